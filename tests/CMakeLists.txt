@@ -21,7 +21,7 @@ set(system_tests
   system/workspace_property_test system/workspace_test)
 set(extended_tests
   extended/arm64_test extended/crowd_test extended/distribution_test extended/fault_test extended/outage_test
-  extended/podman_test)
+  extended/podman_test extended/restart_test)
 
 add_executable(test_owner support/owner.cpp)
 target_link_libraries(test_owner PRIVATE sandboxctl::sandboxctl)

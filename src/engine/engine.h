@@ -113,6 +113,8 @@ struct ContainerRequest {
   Labels labels{};
   std::vector<Bind> binds{};
   std::vector<Volume> volumes{};
+  /// A container whose binds and volumes this one has too. After an upload, a volume lasts as long as either.
+  std::string mounts_from{};
   HostFiles host_files = HostFiles::none;
   /// The ids in the container that use the host's files, and so must be the caller's on the host.
   Identity file_user{};
@@ -142,8 +144,10 @@ struct Container {
   std::int64_t created = 0;
   /// The id of its image.
   std::string image{};
-  /// Those that are published. None in a listing.
+  // These two are not in a listing.
+  /// Those that are published.
   std::vector<Port> ports{};
+  bool goes_when_it_ends = false;
 };
 
 struct CommitRequest {
@@ -212,8 +216,6 @@ class Engine {
   virtual void halt(const std::string& id) = 0;
   /// Kills it, and removes it with its volumes. One that is gone already is no error.
   virtual void remove(const std::string& id) = 0;
-  /// Removes what remove() and the engine itself cannot, of a container that is gone and had this label.
-  virtual void remove_remains(const std::string& with_label) = 0;
 
   /// Runs a program as root, and waits for it.
   virtual ExecOutcome exec(const std::string& id, const ExecRequest& request) = 0;

@@ -1,6 +1,7 @@
 #include "sandbox/host.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "client/routes.h"
@@ -46,23 +47,34 @@ void remove_folder(const Manager::Host& host, const sandbox::SandboxFolder& fold
 std::vector<engine::Container> Manager::Host::list() const {
   auto containers = engine->list(sandbox::format_label);
   std::erase_if(containers, std::not_fn(sandbox::is_ours));
+  std::multiset<std::optional<std::string>> instances;
+  for (const auto& container : containers) instances.insert(instance_of(container));
+  std::erase_if(containers, [&](const engine::Container& one) {
+    return sandbox::is_keeper(one) && instances.count(instance_of(one)) > 1;
+  });
   return containers;
 }
 
 engine::Container Manager::Host::find(const std::string& name) const {
   wire::validate_name(name, "sandbox name");
   auto container = engine->find(sandbox::container_name(name));
-  if (!container || !sandbox::is_ours(*container)) {
-    fail(ErrorCode::sandbox_not_found, "there is no sandbox " + in_quotes(name),
-         "list them with: sandboxctl ls");
+  if (container && sandbox::is_ours(*container)) return std::move(*container);
+  for (auto& keeper : engine->list(sandbox::keeps_label + ("=" + name))) {
+    if (sandbox::is_keeper(keeper)) return std::move(keeper);
   }
-  return std::move(*container);
+  fail(ErrorCode::sandbox_not_found, "there is no sandbox " + in_quotes(name),
+       "list them with: sandboxctl ls");
 }
 
 engine::Container Manager::Host::find_again(const engine::Container& container) const {
   if (auto now = engine->find(container.id)) return std::move(*now);
   fail(ErrorCode::sandbox_dead, "the sandbox " + in_quotes(sandbox::describe(container).name) + " is gone",
        "start another");
+}
+
+std::optional<engine::Container> Manager::Host::find_work(const engine::Container& container) const {
+  if (auto now = engine->find(container.id)) return now;
+  return engine->find(sandbox::keeper_name(instance_of(container).value_or("none")));
 }
 
 engine::Image Manager::Host::image_of(const engine::Container& container) const {
@@ -125,12 +137,14 @@ std::shared_ptr<client::Client> Manager::Host::connect(const engine::Container& 
 // The container goes first, so that nothing can change the door while it is being removed.
 void Manager::Host::remove(const engine::Container& container) const {
   engine->remove(container.id);
-  if (const auto instance = instance_of(container)) remove_remains(*instance);
+  const auto instance = instance_of(container);
+  if (!instance) return;
+  if (sandbox::has_tracked_mounts(container)) engine->remove(sandbox::keeper_name(*instance));
+  remove_remains(*instance);
 }
 
 void Manager::Host::remove_remains(const std::string& instance) const {
   const auto folder = state.of(instance);
-  engine->remove_remains(std::string{sandbox::instance_label} + "=" + instance);
   const auto record = folder.load().value_or(sandbox::Record{});
   remove_folder(*this, folder);
   for (const auto& image : record.fork_images) engine->remove_image(image, engine::Parents::keep);

@@ -26,6 +26,8 @@ struct Manager::Host {
   [[nodiscard]] engine::Container find(const std::string& name) const;
   /// Gives its present state. Throws sandbox_dead if it is gone.
   [[nodiscard]] engine::Container find_again(const engine::Container& container) const;
+  /// The same container or, if that is gone, its keeper.
+  [[nodiscard]] std::optional<engine::Container> find_work(const engine::Container& container) const;
   [[nodiscard]] engine::Image image_of(const engine::Container& container) const;
   /// For a container with no valid instance, one that never exists.
   [[nodiscard]] sandbox::SandboxFolder folder_of(const engine::Container& container) const;

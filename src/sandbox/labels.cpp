@@ -9,6 +9,7 @@
 #include "sandbox/record.h"
 #include "spec/resolve.h"
 #include "wire/config.h"
+#include "workspace/mounts.h"
 
 namespace sandboxctl::sandbox {
 namespace {
@@ -17,6 +18,7 @@ constexpr std::string_view name_prefix = "sandboxctl-";
 constexpr std::string_view label_format = "1";
 constexpr std::size_t instance_bytes = 8;
 constexpr std::string_view helper_prefix = "sandboxctl.helper-";
+constexpr std::string_view keeper_prefix = "sandboxctl.keeper-";
 constexpr auto protocol_label = "sandboxctl.protocol";
 constexpr auto version_label = "sandboxctl.version";
 constexpr auto image_label = "sandboxctl.image";
@@ -59,6 +61,10 @@ bool is_instance(std::string_view text) {
 
 std::string helper_name(const std::string& instance) { return std::string{helper_prefix} + instance; }
 
+std::string keeper_name(const std::string& instance) { return std::string{keeper_prefix} + instance; }
+
+bool is_keeper(const engine::Container& container) { return container.name.starts_with(keeper_prefix); }
+
 Labels claim_labels(const std::string& instance, const std::string& home) {
   return {{instance_label, instance}, {home_label, home}};
 }
@@ -95,7 +101,8 @@ Provenance read_image_labels(const Labels& labels) {
 }
 
 bool is_ours(const engine::Container& container) {
-  return container.name.starts_with(name_prefix) && !label(container.labels, format_label).empty();
+  return (container.name.starts_with(name_prefix) || is_keeper(container)) &&
+         !label(container.labels, format_label).empty();
 }
 
 bool is_helper(const engine::Container& container) { return container.name.starts_with(helper_prefix); }
@@ -114,6 +121,10 @@ std::optional<std::string> instance_of(const engine::Container& container) {
   return is_instance(instance) ? std::optional{std::move(instance)} : std::nullopt;
 }
 
+bool has_tracked_mounts(const engine::Container& container) {
+  return std::ranges::any_of(decode_mounts(label(container.labels, mounts_label)), workspace::is_tracked);
+}
+
 SandboxInfo describe(const engine::Container& container) {
   SandboxInfo info{{.name = container.name.substr(name_prefix.size()),
                     .image = label(container.labels, image_label),
@@ -123,6 +134,10 @@ SandboxInfo describe(const engine::Container& container) {
                     .created = container.created,
                     .labels = container.labels,
                     .runtime = label(container.labels, runtime_label)}};
+  if (is_keeper(container)) {
+    info.name = label(container.labels, keeps_label);
+    info.state = "exited";
+  }
   const auto privileges = label(container.labels, privileges_label);
   for (const auto one : split(privileges, ',')) {
     if (!one.empty()) info.privileges.emplace_back(one);

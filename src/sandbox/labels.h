@@ -15,6 +15,8 @@ inline constexpr auto format_label = "sandboxctl.format";
 inline constexpr auto instance_label = "sandboxctl.instance";
 /// StateFolder::id() of the folder that holds its claim.
 inline constexpr auto home_label = "sandboxctl.home";
+/// On a keeper: the name of its sandbox.
+inline constexpr auto keeps_label = "sandboxctl.keeps";
 
 std::string container_name(const std::string& sandbox_name);
 
@@ -25,6 +27,10 @@ bool is_instance(std::string_view text);
 /// A helper is a container that lasts for a single call, and is no sandbox.
 std::string helper_name(const std::string& instance);
 bool is_helper(const engine::Container& container);
+
+/// A keeper stands in for a sandbox whose container has gone: see keeper.h.
+std::string keeper_name(const std::string& instance);
+bool is_keeper(const engine::Container& container);
 
 /// All that a helper has.
 Labels claim_labels(const std::string& instance, const std::string& home);
@@ -45,6 +51,8 @@ void require_known_format(const engine::Container& container);
 /// The same for its server. Such a sandbox can still be inspected and removed.
 void require_known_protocol(const engine::Container& container);
 std::optional<std::string> instance_of(const engine::Container& container);
+/// Whether it has a `cow` or `copy` mount.
+bool has_tracked_mounts(const engine::Container& container);
 /// Fills all that the container itself tells.
 SandboxInfo describe(const engine::Container& container);
 

@@ -27,9 +27,8 @@ Sandbox Manager::attach(const std::string& name) const {
   auto container = host_->find(name);
   sandbox::require_known_format(container);
   sandbox::require_known_protocol(container);
-  if (container.state != "running") {
-    fail(ErrorCode::sandbox_dead,
-         "the sandbox " + in_quotes(name) + " is not running: its state is " + container.state,
+  if (const auto state = sandbox::describe(container).state; state != "running") {
+    fail(ErrorCode::sandbox_dead, "the sandbox " + in_quotes(name) + " is not running: its state is " + state,
          "see why with 'sandboxctl logs " + name + "', and remove it with 'sandboxctl stop " + name + "'");
   }
   auto client = host_->connect(container, host_->record_of(container));

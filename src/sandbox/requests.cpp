@@ -116,4 +116,22 @@ engine::ContainerRequest sandbox_request(const Spec& spec, const Record& record,
   return request;
 }
 
+engine::ContainerRequest keeper_request(const Record& record, const engine::Container& kept) {
+  const wire::Config config{.token_sha256 = sha256_hex(record.token),
+                            .forbid_setid_modes = true,
+                            .agent_is_root = record.spec.root,
+                            .overlays = overlay_points(record.spec)};
+  return {.image = kept.image,
+          .entrypoint = {wire::server_path},
+          .env = {{wire::config_variable, wire::encode(config)}},
+          .labels = kept.labels,
+          .mounts_from = kept.id,
+          .host_files = use_of_host_files(record.spec),
+          .file_user = record.agent,
+          .network = "none",
+          .memory = record.spec.memory,
+          .pids = record.spec.pids,
+          .runtime = record.spec.runtime};
+}
+
 }  // namespace sandboxctl::sandbox

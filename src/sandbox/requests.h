@@ -24,6 +24,9 @@ struct Access {
 engine::ContainerRequest sandbox_request(const Spec& spec, const Record& record, const Origin& origin,
                                          const SandboxFolder& folder, Access access);
 
+/// That of the keeper for `kept`, all but its name.
+engine::ContainerRequest keeper_request(const Record& record, const engine::Container& kept);
+
 /// Whether the engine is to remove the container when it ends.
 bool goes_when_it_ends(const Spec& spec);
 

@@ -6,6 +6,8 @@
 #include "client/copy.h"
 #include "client/files.h"
 #include "sandbox/fork.h"
+#include "sandbox/keeper.h"
+#include "sandbox/labels.h"
 #include "sandbox/skills.h"
 #include "sandbox/snapshot.h"
 #include "sandbox/tools.h"
@@ -31,7 +33,8 @@ wire::CommandRequest request_for(wire::CommandKind kind, const CommandOptions& o
 }
 
 sandbox::Work work_of(const Sandbox::State& state) {
-  return {*state.host, state.host->find_again(state.container)};
+  auto holder = state.host->find_work(state.container);
+  return {*state.host, holder ? std::move(*holder) : state.host->find_again(state.container)};
 }
 
 }  // namespace
@@ -183,6 +186,7 @@ std::vector<Skill> Sandbox::skills() const { return sandbox::find_skills(*this, 
 
 void Sandbox::detach() {
   if (state_->owner != ::getpid()) return;
+  sandbox::make_keeper(*state_->host, state_->container);
   if (state_->lease) state_->client->call({.method = "DELETE", .target = "/v1/lease"});
   state_->host->folder_of(state_->container).drop_claim();
   state_->owner = 0;

@@ -5,13 +5,10 @@
 #include "base/draft.h"
 #include "base/rollback.h"
 #include "base/text.h"
+#include "sandbox/keeper.h"
 #include "sandbox/labels.h"
 
 namespace sandboxctl::sandbox {
-
-bool has_tracked_mounts(const engine::Container& container) {
-  return std::ranges::any_of(describe(container).mounts, workspace::is_tracked);
-}
 
 Work::Work(const Manager::Host& host, engine::Container container)
     : host_(host), container_(std::move(container)), name_(describe(container_).name) {
@@ -38,7 +35,7 @@ client::Client& Work::client() {
     fail(ErrorCode::sandbox_dead, "the sandbox " + in_quotes(name_) + " is paused",
          "run: docker unpause " + container_.name);
   }
-  if (container_.state == "running") {
+  if (container_.state == "running" && !is_keeper(container_)) {
     client_ = host_.connect(container_, record_);
   } else {
     revive();
@@ -51,7 +48,11 @@ void Work::revive() {
   const auto folders = host_.folder_of(container_).mounts();
   const Rollback unstage{[&] { workspace::clear_stage(folders.stage); }};
   workspace::attach(record_.spec, record_.agent, folders);
-  host_.engine->start(container_.id);
+  if (is_keeper(container_)) {
+    wake_keeper(host_, container_, record_);
+  } else {
+    host_.engine->start(container_.id);
+  }
   was_revived_ = true;
   client_ = host_.connect(container_, {.route = Route::tunnel});
   poll_until(Deadline{record_.spec.start_timeout}, [&] {
@@ -130,9 +131,9 @@ std::string Work::describe_unsaved() {
 }
 
 std::string describe_unsaved(const Manager::Host& host, const engine::Container& container) {
-  if (!has_tracked_mounts(container) || !host.engine->find(container.id)) return {};
-  if (instance_of(container) && host.folder_of(container).is_of_unfinished_start()) return {};
-  return Work{host, container}.describe_unsaved();
+  const auto holder = has_tracked_mounts(container) ? host.find_work(container) : std::nullopt;
+  if (!holder || (instance_of(container) && host.folder_of(container).is_of_unfinished_start())) return {};
+  return Work{host, *holder}.describe_unsaved();
 }
 
 void stop(const Manager::Host& host, const engine::Container& container, const StopOptions& options) {

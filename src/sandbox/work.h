@@ -44,8 +44,6 @@ class Work {
   bool was_revived_ = false;
 };
 
-bool has_tracked_mounts(const engine::Container& container);
-
 /// Removes a sandbox, unless that would drop work and `options` do not allow it.
 void stop(const Manager::Host& host, const engine::Container& container, const StopOptions& options);
 /// As Work::describe_unsaved, for any sandbox.

@@ -1,5 +1,7 @@
 #include <csignal>
 
+#include "base/deadline.h"
+#include "engine/engine.h"
 #include "support/caller.h"
 #include "support/servers.h"
 #include "support/shell_cases.h"
@@ -42,6 +44,7 @@ TEST_CASE("Podman starts sandboxes, runs every shell case and mounts in every mo
   Caller user{rig, uid, "odd, \"name\": é"};
   user.env = {"DOCKER_HOST=" + podman.url};
   const auto containers = [&] { return podman.docker({"ps", "--all", "--quiet"}); };
+  const auto volumes = [&] { return podman.docker({"volume", "ls", "--quiet"}); };
 
   const auto start = user.cli(Words{"start"} + rig.spec_flags());
   output_of(start);
@@ -57,24 +60,57 @@ TEST_CASE("Podman starts sandboxes, runs every shell case and mounts in every mo
   const auto prepared = output_of(user.cli(Words{"prepare"} + rig.spec_flags()));
   CHECK_THAT(podman.docker({"image", "inspect", prepared}),
              !Has("token_sha256") && !Has("/opt/sandboxctl/server"));
-  Program owner{user.cli(Words{"run", "--mount", ".", "-c", "echo ready; sleep 300"} + rig.spec_flags())};
-  owner.expect("ready");
-  owner.signal(SIGKILL);
-  CHECK(eventually([&] { return containers().empty(); }));
+  for (const auto* mount : {".:cow", ".:copy"}) {
+    Program owner{user.cli(Words{"run", "--mount", mount, "-c", "echo ready; sleep 300"} + rig.spec_flags())};
+    owner.expect("ready");
+    CHECK_FALSE(volumes().empty());
+    owner.signal(SIGKILL);
+    CHECK(poll_until(Deadline{5s}, [&] { return (containers() + volumes()).empty(); }));
+  }
   CHECK_THAT(output_of(user.cli({"gc", "--images"})), Has(prepared));
 
-  CHECK((containers() + podman.docker({"volume", "ls", "--quiet"})).empty());
+  CHECK((containers() + volumes()).empty());
   CHECK(fs::is_empty(rig.state));
 }
 
 // Only files that start no network: Podman would set one up in the machine's firewall.
-TEST_CASE("the tests of starts, shells and mounts pass on Podman as they are") {
+TEST_CASE("the tests of starts, shells and mounts pass on Podman as they are, as root and rootless") {
+  const uid_t uid = GENERATE(0U, guest_account);
+  INFO("uid " << uid);
   const Rig rig;
-  const Podman podman{rig, 0, {bare, debian, devcontainer, tiny, busybox, musl, distroless}};
-  for (const auto* tests : {"the main job*", "[#process_test]", "[#terminal_test]", "[#mount_test]",
-                            "[#workspace_test]", "[#lost_work_test]"}) {
-    check_tests_pass(podman.url, tests);
+  const Podman podman{rig, uid, {bare, debian, devcontainer, tiny, busybox, musl, distroless}};
+  // The build folder may be closed to other users.
+  for (const auto* program : {"sandboxctl", "sandboxctl_tests"}) fs::copy(beside_tests(program), rig.scratch);
+  const auto program = (uid == 0 ? Words{} : as_guest_account(rig)) +
+                       Words{"env", "HOME=" + podman.folder.string(), rig.scratch / "sandboxctl_tests"};
+  for (const std::string tests : {"the main job*", "*detached late*", "[#process_test]", "[#terminal_test]",
+                                  "[#mount_test]", "[#workspace_test]", "[#lost_work_test]"}) {
+    check_tests_pass(podman.url, tests + (uid == 0 ? "" : "~[root]"), program);
   }
+}
+
+// It is created and never started, for the same reason.
+TEST_CASE("Podman is told a sandbox's limits, ports and network") {
+  const Rig rig;
+  const Podman podman{rig, 0, {tiny}};
+  const auto created = engine::connect(podman.url, 1min)
+                           ->create({.name = rig.name,
+                                     .image = tiny,
+                                     .entrypoint = {"true"},
+                                     .network = "open",
+                                     .ports = {{.guest = 80, .local = 8080}},
+                                     .cpus = 1.5,
+                                     .memory = 64 * MiB,
+                                     .shm_size = 8 * MiB,
+                                     .pids = 99,
+                                     .cap_add = {"SYS_PTRACE"}});
+  const auto* fields =
+      "{{with .HostConfig}}{{.NetworkMode}} {{.PortBindings}} {{.NanoCpus}} {{.Memory}} {{.MemorySwap}} "
+      "{{.ShmSize}} {{.PidsLimit}} {{.CapAdd}} {{.SecurityOpt}}{{end}}";
+  CHECK(podman.docker({"inspect", "--format", fields, created.id}) ==
+        "bridge map[80/tcp:[map[HostIp:127.0.0.1 HostPort:8080]]] 1500000000 67108864 67108864 8388608 99 "
+        "[SYS_PTRACE] "
+        "[no-new-privileges]");
 }
 
 }  // namespace sandboxctl::test

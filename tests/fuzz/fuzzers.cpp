@@ -10,7 +10,9 @@
 #include "api/request_parser.h"
 #include "base/environment.h"
 #include "base/text.h"
+#include "engine/docker/credentials.h"
 #include "engine/docker/formats.h"
+#include "engine/docker/transport.h"
 #include "run/shell_reports.h"
 #include "spec/env_file.h"
 #include "spec/yaml.h"
@@ -97,6 +99,19 @@ void engine_replies(Bytes input) {
            [](Bytes lines) { each_stream_line([](const StreamLine&) {})(lines); });
 }
 
+// Nothing is dialled.
+void engine_settings(Bytes input) {
+  using namespace engine::docker;
+  const auto login = [](Bytes text) {
+    const auto config = wire::Json::parse(text, nullptr, false);
+    const auto found = config.is_object() ? stored_credentials(config, "a") : std::nullopt;
+    must_hold(!found || found->redact(found->header) != found->header);
+  };
+  try_each(
+      input, login, [](Bytes url) { make_transport({.url = std::string{url}}, {}); },
+      [](Bytes reference) { registry_of(std::string{reference}); });
+}
+
 void results(Bytes input) {
   auto out = wire::OutputBuffer::halves(64);
   out.append(input);
@@ -139,6 +154,7 @@ void ignore_and_git_files(Bytes input) {
 const std::map<std::string, void (*)(Bytes)>& targets() {
   static const std::map<std::string, void (*)(Bytes)> all{
       {"engine_replies", engine_replies},
+      {"engine_settings", engine_settings},
       {"env_file", [](Bytes input) { spec::parse_env_file(input, "file"); }},
       {"flags", [](Bytes input) { try_each(input, parse_duration, parse_size, parse_mount, parse_port); }},
       {"frames", frames},

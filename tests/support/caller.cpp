@@ -32,7 +32,7 @@ std::string checked_output(const Finished& finished, const std::string& what) {
 Caller::Caller(const Rig& rig, uid_t id, const std::string& folder)
     : uid(id), home(rig.folder("home")), work(rig.folder("home/" + folder)), rig_(rig) {
   if (const auto engine = variable("DOCKER_HOST")) env.push_back("DOCKER_HOST=" + *engine);
-  if (uid == 0) return;
+  if (uid == ::geteuid()) return;
   const auto number = std::to_string(uid);
   // The build folder may be closed to other users.
   fs::copy_file(std::exchange(binary_, rig.scratch / "sandboxctl"), rig.scratch / "sandboxctl");
@@ -67,11 +67,20 @@ std::string Caller::must(const std::string& verb, const Words& arguments) const 
 std::string Caller::start(const std::string& mode, const std::string& image, const Words& flags) const {
   const auto started = run(cli(Words{"start", "--mount", ".:" + mode} + rig_.spec_flags(image) + flags));
   checked_output(started, "start");
-  return started.err;
+  // Rootless Podman says this at every start on such a host, and it is true.
+  const std::string no_limits =
+      "warning: Resource limits are not supported and ignored on cgroups V1 rootless systems\n";
+  auto told = started.err;
+  if (const auto at = told.find(no_limits); at != std::string::npos) told.erase(at, no_limits.size());
+  return told;
 }
 
 std::string Caller::on_host(const std::string& script) const {
   return checked_output(run(program({"bash", "-ec", script})), script);
+}
+
+std::vector<uid_t> possible_callers() {
+  return ::geteuid() == 0 ? std::vector<uid_t>{0, 1000} : std::vector{::geteuid()};
 }
 
 Tree host_tree(const fs::path& folder) {

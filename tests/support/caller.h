@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sys/types.h>
+#include <unistd.h>
 
 #include <map>
 #include <string>
@@ -12,7 +12,7 @@ namespace sandboxctl::test {
 /// Root or an ordinary user at the command line, with a folder of their own for the rig's sandbox to mount.
 class Caller {
  public:
-  explicit Caller(const Rig& rig, uid_t uid = 0, const std::string& folder = "work");
+  explicit Caller(const Rig& rig, uid_t uid = ::geteuid(), const std::string& folder = "work");
 
   /// Any program, as this user, in `work`.
   [[nodiscard]] Words program(const Words& argv) const;
@@ -37,9 +37,12 @@ class Caller {
 
  private:
   const Rig& rig_;
-  fs::path binary_ = BINARY_DIR "/sandboxctl";
+  fs::path binary_ = beside_tests("sandboxctl");
   Words credentials_;
 };
+
+/// Whom this process can act as: itself and, if it is root, an ordinary user.
+std::vector<uid_t> possible_callers();
 
 /// By path, what git would know of each file and link.
 using Tree = std::map<std::string, std::string>;

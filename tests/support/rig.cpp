@@ -18,6 +18,10 @@ std::string stdout_of(const Result& result, const std::string& line) {
 
 }  // namespace
 
+fs::path beside_tests(const std::string& program) {
+  return fs::read_symlink("/proc/self/exe").replace_filename(program);
+}
+
 Rig::Rig()
     : name("test-" + random_hex(6)),
       container("sandboxctl-" + name),
@@ -49,7 +53,7 @@ Spec Rig::complete(Spec spec) const {
 }
 
 Words Rig::cli(const Words& arguments) const {
-  return Words{"env", "SANDBOXCTL_STATE_DIR=" + state.string(), BINARY_DIR "/sandboxctl"} + arguments;
+  return Words{"env", "SANDBOXCTL_STATE_DIR=" + state.string(), beside_tests("sandboxctl")} + arguments;
 }
 
 Words Rig::spec_flags(const std::string& image) const {
@@ -118,9 +122,9 @@ std::string random_bytes(std::size_t size, unsigned seed) {
   return bytes;
 }
 
-void check_tests_pass(const std::string& engine, const std::string& tests) {
-  const auto finished = run({"env", "DOCKER_HOST=" + engine, fs::read_symlink("/proc/self/exe"),
-                             "--filenames-as-tags", "--durations", "yes", tests});
+void check_tests_pass(const std::string& engine, const std::string& tests, const Words& program) {
+  const auto finished = run(Words{"env", "DOCKER_HOST=" + engine} + program +
+                            Words{"--filenames-as-tags", "--durations", "yes", tests});
   INFO(tests << "\n" << finished.out << finished.err);
   CHECK(finished.status == 0);
   CHECK(contains(finished.out, "All tests passed"));

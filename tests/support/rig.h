@@ -24,6 +24,9 @@ inline constexpr auto musl = "sandboxctl-local/musl";
 inline constexpr auto distroless = "sandboxctl-local/distroless";
 inline constexpr auto apt = "sandboxctl-local/apt";
 
+/// A program in the folder of this one, which may be a copy of the build folder.
+fs::path beside_tests(const std::string& program);
+
 /// A scratch folder, a state folder and a sandbox name of the test's own, so that tests can run side by side.
 /// The sandbox of that name is removed at the end.
 class Rig {
@@ -76,7 +79,8 @@ std::string read_text(const fs::path& path);
 std::string random_bytes(std::size_t size, unsigned seed);
 
 /// Runs other tests of this program, against another engine.
-void check_tests_pass(const std::string& engine, const std::string& tests);
+void check_tests_pass(const std::string& engine, const std::string& tests,
+                      const Words& program = {beside_tests("sandboxctl_tests")});
 
 /// Gives false if `condition` does not come true in half a minute.
 bool eventually(const std::function<bool()>& condition);

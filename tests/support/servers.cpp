@@ -157,4 +157,43 @@ Podman::~Podman() {
   }
 }
 
+Dockerd::Dockerd(const Rig& rig, const std::string& image)
+    : folder(rig.folder("d")), url("unix://" + (folder / "socket").string()) {
+  write_text(folder / "daemon.json", R"({"bridge": "none", "iptables": false, "ip-forward": false,
+    "storage-driver": "vfs", "log-level": "error"})");
+  start();
+  run_script(folder, R"(docker save "$2" | docker --host "$1" load)", {url, image});
+}
+
+Dockerd::~Dockerd() {
+  try {
+    stop();
+  } catch (const std::exception& error) {
+    WARN(error.what());
+  }
+}
+
+void Dockerd::restart() {
+  stop();
+  start();
+}
+
+// With an empty /run it cannot find the machine's containerd, and starts its own.
+void Dockerd::start() {
+  daemon_ = std::make_unique<Program>(
+      Words{"unshare", "--net", "--mount", "--propagation", "slave", "sh", "-ec",
+            R"(mount -t tmpfs none /run; cd "$0"; export PATH=/usr/sbin:/usr/bin:/sbin:/bin
+               exec dockerd --config-file daemon.json --data-root "$0/data" --host "$1")",
+            folder, url});
+  if (!eventually([&] { return run({"docker", "--host", url, "version"}).status == 0; })) {
+    daemon_->signal(SIGTERM);
+    FAIL(daemon_->finish().err);
+  }
+}
+
+void Dockerd::stop() {
+  daemon_->signal(SIGTERM);
+  daemon_->finish();
+}
+
 }  // namespace sandboxctl::test

@@ -62,4 +62,24 @@ class Podman {
   std::unique_ptr<Program> service_;
 };
 
+/// A second Docker, with a network namespace and a store of its own, which holds `image`.
+class Dockerd {
+ public:
+  Dockerd(const Rig& rig, const std::string& image);
+  Dockerd(const Dockerd&) = delete;
+  Dockerd& operator=(const Dockerd&) = delete;
+  ~Dockerd();
+
+  void restart();
+
+  const fs::path folder;
+  const std::string url;
+
+ private:
+  void start();
+  void stop();
+
+  std::unique_ptr<Program> daemon_;
+};
+
 }  // namespace sandboxctl::test

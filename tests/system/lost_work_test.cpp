@@ -19,7 +19,7 @@ void follow_advice(const Caller& user, const std::string& told) {
 }  // namespace
 
 TEST_CASE("stop refuses until the changes are applied and the commits fetched") {
-  const uid_t uid = GENERATE(0U, 1000U);
+  const uid_t uid = GENERATE(from_range(possible_callers()));
   const std::string mode = GENERATE("cow", "copy");
   const Rig rig;
   const Caller user{rig, uid};
@@ -58,7 +58,7 @@ TEST_CASE("fetch refuses a commit that would write into .git") {
 }
 
 TEST_CASE("the work in a container that has ended can still be applied") {
-  const uid_t uid = GENERATE(0U, 1000U);
+  const uid_t uid = GENERATE(from_range(possible_callers()));
   const std::string mode = GENERATE("cow", "copy");
   const Rig rig;
   const Caller user{rig, uid};

@@ -14,7 +14,7 @@ std::string owner_and_mode(const fs::path& path) { return output_of({"stat", "-c
 }  // namespace
 
 TEST_CASE("what the agent writes to an rw mount belongs to the folder's owner") {
-  const uid_t owner = GENERATE(0U, 1234U);
+  const uid_t owner = GENERATE(from_range(::geteuid() == 0 ? std::vector{0U, 1234U} : possible_callers()));
   const Rig rig;
   const auto folder = rig.folder("odd, \"name\": é");
   REQUIRE(::chown(folder.c_str(), owner, owner) == 0);
@@ -31,7 +31,7 @@ TEST_CASE("what the agent writes to an rw mount belongs to the folder's owner") 
   CHECK(rig.leftovers().empty());
 }
 
-TEST_CASE("an ordinary user's agent has that user's ids") {
+TEST_CASE("an ordinary user's agent has that user's ids", "[root]") {
   const Rig rig;
   const Caller user{rig, 1000};
   const auto finished =
@@ -42,7 +42,7 @@ TEST_CASE("an ordinary user's agent has that user's ids") {
   CHECK(fs::is_empty(user.home / ".local/state/sandboxctl"));
 }
 
-TEST_CASE("the agent cannot leave a setuid-root file on the host") {
+TEST_CASE("the agent cannot leave a setuid-root file on the host", "[root]") {
   const Rig rig;
   const auto folder = rig.folder("roots");
   auto box = rig.start({.image = devcontainer, .mounts = {{.host = folder, .mode = MountMode::rw}}});

@@ -119,4 +119,42 @@ TEST_CASE("a sandbox that is detached late keeps its work at its time limit, and
   CHECK(rig.manager.apply(rig.name).changes.size() == 1);
 }
 
+TEST_CASE("a sandbox that is detached late keeps its work when its container goes") {
+  const auto mode = GENERATE(MountMode::cow, MountMode::copy);
+  const Rig rig;
+  const auto work = rig.folder("work");
+  write_text(work / "gone", "");
+  auto box = rig.start({.mounts = {{.host = work, .mode = mode}}});
+  box.detach();
+  sh(box, "rm gone; echo work >new");
+  const auto states = [&] {
+    std::string found;
+    for (const auto& one : rig.manager.list()) found += one.name == rig.name ? one.state : "";
+    return found;
+  };
+  CHECK(states() == "running");
+  const auto volumes = volumes_of(rig.container);
+  output_of({"docker", "kill", rig.container});
+  REQUIRE(eventually([&] { return !has_container(rig.container); }));
+
+  CHECK(states() == "exited");
+  CHECK(rig.manager.gc().empty());
+  CHECK_FAILS(rig.manager.attach(rig.name), "not running");
+  CHECK_FAILS(box.stop(), "2 unapplied changes");
+  CHECK(box.diff().changes.size() == 2);
+  rig.manager.apply(rig.name);
+  CHECK(output_of({"env", "-C", work, "grep", "-r", ""}) == "new:work");
+  rig.manager.stop(rig.name);
+  CHECK((states() + rig.leftovers()).empty());
+  for (const auto& volume : volumes) CHECK(run({"docker", "volume", "inspect", volume}).status != 0);
+}
+
+TEST_CASE("stopping a sandbox that was detached late leaves nothing") {
+  const Rig rig;
+  rig.start({.mounts = {{rig.folder("work")}}, .labels = {{"test", rig.name}}}).detach();
+  rig.manager.stop(rig.name);
+  CHECK(output_of({"docker", "ps", "--all", "--quiet", "--filter", "label=test=" + rig.name}).empty());
+  CHECK((rig.leftovers() + mounts_into(rig)).empty());
+}
+
 }  // namespace sandboxctl::test

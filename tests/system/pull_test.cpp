@@ -82,6 +82,10 @@ TEST_CASE("a missing image is pulled, and an unknown one is one clear error") {
       "agent\n");
   CHECK_THAT(run(rig.cli(start + Words{image, "--platform", "linux/riscv64"})).err,
              Has("riscv64") && Has("a server only for"));
+  const std::string other = architecture == "amd64" ? "arm64" : "amd64";
+  const auto mismatch = run(rig.cli(start + Words{image, "--platform", "linux/" + other}));
+  CHECK(mismatch.status == 125);
+  CHECK_THAT(mismatch.err, Has(other));
   CHECK_THAT(run(rig.cli(start + Words{image, "--platform", "arm64"})).err, Has("not a Linux platform"));
 
   const auto unknown = run(rig.cli(start + Words{registry.address + "/unknown"}));
@@ -116,6 +120,19 @@ TEST_CASE("a pull logs in with config.json or a credential helper, and never sho
   fs::permissions(registry.config / "docker-credential-test", fs::perms::owner_all);
   CHECK_THAT(pull(by_helper), Has("pulled\n"));
   CHECK_THAT(pull(R"({"credsStore": "test"})"), Has("pulled\n"));
+}
+
+TEST_CASE("a credential helper that hangs is given up, and the error says so", "[plain]") {
+  const Rig rig;
+  const FaultyEngine engine{rig.scratch / "engine",
+                            answer_pulls([](const std::string&) { return stream_error("denied"); })};
+  write_text(rig.scratch / "config.json", R"({"credsStore": "slow"})");
+  write_text(rig.scratch / "docker-credential-slow", "#!/bin/sh\nexec sleep 3000");
+  fs::permissions(rig.scratch / "docker-credential-slow", fs::perms::owner_all);
+  const Words env{"env", "DOCKER_CONFIG=" + rig.scratch.string(),
+                  "PATH=/usr/bin:/bin:" + rig.scratch.string()};
+  CHECK_THAT(run(env + rig.cli({"start", "--engine", engine.url(), "--image", "a/b"})).err,
+             Has("denied") && Has("docker-credential-slow gave no login"));
 }
 
 TEST_CASE("a pull is tried again only after a fault that may pass, and an echoed login is hidden") {

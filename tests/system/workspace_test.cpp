@@ -22,7 +22,7 @@ Words volumes_of(const Rig& rig) {
 }  // namespace
 
 TEST_CASE("each mode works at an odd path, keeps the owner and leaves nothing, whatever root inside did") {
-  const uid_t uid = GENERATE(0U, 1000U);
+  const uid_t uid = GENERATE(from_range(possible_callers()));
   const std::string mode = GENERATE("cow", "copy", "rw", "ro");
   CAPTURE(uid, mode);
   const Rig rig;
@@ -101,7 +101,7 @@ TEST_CASE("a copy leaves out secrets and what is ignored, says so, and does not 
   CHECK(host_tree(user.work) == before);
 }
 
-TEST_CASE("where the engine sees other files, cow becomes copy and rw and ro are refused") {
+TEST_CASE("where the engine sees other files, cow becomes copy and rw and ro are refused", "[root]") {
   const bool has_the_path = GENERATE(false, true);
   const Rig rig;
   const auto folder = rig.folder("ours/work");
@@ -133,7 +133,7 @@ TEST_CASE("where the engine sees other files, cow becomes copy and rw and ro are
   CHECK(read_text(folder / "added") == "theirs\n");
 }
 
-TEST_CASE("a folder that the caller cannot write is refused as rw, and copied for cow") {
+TEST_CASE("a folder that the caller cannot write is refused as rw, and copied for cow", "[root]") {
   const Rig rig;
   const Caller user{rig, 1000};
   write_text(user.work / "file", "root's");

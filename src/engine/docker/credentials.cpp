@@ -27,6 +27,8 @@ std::string host_of_key(std::string_view key) {
   return std::string{host == "index.docker.io" ? hub : host};
 }
 
+std::string key_of(const std::string& registry) { return registry == hub ? hub_key : registry; }
+
 Credentials encode_login(const Login& login, const std::string& key) {
   auto header = to_base64(wire::dump({{"username", login.user},
                                       {"password", login.password},
@@ -96,20 +98,24 @@ std::string registry_of(const std::string& reference) {
   return is_host ? host_of_key(first) : hub;
 }
 
+std::optional<Credentials> stored_credentials(const Json& config, const std::string& registry) {
+  const auto login = stored_login(config, registry);
+  return login ? std::optional{encode_login(*login, key_of(registry))} : std::nullopt;
+}
+
 Credentials find_credentials(const std::string& registry) {
-  const auto key = registry == hub ? hub_key : registry;
+  const auto key = key_of(registry);
   if (const auto text = variable("DOCKER_AUTH_CONFIG")) {
     const auto given = Json::parse(*text, nullptr, false);
     if (!given.is_object())
       fail(users_fault, "DOCKER_AUTH_CONFIG is not a JSON object", "correct it, or unset it");
-    if (const auto login = stored_login(given, registry)) return encode_login(*login, key);
+    if (auto found = stored_credentials(given, registry)) return std::move(*found);
   }
   const auto config = read_config();
   Fields fields{config, users_fault};
   const auto helper = fields.object("credHelpers").text(key, fields.text("credsStore"));
   if (!helper.empty()) return ask_helper(helper, key);
-  const auto login = stored_login(config, registry);
-  return login ? encode_login(*login, key) : Credentials{};
+  return stored_credentials(config, registry).value_or(Credentials{});
 }
 
 }  // namespace sandboxctl::engine::docker

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "wire/json.h"
 
 namespace sandboxctl::engine::docker {
 
@@ -18,6 +21,9 @@ struct Credentials {
 
 /// The registry that holds an image, as `docker login` takes it.
 std::string registry_of(const std::string& reference);
+
+/// Takes a login from the `auths` of a config.json.
+std::optional<Credentials> stored_credentials(const wire::Json& config, const std::string& registry);
 
 /// Looks where the docker program does.
 Credentials find_credentials(const std::string& registry);

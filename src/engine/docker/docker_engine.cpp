@@ -157,10 +157,10 @@ class DockerEngine final : public Engine {
     if (!is_podman && request.host_files == HostFiles::write) require_writable(traits(), request.file_user);
     const bool maps_caller = is_podman && request.host_files != HostFiles::none &&
                              request.file_user.uid != 0 && traits().is_rootless;
-    const auto body = is_podman ? podman::prepare_create(api_, request, maps_caller) : create_body(request);
-    auto response = api_.send({.method = "POST",
-                               .target = make_target("/containers/create", {{"name", request.name}}),
-                               .body = body});
+    const auto body = is_podman ? podman::create_body(request, maps_caller) : create_body(request);
+    const auto target =
+        is_podman ? "/libpod/containers/create" : make_target("/containers/create", {{"name", request.name}});
+    auto response = api_.send({.method = "POST", .target = target, .body = body});
     if (response.status == 409 || contains(response.body, "is already in use by")) {
       fail(ErrorCode::name_in_use, complaint_of(response));
     }
@@ -204,10 +204,6 @@ class DockerEngine final : public Engine {
       return response.status != 409;
     });
     if (!response.ok() && response.status != 404) fail_with(response);
-  }
-
-  void remove_remains(const std::string& with_label) override {
-    if (api_.is_podman()) podman::remove_volumes(api_, with_label);
   }
 
   ExecOutcome exec(const std::string& id, const ExecRequest& request) override {

@@ -36,11 +36,7 @@ Json assignments(const Environment& env) {
 }
 
 Json host_config(const ContainerRequest& request) {
-  std::vector<std::string> dropped{"NET_RAW", "MKNOD"};
-  for (const auto& added : request.cap_add) {
-    std::erase_if(dropped, [&](const std::string& one) { return added == one || added == "ALL"; });
-  }
-  Json config{{"CapDrop", dropped},
+  Json config{{"CapDrop", dropped_capabilities(request)},
               {"CapAdd", request.cap_add},
               {"Init", false},
               {"AutoRemove", request.goes_when_it_ends},
@@ -57,6 +53,7 @@ Json host_config(const ContainerRequest& request) {
                                 {"BindOptions", {{"NonRecursive", true}}}});
   }
   for (const auto& volume : request.volumes) config["Mounts"].push_back(volume_mount(volume));
+  if (!request.mounts_from.empty()) config["VolumesFrom"].push_back(request.mounts_from);
   if (!request.allows_setuid) config["SecurityOpt"].push_back("no-new-privileges");
   // SELinux would deny the user's files unless they were relabelled. Without SELinux this does nothing.
   if (request.host_files != HostFiles::none) config["SecurityOpt"].push_back("label=disable");
@@ -112,6 +109,14 @@ Labels overlay_options(const Overlay& overlay) {
   const auto flags = "lowerdir=" + overlay.lower.string() + ",upperdir=" + overlay.upper.string() +
                      ",workdir=" + overlay.work.string() + ",userxattr,index=off,metacopy=off";
   return {{"type", "overlay"}, {"device", "overlay"}, {"o", flags}};
+}
+
+std::vector<std::string> dropped_capabilities(const ContainerRequest& request) {
+  std::vector<std::string> dropped{"NET_RAW", "MKNOD"};
+  for (const auto& added : request.cap_add) {
+    std::erase_if(dropped, [&](const std::string& one) { return added == one || added == "ALL"; });
+  }
+  return dropped;
 }
 
 std::string create_body(const ContainerRequest& request) {
@@ -209,7 +214,8 @@ Container read_container(std::string_view body) {
           .labels = fields.object("Config").text_map("Labels"),
           .created = parse_time(fields.text("Created")),
           .image = fields.text("Image"),
-          .ports = published_ports(json)};
+          .ports = published_ports(json),
+          .goes_when_it_ends = fields.object("HostConfig").flag("AutoRemove")};
 }
 
 std::vector<Container> read_containers(std::string_view body) {

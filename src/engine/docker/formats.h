@@ -9,6 +9,7 @@
 // Docker's JSON. Engines leave out, null or empty the same unset field, and readers treat all three alike.
 namespace sandboxctl::engine::docker {
 
+std::vector<std::string> dropped_capabilities(const ContainerRequest& request);
 std::string create_body(const ContainerRequest& request);
 Labels overlay_options(const Overlay& overlay);
 std::string exec_body(const std::vector<std::string>& argv, bool with_stdin);

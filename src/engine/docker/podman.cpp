@@ -1,6 +1,8 @@
 #include "engine/docker/podman.h"
 
-#include "base/random.h"
+#include <cmath>
+#include <csignal>
+
 #include "base/text.h"
 #include "engine/docker/formats.h"
 #include "wire/json.h"
@@ -9,53 +11,82 @@
 namespace sandboxctl::engine::docker::podman {
 namespace {
 
-// Podman joins a mount's fields into one line, with no quoting.
-void require_plain(const std::string& path, const char* separators) {
-  if (path.find_first_of(separators) == std::string::npos) return;
-  fail(ErrorCode::mount_refused, "Podman cannot mount " + in_quotes(path),
-       std::string{"use a path with none of "} + separators);
+using wire::Json;
+
+// With no name, it goes with the container.
+Json volume_of(const Volume& volume) {
+  std::vector<std::string> options{"nocopy"};
+  if (volume.overlay) {
+    for (const auto& [key, value] : overlay_options(*volume.overlay))
+      options.push_back(std::string{"volume-opt="}.append(key).append("=").append(value));
+  }
+  return {{"Dest", volume.target}, {"Options", options}};
 }
 
-// It drops the options of a volume that has no name, and would fill it from the image.
-std::string make_volume(Api& api, const Volume& volume, const Labels& labels) {
-  require_plain(volume.target, ",:");
-  const auto name = "sandboxctl-" + random_hex(8);
-  wire::Json json{{"Name", name}, {"Labels", labels}};
-  if (volume.overlay) json["DriverOpts"] = overlay_options(*volume.overlay);
-  const auto body = wire::dump(json);
-  api.call({.method = "POST", .target = "/volumes/create", .body = body});
-  return name + ":" + volume.target + ":nocopy";
+void add_mounts(Json& body, const ContainerRequest& request) {
+  for (const auto& bind : request.binds) {
+    body["mounts"].push_back({{"type", "bind"},
+                              {"source", bind.source},
+                              {"destination", bind.target},
+                              {"options", Json::array({"bind", bind.read_only ? "ro" : "rw"})}});
+  }
+  for (const auto& volume : request.volumes) body["volumes"].push_back(volume_of(volume));
+  if (!request.mounts_from.empty()) body["volumes_from"].push_back(request.mounts_from);
+  if (request.host_files != HostFiles::none) body["selinux_opts"].push_back("disable");
+}
+
+void add_network(Json& body, const ContainerRequest& request) {
+  if (request.network == "none" || request.network == "host") {
+    body["netns"]["nsmode"] = request.network;
+  } else if (request.network != "open") {
+    body["netns"]["nsmode"] = "bridge";
+    body["Networks"][request.network] = Json::object();
+  }
+  for (const auto& port : request.ports) {
+    body["portmappings"].push_back(
+        {{"host_ip", "127.0.0.1"}, {"host_port", port.local}, {"container_port", port.guest}});
+  }
+}
+
+Json limits_of(const ContainerRequest& request) {
+  constexpr int period = 100'000;
+  Json limits{{"pids", {{"limit", request.pids}}}};
+  if (request.cpus) limits["cpu"] = {{"period", period}, {"quota", std::llround(*request.cpus * period)}};
+  if (request.memory) limits["memory"] = {{"limit", *request.memory}, {"swap", *request.memory}};
+  return limits;
 }
 
 }  // namespace
 
-std::string prepare_create(Api& api, const ContainerRequest& request, bool maps_caller) {
-  for (const auto& bind : request.binds) require_plain(bind.source.string() + bind.target, ",\"");
-  auto rest = request;
-  rest.volumes.clear();
-  // Or the mapped user would run the container.
-  rest.image_names_user |= maps_caller;
-  auto body = wire::Json::parse(create_body(rest));
-  auto& host = body["HostConfig"];
-  for (const auto& volume : request.volumes)
-    host["Binds"].push_back(make_volume(api, volume, request.labels));
+std::string create_body(const ContainerRequest& request, bool maps_caller) {
+  Json body{{"name", request.name},
+            {"image", request.image},
+            {"entrypoint", request.entrypoint},
+            {"env", request.env},
+            {"httpproxy", false},
+            {"labels", request.labels},
+            {"work_dir", "/"},
+            {"stop_signal", SIGTERM},
+            {"stop_timeout", 1},  // a forced removal waits this long
+            {"healthconfig", {{"Test", {"NONE"}}}},
+            {"log_configuration", {{"driver", "k8s-file"}, {"size", 16 * MiB}}},
+            {"cap_add", request.cap_add},
+            {"cap_drop", dropped_capabilities(request)},
+            {"no_new_privileges", !request.allows_setuid},
+            {"oci_runtime", request.runtime},
+            {"resource_limits", limits_of(request)},
+            {"remove", request.goes_when_it_ends}};
+  if (request.shm_size) body["shm_size"] = *request.shm_size;
+  // Unless root is named, the mapped user would run the container.
+  if (request.image_names_user || maps_caller) body["user"] = "0:0";
   if (maps_caller) {
-    host["UsernsMode"] = "keep-id:uid=" + std::to_string(request.file_user.uid) +
-                         ",gid=" + std::to_string(request.file_user.gid);
+    body["userns"] = {{"nsmode", "keep-id"},
+                      {"value", "uid=" + std::to_string(request.file_user.uid) +
+                                    ",gid=" + std::to_string(request.file_user.gid)}};
   }
-  body["StopTimeout"] = 1;  // a forced removal waits this long
+  add_mounts(body, request);
+  add_network(body, request);
   return wire::dump(body);
-}
-
-void remove_volumes(Api& api, const std::string& with_label) {
-  const auto listed =
-      api.call({.target = wire::make_target("/volumes", {{"filters", filter("label", with_label)}})});
-  const auto json = wire::parse_json(listed.body, ErrorCode::engine_error);
-  for (auto& volume : wire::Fields{json, ErrorCode::engine_error}.objects("Volumes")) {
-    const auto response =
-        api.send({.method = "DELETE", .target = "/volumes/" + wire::percent_encode(volume.text("Name"))});
-    if (!response.ok() && response.status != 404) fail_with(response);
-  }
 }
 
 std::string commit(Api& api, const std::string& id, const std::string& reference, std::string_view config) {

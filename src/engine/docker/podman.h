@@ -6,11 +6,9 @@
 // Where Podman's copy of Docker's API falls short.
 namespace sandboxctl::engine::docker::podman {
 
-/// Makes the container's volumes, and gives the body that creates it.
-std::string prepare_create(Api& api, const ContainerRequest& request, bool maps_caller);
-
-/// Removes the volumes that prepare_create() made for a container with this label.
-void remove_volumes(Api& api, const std::string& with_label);
+/// For /libpod/containers/create. Docker's route drops the options of a volume that has no name, and a named
+/// one would outlast the container.
+std::string create_body(const ContainerRequest& request, bool maps_caller);
 
 /// Takes what commit_body() gives, which Podman before 4.9 would pass over. Gives the image's id.
 std::string commit(Api& api, const std::string& id, const std::string& reference, std::string_view config);
