@@ -85,7 +85,7 @@ TEST_CASE("the tests of starts, shells and mounts pass on Podman as they are, as
                        Words{"env", "HOME=" + podman.folder.string(), rig.scratch / "sandboxctl_tests"};
   for (const std::string tests : {"the main job*", "*detached late*", "[#process_test]", "[#terminal_test]",
                                   "[#mount_test]", "[#workspace_test]", "[#lost_work_test]"}) {
-    check_tests_pass(podman.url, tests + (uid == 0 ? "" : "~[root]"), program);
+    check_tests_pass(podman.url, (uid == 0 ? "" : "~[root]") + tests, program);
   }
 }
 

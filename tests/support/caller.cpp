@@ -67,12 +67,7 @@ std::string Caller::must(const std::string& verb, const Words& arguments) const 
 std::string Caller::start(const std::string& mode, const std::string& image, const Words& flags) const {
   const auto started = run(cli(Words{"start", "--mount", ".:" + mode} + rig_.spec_flags(image) + flags));
   checked_output(started, "start");
-  // Rootless Podman says this at every start on such a host, and it is true.
-  const std::string no_limits =
-      "warning: Resource limits are not supported and ignored on cgroups V1 rootless systems\n";
-  auto told = started.err;
-  if (const auto at = told.find(no_limits); at != std::string::npos) told.erase(at, no_limits.size());
-  return told;
+  return without_cgroups_warning(started.err);
 }
 
 std::string Caller::on_host(const std::string& script) const {

@@ -16,7 +16,8 @@ namespace {
 // The tunnel's requests pass through too, but their paths have no API version.
 bool starts_engine_call(std::string_view bytes) {
   const auto path = bytes.substr(std::min(bytes.find(' '), bytes.size()));
-  return bytes.find(' ') <= 6 && (path.starts_with(" /v1.") || path.starts_with(" /_ping"));
+  return bytes.find(' ') <= 6 &&
+         (path.starts_with(" /v1.") || path.starts_with(" /v4.") || path.starts_with(" /_ping"));
 }
 
 }  // namespace

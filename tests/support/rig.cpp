@@ -122,6 +122,13 @@ std::string random_bytes(std::size_t size, unsigned seed) {
   return bytes;
 }
 
+std::string without_cgroups_warning(std::string told) {
+  const std::string line =
+      "warning: Resource limits are not supported and ignored on cgroups V1 rootless systems\n";
+  if (const auto at = told.find(line); at != std::string::npos) told.erase(at, line.size());
+  return told;
+}
+
 void check_tests_pass(const std::string& engine, const std::string& tests, const Words& program) {
   const auto finished = run(Words{"env", "DOCKER_HOST=" + engine} + program +
                             Words{"--filenames-as-tags", "--durations", "yes", tests});

@@ -78,6 +78,9 @@ void write_text(const fs::path& path, const std::string& text);
 std::string read_text(const fs::path& path);
 std::string random_bytes(std::size_t size, unsigned seed);
 
+/// Rootless Podman on cgroups v1 says at every start that it enforces no limits, which is true.
+std::string without_cgroups_warning(std::string told);
+
 /// Runs other tests of this program, against another engine.
 void check_tests_pass(const std::string& engine, const std::string& tests,
                       const Words& program = {beside_tests("sandboxctl_tests")});

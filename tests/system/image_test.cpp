@@ -13,7 +13,8 @@ void do_the_main_job(const std::string& image) {
   const auto id_before = id();
   const auto started = run(rig.cli(Words{"start"} + rig.spec_flags(image)));
   CHECK(started.out == rig.name + "\n");
-  CHECK(started.err.empty());
+  INFO(started.err);
+  CHECK(without_cgroups_warning(started.err).empty());
   CHECK(run(rig.cli({"shell", rig.name, "-c", "cd /tmp; A=1"})).status == 0);
   CHECK(run(rig.cli({"shell", rig.name, "-c", "echo $PWD $A; id -un"})).out == "/tmp 1\nagent\n");
   CHECK(output_of(rig.cli({"shell", rig.name, "-c", "grep -c : /proc/net/dev"})) == "1");
