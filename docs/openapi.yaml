@@ -311,6 +311,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/Path"
       - $ref: "#/components/parameters/User"
+      - $ref: "#/components/parameters/TrustLinks"
     get:
       summary: Read a regular file
       responses:
@@ -343,6 +344,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/Path"
         - $ref: "#/components/parameters/User"
+        - $ref: "#/components/parameters/TrustLinks"
       responses:
         "200":
           description: What is there
@@ -356,6 +358,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/Path"
         - $ref: "#/components/parameters/User"
+        - $ref: "#/components/parameters/TrustLinks"
       responses:
         "200":
           description: Its entries, sorted by name, each on a line of its own
@@ -450,6 +453,11 @@ components:
       description: Whose rights the call has. The default is the agent.
       schema: {$ref: "#/components/schemas/Text"}
       example: agent
+    TrustLinks:
+      name: trust_links
+      in: query
+      description: Follows the agent's links also for another user, so that the agent can steer the call.
+      schema: {type: boolean}
   requestBodies:
     Bytes:
       content:

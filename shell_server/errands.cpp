@@ -46,6 +46,20 @@ void connect_streams(const std::string& port) {
   ::shutdown(socket.get(), SHUT_WR);
 }
 
+void probe_port(const std::string& port, const std::string& path) {
+  const auto socket = connect_either_loopback(parse_integer<std::uint16_t>(port).value_or(0));
+  if (path.empty()) return;
+  send_all(socket.get(),
+           "GET " + path + " HTTP/1.1\r\nHost: localhost:" + port + "\r\nConnection: close\r\n\r\n");
+  std::string reply;
+  while (!contains(reply, "\n") && reply.size() < KiB) {
+    const auto bytes = read_some(socket.get(), read_buffer());
+    if (!bytes) break;
+    reply += *bytes;
+  }
+  write_all(STDOUT_FILENO, reply.substr(0, reply.find_first_of("\r\n")), "the output");
+}
+
 void print_landlock_abi() {
   const auto abi = ::syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
   write_all(STDOUT_FILENO, std::to_string(abi > 0 ? abi : 0), "the output");

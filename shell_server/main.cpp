@@ -85,6 +85,8 @@ int main(int argc, char** argv) {
       relay();
     } else if (words.size() == 2 && words[0] == "connect") {
       connect_streams(words[1]);
+    } else if (words.size() == 3 && words[0] == "probe") {
+      probe_port(words[1], words[2]);
     } else if (words.size() == 2 && words[0] == "empty") {
       empty_folder(words[1]);
     } else if (words.size() == 1 && words[0] == "landlock") {

@@ -18,7 +18,7 @@ set(system_tests
   system/lost_work_test system/mount_test system/ownership_test system/package_test system/port_test
   system/prepare_test system/prepared_image_test system/privilege_test system/process_test system/pull_test
   system/shell_case_test system/snapshot_test system/start_failure_test system/terminal_test system/tool_test
-  system/workspace_property_test system/workspace_test)
+  system/wait_test system/workspace_property_test system/workspace_test)
 set(extended_tests
   extended/arm64_test extended/crowd_test extended/distribution_test extended/fault_test extended/outage_test
   extended/podman_test extended/restart_test)

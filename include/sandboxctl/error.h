@@ -33,6 +33,7 @@ enum class ErrorCode {
   unauthorized,
   protocol_error,
   resource_exhausted,
+  not_ready,
   no_such_process,
   // FileError
   not_found,

@@ -42,6 +42,9 @@ struct FileOptions {
   bool recursive = false;
   /// For the read_file that returns a string: a larger file is refused.
   std::uint64_t max_size = 256 * MiB;
+  /// Follows the agent's links for any `user`, which lets the agent steer the call to any file of that
+  /// user's.
+  bool trust_links = false;
 };
 
 }  // namespace sandboxctl

@@ -40,6 +40,8 @@ struct SandboxInfo : SandboxSummary {
   Distribution distribution{};
   /// Without the content of their files.
   std::vector<Tool> tools{};
+  /// The image's USER. Empty if it names none.
+  std::string image_user{};
 };
 
 /// What an owner that died, or a sandbox that is gone, has left.

@@ -53,7 +53,7 @@ class Process {
 
   /// Gives the output from `offset`, waiting up to `wait` for some. The last 1 MiB of each stream is kept.
   [[nodiscard]] ProcessOutput read(std::uint64_t offset = 0, std::chrono::milliseconds wait = {},
-                                   Stream stream = Stream::out) const;
+                                   Stream stream = Stream::out, const std::stop_token& stop = {}) const;
   /// Returns once all of `data` is in the process's stdin.
   void write(std::string_view data) const;
   void close_input() const;
@@ -61,7 +61,8 @@ class Process {
   /// Signals the process's group or, if it has a terminal, the terminal's foreground group.
   void signal(int number) const;
   /// Gives std::nullopt if it still runs after `limit`.
-  [[nodiscard]] std::optional<Result> wait(std::chrono::milliseconds limit = default_timeout) const;
+  [[nodiscard]] std::optional<Result> wait(std::chrono::milliseconds limit = default_timeout,
+                                           const std::stop_token& stop = {}) const;
   /// Stops it and all that it started, if it still runs, and forgets it.
   void remove() const;
 

@@ -23,6 +23,14 @@ struct ForkOptions {
   std::stop_token stop{};
 };
 
+/// Options of the Sandbox::wait_for calls.
+struct WaitOptions {
+  std::chrono::milliseconds timeout = std::chrono::seconds{60};
+  /// What is to get ready. If it fails, the wait ends at once.
+  std::optional<Process> process{};
+  std::stop_token stop{};
+};
+
 /// A running sandbox. Any number of threads may call one at once.
 ///
 /// A command's fate is a Result. A call throws only when sandboxctl could not do what was asked:
@@ -33,8 +41,7 @@ class Sandbox {
   explicit Sandbox(std::unique_ptr<State> state);
   Sandbox(Sandbox&& other) noexcept;
   Sandbox& operator=(Sandbox&& other) noexcept;
-  /// Removes a sandbox that Manager::start made, unless it was detached. Work that this drops, and a
-  /// failure, are warning events.
+  /// Calls close().
   ~Sandbox();
 
   [[nodiscard]] const std::string& name() const;
@@ -53,6 +60,14 @@ class Sandbox {
   Process spawn(const std::vector<std::string>& argv, const ProcessOptions& options = {});
   [[nodiscard]] Process process(std::uint64_t id) const;
   [[nodiscard]] std::vector<ProcessInfo> processes() const;
+
+  /// These try again until `port` on the sandbox's loopback takes a connection; a GET gives a status from 200
+  /// to 399; the agent can see `path`; or `line` succeeds in a fresh bash. They throw `not_ready`, with the
+  /// last attempt's failure, the output of the background processes and the end of logs().
+  void wait_for_port(std::uint16_t port, const WaitOptions& options = {});
+  void wait_for_http(std::uint16_t port, const std::string& path = "/", const WaitOptions& options = {});
+  void wait_for_file(const std::string& path, const WaitOptions& options = {});
+  void wait_for_command(const std::string& line, const WaitOptions& options = {});
 
   [[nodiscard]] std::string read_file(const std::string& path, const FileOptions& options = {}) const;
   void read_file(const std::string& path, const Sink& sink, const FileOptions& options = {}) const;
@@ -102,6 +117,9 @@ class Sandbox {
   void detach();
   /// Removes the container, its volumes and its files on the host. A second call does nothing.
   void stop(const StopOptions& options = {});
+  /// Removes a sandbox that Manager::start made, unless it was detached. Work that this drops, and a
+  /// failure, are warning events.
+  void close();
 
  private:
   std::unique_ptr<State> state_;

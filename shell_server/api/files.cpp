@@ -23,7 +23,8 @@ std::unique_ptr<Call> start_file_call(Runner& runner, Action action, const Reque
 
   FileTask task{.action = action, .path = context.absolute(path), .recursive = recursive};
   if (mode) task.mode = static_cast<mode_t>(*mode);
-  if (context.must_beware_of_agent(account)) task.suspect = context.agent();
+  if (!query_flag(request, "trust_links") && context.must_beware_of_agent(account))
+    task.suspect = context.agent();
   return call_worker(runner, account, [&] { return run_file_task(task); }, reply_type(action), exchange);
 }
 
@@ -35,11 +36,11 @@ std::vector<Route> file_routes(Services& services) {
       return start_file_call(runner, action, request, exchange);
     };
   };
-  return {{"GET", "/v1/files", perform(Action::read), {"path", "user"}},
-          {"PUT", "/v1/files", perform(Action::write), {"path", "user", "mode"}, true},
-          {"DELETE", "/v1/files", perform(Action::remove), {"path", "user", "recursive"}},
-          {"GET", "/v1/files/stat", perform(Action::stat), {"path", "user"}},
-          {"GET", "/v1/files/list", perform(Action::list), {"path", "user"}}};
+  return {{"GET", "/v1/files", perform(Action::read), {"path", "user", "trust_links"}},
+          {"PUT", "/v1/files", perform(Action::write), {"path", "user", "trust_links", "mode"}, true},
+          {"DELETE", "/v1/files", perform(Action::remove), {"path", "user", "trust_links", "recursive"}},
+          {"GET", "/v1/files/stat", perform(Action::stat), {"path", "user", "trust_links"}},
+          {"GET", "/v1/files/list", perform(Action::list), {"path", "user", "trust_links"}}};
 }
 
 }  // namespace sandboxctl::server

@@ -11,9 +11,9 @@ constexpr auto code_names = names<ErrorCode>(
     "invalid_argument", "limit_exceeded", "unknown_user", "name_in_use", "mount_refused", "conflict",
     "unsaved_work", "unsupported", "engine_unreachable", "engine_permission_denied", "engine_error",
     "image_not_found", "start_failed", "build_failed", "install_failed", "init_failed", "sandbox_not_found",
-    "sandbox_dead", "unauthorized", "protocol_error", "resource_exhausted", "no_such_process", "not_found",
-    "permission_denied", "is_a_directory", "not_a_directory", "not_empty", "no_space", "io_error",
-    "cancelled", "internal");
+    "sandbox_dead", "unauthorized", "protocol_error", "resource_exhausted", "not_ready", "no_such_process",
+    "not_found", "permission_denied", "is_a_directory", "not_a_directory", "not_empty", "no_space",
+    "io_error", "cancelled", "internal");
 static_assert(code_names.of(ErrorCode::internal) == "internal");
 
 }  // namespace

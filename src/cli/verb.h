@@ -86,9 +86,11 @@ Verb snapshot_verb();
 Verb fork_verb();
 Verb prepare_verb();
 Verb tool_verb();
+Verb mcp_verb();
 Verb gc_verb();
 Verb doctor_verb();
 Verb completion_verb();
+Verb manual_verb();
 Verb version_verb();
 
 }  // namespace sandboxctl::cli

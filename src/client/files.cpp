@@ -9,6 +9,7 @@ namespace {
 std::string target(std::string_view route, const std::string& path, const FileOptions& options,
                    wire::Query more = {}) {
   more.insert({{"path", path}, {"user", options.user}});
+  if (options.trust_links) more["trust_links"] = "true";
   return wire::make_target(route, more);
 }
 

@@ -17,12 +17,12 @@ std::string route(std::uint64_t id, const std::string& action = "") {
 // The server holds one request for only so long, so a longer wait takes several.
 template <typename Value, typename Condition>
 Value long_poll(client::Client& client, const std::string& path, wire::Query query, milliseconds limit,
-                Value (*decode)(std::string_view), Condition is_enough) {
+                Value (*decode)(std::string_view), Condition is_enough, const std::stop_token& stop) {
   const Deadline deadline{std::min(limit, wire::limits::timeout)};
   while (true) {
     const auto wait = std::min(deadline.remaining(), wire::limits::wait);
     query["wait_ms"] = std::to_string(wait.count());
-    auto value = decode(client.call({.target = wire::make_target(path, query)}, wait).body);
+    auto value = decode(client.call({.target = wire::make_target(path, query), .stop = stop}, wait).body);
     if (is_enough(value) || deadline.passed()) return value;
   }
 }
@@ -34,16 +34,18 @@ Process::Process(std::shared_ptr<client::Client> client, std::uint64_t id)
 
 ProcessInfo Process::info() const { return wire::decode_process(client_->call({.target = route(id_)}).body); }
 
-ProcessOutput Process::read(std::uint64_t offset, milliseconds wait, Stream stream) const {
+ProcessOutput Process::read(std::uint64_t offset, milliseconds wait, Stream stream,
+                            const std::stop_token& stop) const {
   const wire::Query query{{"offset", std::to_string(offset)},
                           {"stream", stream == Stream::out ? "stdout" : "stderr"}};
-  return long_poll(*client_, route(id_, "/output"), query, wait, wire::decode_process_output,
-                   [](const ProcessOutput& output) { return output.finished || !output.data.empty(); });
+  return long_poll(
+      *client_, route(id_, "/output"), query, wait, wire::decode_process_output,
+      [](const ProcessOutput& output) { return output.finished || !output.data.empty(); }, stop);
 }
 
-std::optional<Result> Process::wait(milliseconds limit) const {
+std::optional<Result> Process::wait(milliseconds limit, const std::stop_token& stop) const {
   const auto has_ended = [](const ProcessInfo& process) { return process.result.has_value(); };
-  return long_poll(*client_, route(id_), {}, limit, wire::decode_process, has_ended).result;
+  return long_poll(*client_, route(id_), {}, limit, wire::decode_process, has_ended, stop).result;
 }
 
 void Process::write(std::string_view data) const {

@@ -111,6 +111,7 @@ SandboxInfo Manager::Host::inspect(const engine::Container& container) const {
   info.route = record.route;
   info.warnings = std::move(record.warnings);
   info.distribution = std::move(record.distribution);
+  info.image_user = std::move(record.image_user);
   info.tools = std::move(record.spec.tools);
   if (record.route == Route::tunnel) return info;
 

@@ -59,6 +59,7 @@ std::string to_json(const SandboxInfo& info) {
                {"warnings", info.warnings},
                {"distribution", wire::distribution_json(info.distribution)},
                {"tools", tools_json(info.tools)},
+               {"image_user", info.image_user},
                {"ports", Json::array()},
                {"mounts", Json::array()}});
   for (const auto port : info.ports) json["ports"].push_back(port_json(port));

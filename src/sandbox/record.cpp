@@ -123,7 +123,8 @@ std::string encode(const Record& record) {
                      {"gid", record.agent.gid},
                      {"distribution", wire::distribution_json(record.distribution)},
                      {"fork_images", record.fork_images},
-                     {"engine", record.engine}});
+                     {"engine", record.engine},
+                     {"image_user", record.image_user}});
 }
 
 std::optional<Record> decode_record(std::string_view text) {
@@ -138,7 +139,8 @@ std::optional<Record> decode_record(std::string_view text) {
                   .agent = {read_integer<uid_t>(fields, "uid"), read_integer<gid_t>(fields, "gid")},
                   .distribution = wire::read_distribution(fields.object("distribution")),
                   .fork_images = fields.texts("fork_images"),
-                  .engine = fields.text("engine")};
+                  .engine = fields.text("engine"),
+                  .image_user = fields.text("image_user")};
   } catch (const Error&) {
     return std::nullopt;
   }

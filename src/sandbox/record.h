@@ -25,6 +25,7 @@ struct Record {
   std::vector<std::string> fork_images{};
   /// Its address. One state folder serves every engine.
   std::string engine{};
+  std::string image_user{};
 };
 
 std::string encode(const Record& record);

@@ -49,7 +49,9 @@ Sandbox& Sandbox::operator=(Sandbox&& other) noexcept {
   return *this;
 }
 
-Sandbox::~Sandbox() {
+Sandbox::~Sandbox() { close(); }
+
+void Sandbox::close() {
   if (!state_ || state_->owner != ::getpid()) return;
   const auto& host = *state_->host;
   host.clean_up([&] {

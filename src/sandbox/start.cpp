@@ -118,6 +118,7 @@ class Start {
   // The five steps, of which a prepared image has had two.
   void boot() {
     record_.agent = origin_.agent;
+    record_.image_user = origin_.image.user;
     container_.image = origin_.source;
     std::future<std::string> payload;
     if (!origin_.is_ready())

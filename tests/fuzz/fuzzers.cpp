@@ -13,6 +13,7 @@
 #include "engine/docker/credentials.h"
 #include "engine/docker/formats.h"
 #include "engine/docker/transport.h"
+#include "mcp/protocol.h"
 #include "run/shell_reports.h"
 #include "spec/env_file.h"
 #include "spec/yaml.h"
@@ -160,6 +161,7 @@ const std::map<std::string, void (*)(Bytes)>& targets() {
       {"frames", frames},
       {"ignore_and_git_files", ignore_and_git_files},
       {"http_request", http_request},
+      {"mcp", [](Bytes input) { must_hold(!contains(mcp::read_message(input, "").reply, "\n")); }},
       {"os_release", [](Bytes input) { server::parse_os_release(input); }},
       {"proc", [](Bytes input) { server::parse_process(1, input, input); }},
       {"replies", replies},

@@ -94,6 +94,8 @@ TEST_CASE("a file call follows no link of the agent's further than the agent cou
     CHECK_FAILS(box.stat("folder/secret", {.user = user}), "permission_denied");
     CHECK_FAILS(box.remove("folder/secret", {.user = user}), "permission_denied");
   }
+  CHECK(box.read_file("file", {.user = "root", .trust_links = true}) == "secret\n");
+  CHECK_FAILS(box.read_file("file", {.trust_links = true}), "permission_denied");
   box.remove("tree", {.user = "root", .recursive = true});
   CHECK(box.read_file("/root/secret", {.user = "root"}) == "secret\n");
   CHECK(box.stat("/bin/bash", {.user = "root"}).type == FileType::file);  // /bin is a link of root's

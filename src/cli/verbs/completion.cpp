@@ -17,11 +17,12 @@ std::string script_for(const std::string& shell) {
 complete -o default -F _sandboxctl sandboxctl)sh";
   }
   if (shell == "zsh") {
-    return R"sh(_sandboxctl() {
+    return R"sh(#compdef sandboxctl
+_sandboxctl() {
   local -a found=(${(f)"$(sandboxctl completion --for="$PREFIX." -- "${(@)words[2,CURRENT-1]}" 2>/dev/null)"})
   if (($#found)); then compadd -a found; else _files; fi
 }
-compdef _sandboxctl sandboxctl)sh";
+if [[ $funcstack[1] == _sandboxctl ]]; then _sandboxctl; else compdef _sandboxctl sandboxctl; fi)sh";
   }
   if (shell == "fish") {
     return R"sh(function __sandboxctl

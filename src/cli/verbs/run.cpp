@@ -1,5 +1,5 @@
 #include "command_runner.h"
-#include "diff_view.h"
+#include "epilogue.h"
 #include "spec_flags.h"
 
 namespace sandboxctl::cli {
@@ -25,84 +25,18 @@ Output parse_output(const std::string& text) {
   return {text.substr(0, colon), text.substr(colon + 1)};
 }
 
-// What follows the command. Each step is tried whatever became of the others, and the first failure is thrown
-// last.
-class Epilogue {
- public:
-  Epilogue(const Console& console, Sandbox& sandbox) : console_(console), sandbox_(sandbox) {}
-
-  bool attempt(const std::function<void()>& step) {
-    try {
-      step();
-      return true;
-    } catch (const Error& error) {
-      if (failure_) console_.tell(EventLevel::warning, error.what());
-      if (!failure_) failure_ = std::current_exception();
-    } catch (const BrokenPipe&) {
-      failure_ = std::current_exception();
-    }
-    return false;
+// A command that failed may well have written nothing, and its own status says more.
+void bring_back(const Console& console, const Sandbox& sandbox, const Output& output, bool must_exist) {
+  const auto parent = std::filesystem::path{output.host}.parent_path();
+  std::error_code told_by_the_copy;
+  std::filesystem::create_directories(parent, told_by_the_copy);
+  try {
+    sandbox.copy_out(output.guest, output.host);
+  } catch (const FileError& error) {
+    if (must_exist || error.code() != ErrorCode::not_found) throw;
+    console.tell(EventLevel::warning, error.what());
   }
-
-  // A command that failed may well have written nothing, and its own status says more.
-  void bring_back(const Output& output, bool must_exist) const {
-    const auto parent = std::filesystem::path{output.host}.parent_path();
-    std::error_code told_by_the_copy;
-    std::filesystem::create_directories(parent, told_by_the_copy);
-    try {
-      sandbox_.copy_out(output.guest, output.host);
-    } catch (const FileError& error) {
-      if (must_exist || error.code() != ErrorCode::not_found) throw;
-      console_.tell(EventLevel::warning, error.what());
-    }
-  }
-
-  void keep_work() const {
-    for (const auto& change : sandbox_.apply().changes)
-      console_.tell(EventLevel::progress, summary_line(change));
-    for (const auto& fetched : sandbox_.fetch())
-      console_.tell(EventLevel::progress, "fetched   " + fetched.ref);
-  }
-
-  void finish() {
-    if (attempt([this] { save_work(); }) || is_gone()) {
-      sandbox_.stop({.force = true});
-    } else {
-      sandbox_.detach();
-      console_.tell(EventLevel::warning,
-                    "the work could not be saved, so the sandbox '" + sandbox_.name() + "' is kept");
-    }
-    if (failure_) std::rethrow_exception(failure_);
-  }
-
- private:
-  [[nodiscard]] bool is_gone() const {
-    try {
-      return sandbox_.info().state == "removing";
-    } catch (const Error& error) {
-      return error.code() == ErrorCode::sandbox_dead;
-    }
-  }
-
-  void save_work() const {
-    const auto saved = sandbox_.save_work();
-    if (!saved.patch.empty()) {
-      console_.tell(EventLevel::warning, "the agent's changes were not applied; for a week you can: git -C " +
-                                             shell_quote(saved.root.native()) + " apply " +
-                                             shell_quote(saved.patch.native()));
-    }
-    for (const auto& bundle : saved.bundles) {
-      console_.tell(EventLevel::warning,
-                    "the agent's commits were not fetched; for a week you can: git fetch " +
-                        shell_quote(bundle.native()) + " 'refs/heads/*:refs/sandboxctl/" + sandbox_.name() +
-                        "/*'");
-    }
-  }
-
-  const Console& console_;
-  Sandbox& sandbox_;
-  std::exception_ptr failure_;
-};
+}
 
 int run(const Context& context, const RunOptions& options) {
   if (options.command.line.has_value() != context.program.empty()) {
@@ -115,7 +49,7 @@ int run(const Context& context, const RunOptions& options) {
   int status = own_failure;
   const bool has_run = epilogue.attempt([&] { status = runner.run_in(sandbox); });
   for (const auto& output : options.outputs)
-    epilogue.attempt([&] { epilogue.bring_back(output, status == 0); });
+    epilogue.attempt([&] { bring_back(context.console, sandbox, output, status == 0); });
   // Ctrl-C means that the user did not want this run's work.
   if (options.applies && has_run && !runner.stop_token().stop_requested()) {
     epilogue.attempt([&] { epilogue.keep_work(); });
@@ -130,8 +64,7 @@ Verb run_verb() {
   const auto options = std::make_shared<RunOptions>();
   auto flags = spec_flags(options->spec);
   flags.push_back(line_flag(options->command));
-  flags.push_back({"--apply", "", "Apply the changes and fetch the commits, rather than save them",
-                   turn_on(options->applies)});
+  flags.push_back(apply_flag(options->applies));
   flags.push_back({"-o,--output", "GUEST:HOST", "Copy this out afterwards, also if the command fails",
                    [options](const std::string& text) { options->outputs.push_back(parse_output(text)); }});
   add_command_flags(flags, options->command);
