@@ -1,0 +1,3 @@
+image: ubuntu:24.04
+network: none
+memory: 1GiB

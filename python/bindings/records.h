@@ -1,0 +1,100 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <tuple>
+
+#include <sandboxctl/sandboxctl.h>
+
+// The names that Python has for the members of each struct and enum.
+namespace sandboxctl::python {
+
+template <typename T>
+struct Record;
+
+// The binding must name every member, so one that is added to the C++ API fails the build until Python has
+// it.
+#define RECORD(Type, ...)                                   \
+  template <>                                               \
+  struct Record<Type> {                                     \
+    static constexpr auto name = #Type;                     \
+    static constexpr std::string_view names = #__VA_ARGS__; \
+    static auto members(auto& value) {                      \
+      auto& [__VA_ARGS__] = value;                          \
+      return std::tie(__VA_ARGS__);                         \
+    }                                                       \
+  }
+
+RECORD(ApplyOptions, select, force, dry_run);
+RECORD(CachedImage, reference, base);
+RECORD(Change, path, kind, old_mode, new_mode, conflict, binary, added_lines, removed_lines, patch);
+RECORD(CommandOptions, timeout, session, user, cwd, env, input, input_fd, on_output, max_output, terminal,
+       sensitive, stop);
+RECORD(CopyOptions, follow_link, max_size, on_progress, stop);
+RECORD(Diff, root, changes);
+RECORD(DiffOptions, select, detail);
+RECORD(Distribution, id, version, like);
+RECORD(DoctorOptions, image, stop);
+RECORD(FetchedRef, repository, ref, commit);
+RECORD(FileInfo, name, type, size, mode, uid, gid, modified, target);
+RECORD(FileOptions, user, mode, recursive, max_size, trust_links);
+RECORD(Finding, check, verdict, detail, remedy);
+RECORD(ForkOptions, durable, stop);
+RECORD(GcOptions, dry_run);
+RECORD(Leftover, container, files);
+RECORD(ManagerOptions, engine, state_dir, on_event, engine_timeout);
+RECORD(Mount, host, guest, mode);
+RECORD(Port, guest, local);
+RECORD(ProcessInfo, id, command, result);
+RECORD(ProcessOptions, timeout, user, cwd, env, terminal, sensitive);
+RECORD(ProcessOutput, data, offset, finished);
+RECORD(PruneOptions, base, dry_run);
+RECORD(Result, outcome, exit_code, stdout_bytes, stderr_bytes, truncated, shell_restarted, out_of_memory,
+       duration_ms);
+RECORD(SandboxSummary, name, image, state, container_id, network, created, labels, privileges, runtime);
+RECORD(SavedWork, patch, root, bundles);
+RECORD(Selection, paths, all, max_size);
+RECORD(Skill, name, description, path);
+RECORD(Spec, image, build, name, mounts, workdir, env, labels, init, network, publish, route, pull, platform,
+       run_entrypoint, packages, tools, sudo, root, cap_add, runtime, cpus, memory, pids, shm_size, ttl,
+       idle_timeout, durable, start_timeout, source_files);
+RECORD(StopOptions, force);
+RECORD(TerminalSize, rows, columns);
+RECORD(Tool, name, description, usage, needs, packages, install, verify, env_variables, files, setup,
+       uninstall, uninstall_packages, source_files);
+RECORD(ToolFile, content, destination, permissions);
+RECORD(WaitOptions, timeout, process, stop);
+
+#undef RECORD
+
+// C++ cannot bind the members of a struct that has some in a base.
+template <>
+struct Record<SandboxInfo> {
+  static constexpr auto name = "SandboxInfo";
+  static constexpr std::string_view names =
+      "name, image, state, container_id, network, created, labels, privileges, runtime, mounts, ports, "
+      "route, "
+      "endpoint, token, warnings, distribution, tools, image_user";
+  static auto members(SandboxInfo& info) {
+    return std::tuple_cat(Record<SandboxSummary>::members(static_cast<SandboxSummary&>(info)),
+                          std::tie(info.mounts, info.ports, info.route, info.endpoint, info.token,
+                                   info.warnings, info.distribution, info.tools, info.image_user));
+  }
+};
+
+/// The strings that are `bytes` in Python. All others are `str`.
+inline constexpr std::array<std::string_view, 5> byte_members{"content", "data", "patch", "stderr_bytes",
+                                                              "stdout_bytes"};
+
+constexpr std::string_view names_of(ChangeKind /*tag*/) { return "added, modified, deleted"; }
+constexpr std::string_view names_of(Detail /*tag*/) { return "names, counts, patch"; }
+constexpr std::string_view names_of(EventLevel /*tag*/) { return "debug, detail, bars, progress, warning"; }
+constexpr std::string_view names_of(FileType /*tag*/) { return "file, directory, symlink, other"; }
+constexpr std::string_view names_of(MountMode /*tag*/) { return "cow, rw, ro, copy"; }
+constexpr std::string_view names_of(Outcome /*tag*/) { return "exited, signaled, timed_out, cancelled"; }
+constexpr std::string_view names_of(PullPolicy /*tag*/) { return "missing, always, never"; }
+constexpr std::string_view names_of(Route /*tag*/) { return "auto, socket, tunnel, tcp"; }
+constexpr std::string_view names_of(Stream /*tag*/) { return "stdout, stderr"; }
+constexpr std::string_view names_of(Verdict /*tag*/) { return "ok, warning, failed"; }
+
+}  // namespace sandboxctl::python

@@ -1,0 +1,169 @@
+"""The same API for asyncio. Each call waits on a thread of its own, so that none queues behind another."""
+
+import asyncio
+import builtins
+import contextlib
+import contextvars
+import functools
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack
+
+from ._errors import UsageError
+from ._handles import CancelScope, Process
+from ._manager import Manager
+from ._options import ProcessOptions
+from ._sandbox import Sandbox
+from ._spec import Spec
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Blocking = TypeVar("Blocking")
+
+
+async def call_async(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """Awaits any blocking call of this package, such as a `Manager`'s.
+
+    If the task is cancelled, the call is stopped, and `CancelledError` comes once it has ended.
+    """
+    scope = CancelScope()
+
+    def work() -> R:
+        with scope:
+            return function(*args, **kwargs)
+
+    thread = ThreadPoolExecutor(1, "sandboxctl")
+    done = asyncio.get_running_loop().run_in_executor(thread, contextvars.copy_context().run, work)
+    thread.shutdown(wait=False)
+    try:
+        await asyncio.wait([done])
+    except asyncio.CancelledError:
+        scope.cancel()
+        while not done.done():
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.wait([done])
+        done.exception()  # or asyncio would log it as never seen
+        raise
+    return done.result()
+
+
+class _Wrapper(Generic[Blocking]):
+    _blocking: Blocking | None = None
+
+    @property
+    def sync(self) -> Blocking:
+        """The blocking object behind this one."""
+        if self._blocking is None:
+            raise UsageError("invalid_argument", "the sandbox has not started", "use 'async with', or await start()")
+        return self._blocking
+
+
+def _awaitable(
+    method: Callable[Concatenate[Blocking, P], R],
+) -> Callable[Concatenate[_Wrapper[Blocking], P], Coroutine[Any, Any, R]]:
+    @functools.wraps(method)
+    async def call(self: _Wrapper[Blocking], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await call_async(method, self.sync, *args, **kwargs)
+
+    return call
+
+
+class AsyncProcess(_Wrapper[Process]):
+    """A `Process` whose methods are awaited."""
+
+    id: int
+
+    def __init__(self, process: Process) -> None:
+        self._blocking = process
+        self.id = process.id
+
+    info = _awaitable(Process.info)
+    read = _awaitable(Process.read)
+    write = _awaitable(Process.write)
+    close_input = _awaitable(Process.close_input)
+    resize = _awaitable(Process.resize)
+    signal = _awaitable(Process.signal)
+    wait = _awaitable(Process.wait)
+    remove = _awaitable(Process.remove)
+
+
+class AsyncSandbox(_Wrapper[Sandbox]):
+    """A `Sandbox` whose methods are awaited. It starts in `async with`, or at `start`.
+
+    Cancelling a task stops its command. Callbacks run on another thread than the event loop's.
+    """
+
+    def __init__(self, *, manager: Manager | None = None, **spec: Unpack[Spec]) -> None:
+        self._start = functools.partial(Sandbox, manager=manager, **spec)
+
+    @classmethod
+    def _around(cls, box: Sandbox) -> Self:
+        wrapper = cls()
+        wrapper._blocking = box
+        return wrapper
+
+    @classmethod
+    async def attach(cls, name: str, *, manager: Manager | None = None) -> Self:
+        """As `Sandbox.attach`."""
+        return cls._around(await call_async(Sandbox.attach, name, manager=manager))
+
+    async def start(self) -> Self:
+        """Starts the sandbox, unless it has started, and gives this object."""
+        if self._blocking is None:
+            self._blocking = await call_async(self._start)
+        return self
+
+    async def __aenter__(self) -> Self:
+        return await self.start()
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    @property
+    def name(self) -> str:
+        """The sandbox's name."""
+        return self.sync.name
+
+    async def spawn(self, argv: Sequence[str], **options: Unpack[ProcessOptions]) -> AsyncProcess:
+        """As `Sandbox.spawn`."""
+        return AsyncProcess(await call_async(self.sync.spawn, argv, **options))
+
+    def process(self, id: int) -> AsyncProcess:
+        """As `Sandbox.process`."""
+        return AsyncProcess(self.sync.process(id))
+
+    async def fork(self, count: int = 1, *, durable: bool = False) -> builtins.list[Self]:
+        """As `Sandbox.fork`."""
+        return [self._around(box) for box in await call_async(self.sync.fork, count, durable=durable)]
+
+    info = _awaitable(Sandbox.info)
+    logs = _awaitable(Sandbox.logs)
+    shell = _awaitable(Sandbox.shell)
+    exec = _awaitable(Sandbox.exec)
+    close_session = _awaitable(Sandbox.close_session)
+    processes = _awaitable(Sandbox.processes)
+    wait_for_port = _awaitable(Sandbox.wait_for_port)
+    wait_for_http = _awaitable(Sandbox.wait_for_http)
+    wait_for_file = _awaitable(Sandbox.wait_for_file)
+    wait_for_command = _awaitable(Sandbox.wait_for_command)
+    read_file = _awaitable(Sandbox.read_file)
+    read_bytes = _awaitable(Sandbox.read_bytes)
+    read_into = _awaitable(Sandbox.read_into)
+    write_file = _awaitable(Sandbox.write_file)
+    stat = _awaitable(Sandbox.stat)
+    list = _awaitable(Sandbox.list)
+    remove = _awaitable(Sandbox.remove)
+    copy_in = _awaitable(Sandbox.copy_in)
+    copy_out = _awaitable(Sandbox.copy_out)
+    forward = _awaitable(Sandbox.forward)
+    diff = _awaitable(Sandbox.diff)
+    apply = _awaitable(Sandbox.apply)
+    fetch = _awaitable(Sandbox.fetch)
+    save_work = _awaitable(Sandbox.save_work)
+    snapshot = _awaitable(Sandbox.snapshot)
+    install_tool = _awaitable(Sandbox.install_tool)
+    uninstall_tool = _awaitable(Sandbox.uninstall_tool)
+    skills = _awaitable(Sandbox.skills)
+    detach = _awaitable(Sandbox.detach)
+    stop = _awaitable(Sandbox.stop)
+    close = _awaitable(Sandbox.close)

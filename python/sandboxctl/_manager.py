@@ -1,0 +1,98 @@
+"""The engine, and the calls that need no running sandbox."""
+
+import builtins
+import logging
+from collections.abc import Callable
+from typing import Literal, TypeAlias, Unpack
+
+from . import _core
+from ._options import Selection
+from ._spec import Spec, load_spec
+from ._values import (
+    CachedImage,
+    Diff,
+    Duration,
+    FetchedRef,
+    Finding,
+    HostPath,
+    Leftover,
+    SandboxInfo,
+    SandboxSummary,
+)
+
+EventLevel: TypeAlias = Literal["debug", "detail", "bars", "progress", "warning"]
+Detail: TypeAlias = Literal["names", "counts", "patch"]
+
+_LOG_LEVELS = {"debug": logging.DEBUG, "detail": logging.DEBUG, "progress": logging.INFO, "warning": logging.WARNING}
+
+
+def _log_event(level: EventLevel, message: str) -> None:
+    if message and level in _LOG_LEVELS:
+        logging.getLogger("sandboxctl").log(_LOG_LEVELS[level], "%s", message)
+
+
+class Manager:
+    """The sandboxes of one engine. Give it to `Sandbox` to start one there.
+
+    Args:
+        engine: `unix://PATH`, `tcp://HOST` or `ssh://HOST`. The default is the one that docker uses.
+        state_dir: The default is `$SANDBOXCTL_STATE_DIR`, else `~/.local/state/sandboxctl`.
+        on_event: Takes progress and warnings, which by default go to the logger `sandboxctl`.
+        engine_timeout: The longest that the engine may be silent in a call.
+    """
+
+    def __init__(
+        self,
+        engine: str = "",
+        *,
+        state_dir: HostPath | None = None,
+        on_event: Callable[[EventLevel, str], object] = _log_event,
+        engine_timeout: Duration = 120,
+    ) -> None:
+        self._native = _core.Manager(
+            {"engine": engine, "state_dir": state_dir, "on_event": on_event, "engine_timeout": engine_timeout}
+        )
+
+    def prepare(self, **spec: Unpack[Spec]) -> str:
+        """Makes the prepared image that this spec starts from, unless it exists, and gives its name."""
+        return self._native.prepare(load_spec(**spec))
+
+    def prune_images(self, *, base: str = "", dry_run: bool = False) -> builtins.list[CachedImage]:
+        """Removes the prepared and built images that no container uses, or only those made from `base`."""
+        return self._native.prune_images({"base": base, "dry_run": dry_run})
+
+    def gc(self, *, dry_run: bool = False) -> builtins.list[Leftover]:
+        """Removes what dead owners left, and gives it."""
+        return self._native.gc({"dry_run": dry_run})
+
+    def doctor(self, *, image: str = "") -> builtins.list[Finding]:
+        """Tries what sandboxes need of this machine and engine, for real."""
+        return self._native.doctor({"image": image})
+
+    def list(self) -> builtins.list[SandboxSummary]:
+        """Gives the sandboxes. This call and those below also cover one that no longer runs."""
+        return self._native.list()
+
+    def inspect(self, name: str) -> SandboxInfo:
+        """As `Sandbox.info`."""
+        return self._native.inspect(name)
+
+    def logs(self, name: str) -> str:
+        """As `Sandbox.logs`."""
+        return self._native.logs(name)
+
+    def diff(self, name: str, *, detail: Detail = "patch", **select: Unpack[Selection]) -> Diff:
+        """As `Sandbox.diff`."""
+        return self._native.diff(name, {"select": select, "detail": detail})
+
+    def apply(self, name: str, *, force: bool = False, dry_run: bool = False, **select: Unpack[Selection]) -> Diff:
+        """As `Sandbox.apply`."""
+        return self._native.apply(name, {"select": select, "force": force, "dry_run": dry_run})
+
+    def fetch(self, name: str) -> builtins.list[FetchedRef]:
+        """As `Sandbox.fetch`."""
+        return self._native.fetch(name)
+
+    def stop(self, name: str, *, force: bool = False) -> None:
+        """As `Sandbox.stop`."""
+        self._native.stop(name, {"force": force})

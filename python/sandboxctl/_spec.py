@@ -1,0 +1,77 @@
+"""What to start."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, TypedDict, Unpack
+
+from . import _core
+from ._values import Duration, HostPath, Mount, Port, Route, Size, Tool
+
+
+class Spec(TypedDict, total=False):
+    """The keywords of `Sandbox`. They are the keys of sandbox.yaml, and mean what the flags do."""
+
+    file: HostPath | None
+    """A sandbox.yaml to start from. Other keywords replace its values, and `env` and `labels` add to them."""
+    image: str
+    """A reference or an alias. The default is the Python dev container."""
+    build: HostPath | None
+    """In place of `image`: a Dockerfile, or a folder with one."""
+    name: str
+    mounts: Sequence[Mount | str]
+    """Text is `HOST[:GUEST][:MODE]`."""
+    workdir: str
+    env: Mapping[str, str]
+    env_files: Sequence[HostPath]
+    labels: Mapping[str, str]
+    init: Sequence[str]
+    """Lines that each new or replaced shell runs first."""
+    network: str
+    """`open`, which is the default, `none`, or one of the engine's networks."""
+    publish: Sequence[Port | str]
+    """Text is `[LOCAL:]PORT`."""
+    route: Route
+    pull: Literal["missing", "always", "never"]
+    platform: str
+    run_entrypoint: bool
+    packages: Sequence[str]
+    tools: Sequence[Tool | str]
+    """Text is as for `load_tool`."""
+    sudo: bool
+    root: bool
+    cap_add: Sequence[str]
+    runtime: str
+    cpus: float | None
+    memory: Size | None
+    pids: int
+    shm_size: Size | None
+    ttl: Duration | None
+    idle_timeout: Duration | None
+    durable: bool
+    """For a sandbox that is to be detached: its whole container is kept when it ends."""
+    start_timeout: Duration
+    source_files: Sequence[HostPath]
+    """The files that this was read from, which the agent must not be able to change."""
+
+
+def load_spec(**spec: Unpack[Spec]) -> Spec:
+    """Reads `file` and `env_files`, and gives the settings with what they hold in their place."""
+    file, env_files = spec.pop("file", None), spec.pop("env_files", ())
+    if file is None and not env_files:
+        return spec
+    base = _core.load_env_files({} if file is None else _core.load_spec(file), env_files)
+    if "image" in spec or "build" in spec:
+        del base["image"], base["build"]
+    spec["env"] = {**base["env"], **spec.get("env", {})}
+    spec["labels"] = {**base["labels"], **spec.get("labels", {})}
+    spec["source_files"] = [*base["source_files"], *spec.get("source_files", ())]
+    return base | spec
+
+
+def load_tool(name_or_file: HostPath) -> Tool:
+    """Gives a built-in tool, or reads a YAML file in Microbots' format."""
+    return _core.load_tool(name_or_file)
+
+
+def builtin_tools() -> list[Tool]:
+    """Gives the built-in tools, sorted by name."""
+    return _core.builtin_tools()

@@ -1,0 +1,300 @@
+"""Plain data. The extension makes and reads these by the names of their members."""
+
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from . import _core
+
+HostPath: TypeAlias = str | PathLike[str]
+Duration: TypeAlias = float | str
+"""Seconds, or text such as `"1h30m"`."""
+Size: TypeAlias = int | str
+"""Bytes, or text such as `"512MiB"`."""
+Stream: TypeAlias = Literal["stdout", "stderr"]
+Route: TypeAlias = Literal["auto", "socket", "tunnel", "tcp"]
+PerDistribution: TypeAlias = dict[str, list[str]]
+"""The image's `ID` picks a list, else the first `ID_LIKE` that has one, else `default`."""
+
+
+def printable(text: str | bytes) -> str:
+    """Makes text from a sandbox safe for a terminal: control characters and stray bytes become `?`."""
+    return _core.printable(text)
+
+
+@dataclass(frozen=True)
+class Mount:
+    """A file or folder of the host's, as the sandbox sees it."""
+
+    host: HostPath
+    guest: str = "/workspace"
+    mode: Literal["cow", "rw", "ro", "copy"] = "cow"
+    """With `cow` and `copy` the agent's writes wait for `Sandbox.apply`. `copy` leaves out secrets."""
+
+
+@dataclass(frozen=True)
+class Port:
+    """A TCP port of the sandbox's, and the one on the host's 127.0.0.1 that leads to it."""
+
+    guest: int
+    local: int = 0
+    """Zero picks a free one."""
+
+
+@dataclass(frozen=True)
+class TerminalSize:
+    """The window of a pseudo-terminal, in characters."""
+
+    rows: int = 24
+    columns: int = 80
+
+
+@dataclass(frozen=True)
+class Result:
+    """What became of a command."""
+
+    outcome: Literal["exited", "signaled", "timed_out", "cancelled"]
+    exit_code: int
+    """The command's own status; 128+n after signal n; 124 when timed out; 130 when cancelled."""
+    stdout_bytes: bytes
+    """Empty when the output was streamed."""
+    stderr_bytes: bytes
+    truncated: bool
+    """A stream passed `max_output`, so it holds only its first and last halves of that size."""
+    shell_restarted: bool
+    """The session's shell died. Its successor has the saved state but not the table of jobs."""
+    out_of_memory: bool
+    """The command failed, and the kernel killed a process for memory while it ran."""
+    duration_ms: float
+
+    @property
+    def ok(self) -> bool:
+        """It exited with status 0."""
+        return self.outcome == "exited" and self.exit_code == 0
+
+    @property
+    def stdout(self) -> str:
+        """As UTF-8, with replacement characters for what is not."""
+        return self.stdout_bytes.decode(errors="replace")
+
+    @property
+    def stderr(self) -> str:
+        """As UTF-8, with replacement characters for what is not."""
+        return self.stderr_bytes.decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class ProcessInfo:
+    """A background process."""
+
+    id: int
+    command: str
+    """The start of its command line, for display."""
+    result: Result | None
+    """Set once it has ended. The output is not in it: use `Process.read`."""
+
+
+@dataclass(frozen=True)
+class ProcessOutput:
+    """A piece of a background process's output."""
+
+    data: bytes
+    offset: int
+    """Where `data` starts in the stream. Beyond the offset asked for if older bytes were dropped."""
+    finished: bool
+    """The process has ended, and nothing follows `data`."""
+
+    @property
+    def next_offset(self) -> int:
+        """Where to read on."""
+        return self.offset + len(self.data)
+
+
+@dataclass(frozen=True)
+class FileInfo:
+    """A file in the sandbox. Bytes of a name that are not UTF-8 are surrogates, as with `os.listdir`."""
+
+    name: str
+    type: Literal["file", "directory", "symlink", "other"]
+    size: int
+    mode: int
+    uid: int
+    gid: int
+    modified: int
+    """Seconds since 1970."""
+    target: str
+    """Where a symlink points."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """One file or link that the agent changed."""
+
+    path: str
+    """Relative to `Diff.root`. The sandbox chose it: see `printable`."""
+    kind: Literal["added", "modified", "deleted"]
+    old_mode: int
+    """As git has it, and 0 for nothing."""
+    new_mode: int
+    conflict: bool
+    """The host's side has changed too, so applying this would lose the user's edit."""
+    binary: bool
+    added_lines: int
+    removed_lines: int
+    patch: bytes
+
+
+@dataclass(frozen=True)
+class Diff:
+    """What the agent did to the `cow` and `copy` mounts. It prints as a patch, and is false when empty."""
+
+    root: Path | None
+    """The mounted folder or, with several, the folder that holds them all."""
+    changes: list[Change]
+
+    @property
+    def patch(self) -> bytes:
+        """The exact bytes that `git apply` takes in `root`."""
+        return b"".join(change.patch for change in self.changes)
+
+    def __str__(self) -> str:
+        return printable(self.patch)
+
+    def __bool__(self) -> bool:
+        return bool(self.changes)
+
+
+@dataclass(frozen=True)
+class FetchedRef:
+    """A branch, tag or detached HEAD of the agent's that is now in the user's repository."""
+
+    repository: Path
+    ref: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class SavedWork:
+    """Files in the state folder, kept for a week. There is none for what the agent did not do."""
+
+    patch: Path | None
+    """For `git apply` in `root`."""
+    root: Path | None
+    bundles: list[Path]
+    """For `git fetch`."""
+
+
+@dataclass(frozen=True)
+class ToolFile:
+    """A file that a tool brings into each sandbox."""
+
+    content: bytes
+    destination: str
+    permissions: int = 6
+    """One octal digit: the rights of root, who owns it, and of the agent's group."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A program for the agent: how to install it, and what to tell the model about it."""
+
+    name: str
+    description: str = ""
+    usage: str = ""
+    """For the model's prompt."""
+    needs: list[str] = field(default_factory=list)
+    """`root` and names of capabilities. A sandbox that lacks one is refused."""
+    packages: PerDistribution = field(default_factory=dict)
+    install: PerDistribution = field(default_factory=dict)
+    """Run as root, for a prepared image."""
+    verify: PerDistribution = field(default_factory=dict)
+    env_variables: list[str] = field(default_factory=list)
+    """Variables that are passed on from this process."""
+    files: list[ToolFile] = field(default_factory=list)
+    setup: PerDistribution = field(default_factory=dict)
+    """Run in the default shell of each sandbox."""
+    uninstall: PerDistribution = field(default_factory=dict)
+    uninstall_packages: PerDistribution = field(default_factory=dict)
+    source_files: list[Path] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Skill:
+    """A SKILL.md in a mounted folder. The sandbox chose this text."""
+
+    name: str
+    description: str
+    path: str
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """What the image's os-release file says."""
+
+    id: str
+    version: str
+    like: list[str]
+
+
+@dataclass(frozen=True)
+class SandboxSummary:
+    """A sandbox as the engine lists it."""
+
+    name: str
+    image: str
+    state: str
+    """The engine's word: `running`, `created`, `paused`, `exited`..."""
+    container_id: str
+    network: str
+    created: int
+    """Seconds since 1970."""
+    labels: dict[str, str]
+    privileges: list[str]
+    """`sudo`, `root` and the added capabilities."""
+    runtime: str
+
+
+@dataclass(frozen=True)
+class SandboxInfo(SandboxSummary):
+    """All that is known of a sandbox."""
+
+    mounts: list[Mount]
+    ports: list[Port]
+    route: Route
+    endpoint: str
+    """`http://127.0.0.1:PORT` or `unix://PATH`. Empty for the tunnel."""
+    token: str = field(repr=False)
+    """The bearer token for `endpoint`. It is worth root in the sandbox."""
+    warnings: list[str]
+    distribution: Distribution
+    tools: list[Tool]
+    image_user: str
+    """The image's USER. Empty if it names none."""
+
+
+@dataclass(frozen=True)
+class Leftover:
+    """What an owner that died, or a sandbox that is gone, has left."""
+
+    container: str
+    files: Path | None
+
+
+@dataclass(frozen=True)
+class CachedImage:
+    """An image that sandboxctl made for itself, and can make again."""
+
+    reference: str
+    base: str
+    """The image that it was prepared from. Empty for one that was built."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One line of `Manager.doctor`."""
+
+    check: str
+    verdict: Literal["ok", "warning", "failed"]
+    detail: str
+    remedy: str

@@ -1,0 +1,1 @@
+"""One module for each framework. Each needs the extra of the same name."""

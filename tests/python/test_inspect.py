@@ -1,0 +1,59 @@
+import pytest
+import pytest_asyncio
+from inspect_ai.log import read_eval_log
+from inspect_ai.util import OutputLimitExceededError, SandboxUnavailableError
+from inspect_ai.util._sandbox import self_check
+from support import DEBIAN, DEVCONTAINER, run
+
+from sandboxctl import UsageError
+from sandboxctl.adapters.inspect_ai import SandboxctlEnvironment
+
+CHECKS = [name for name in vars(self_check) if name.startswith("test_")]
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def environment(tmp_path_factory):
+    config = tmp_path_factory.mktemp("config") / "sandbox.yaml"
+    config.write_text(f"image: {DEVCONTAINER}\nnetwork: none\n")
+    started = await SandboxctlEnvironment.sample_init("task", str(config), {})
+    # Two checks pass on any image that has no ps.
+    assert (await started["default"].exec(["ps"])).success
+    yield started["default"]
+    await SandboxctlEnvironment.sample_cleanup("task", str(config), started, False)
+
+
+def test_there_are_50_checks():
+    assert len(CHECKS) == 50
+
+
+@pytest.mark.parametrize("name", CHECKS)
+async def test_inspects_own_check(environment, name):
+    await getattr(self_check, name)(environment)
+
+
+async def test_a_flood_is_refused_and_a_missing_program_is_a_result(environment):
+    with pytest.raises(OutputLimitExceededError):
+        await environment.exec(["head", "-c", "11M", "/dev/zero"])
+    assert (await environment.exec(["missing"])).returncode == 127
+
+
+async def test_a_dockerfile_is_built_and_has_no_network_and_a_compose_file_is_refused(tmp_path):
+    (tmp_path / "Dockerfile").write_text(f"FROM {DEBIAN}\nENV BUILT=yes\n")
+    started = await SandboxctlEnvironment.sample_init("task", str(tmp_path / "Dockerfile"), {})
+    box = started["default"]
+    assert (await box.exec(["sh", "-c", "echo $BUILT; ls /sys/class/net"])).stdout == "yes\nlo\n"
+    image = run("docker", "inspect", "--format", "{{.Image}}", f"sandboxctl-{box.sandbox.name}").strip()
+    await SandboxctlEnvironment.sample_cleanup("task", None, started, False)
+    run("docker", "rmi", image)
+    with pytest.raises(SandboxUnavailableError):
+        await box.exec(["true"])
+    with pytest.raises(UsageError, match="Compose"):
+        await SandboxctlEnvironment.sample_init("task", "compose.yaml", {})
+
+
+def test_a_real_eval_runs_a_bash_tool(examples):
+    run("inspect", "eval", "inspect_task.py", "--epochs", "2", "--display", "plain", cwd=examples)
+    log = read_eval_log(next(examples.glob("logs/*.eval")))
+    assert log.status == "success", log.error
+    assert [sample.output.completion for sample in log.samples] == ["hello from agent\n"] * 2
+    assert log.results.scores[0].metrics["accuracy"].value == 1
