@@ -2,8 +2,8 @@
 # Installs what the tests need, builds, and runs them.
 #
 # usage: scripts/test.sh [--all]
-#   --all  also runs tests/extended, lints, checks the HTTP API against its OpenAPI file, fuzzes, and tests under
-#          ASan and UBSan
+#   --all  also runs tests/extended, lints, tests the Python package and each way to install, checks the HTTP
+#          API against its OpenAPI file, fuzzes, and tests under ASan and UBSan
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/lib/system.sh
@@ -55,9 +55,11 @@ install_packages g++-aarch64-linux-gnu podman conmon uidmap
 # Docker's own packages bring a runc, and the distribution's would displace them.
 command -v runc >/dev/null || install_packages runc
 unpack_package qemu-user-static
-build_with_images dnf old-glibc
+build_with_images dnf old-glibc clean
 run_tests all
 scripts/checks/lint.sh
+scripts/checks/python.sh
+scripts/checks/packages.sh
 scripts/checks/openapi.sh
 scripts/checks/fuzz.sh
 build sanitize

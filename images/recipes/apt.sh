@@ -3,12 +3,12 @@
 
 config=('CMD ["bash"]')
 
-write_rootfs() {
-  cat >"${scratch:?}/stock" <<'SCRIPT'
+write_stock_script() {
+  echo "set -- $1" >"${scratch:?}/stock"
+  cat >>"$scratch/stock" <<'SCRIPT'
 mkdir -p /srv/repo/partial
 cd /srv/repo
-apt-get install -qq --download-only --no-install-recommends -o Dir::Cache::archives=/srv/repo \
-  ca-certificates cscope gh git hello rpm sudo 2>/dev/null
+apt-get install -qq --download-only --no-install-recommends -o Dir::Cache::archives=/srv/repo "$@" 2>/dev/null
 for file in *.deb; do
   mv "$file" "$((++count)).deb"
   dpkg-deb --field "$count.deb"
@@ -17,5 +17,9 @@ done >Packages
 rm -f /etc/apt/sources.list.d/*
 echo 'deb [trusted=yes] file:/srv/repo ./' >/etc/apt/sources.list
 SCRIPT
+}
+
+write_rootfs() {
+  write_stock_script 'ca-certificates cscope gh git hello rpm sudo'
   debian_rootfs --customize-hook="chroot \"\$1\" bash -e <'$scratch/stock'"
 }

@@ -16,3 +16,21 @@ use_python_tools() {
   fi
   PATH=$tools/python/bin:$PATH
 }
+
+# usage: use_conda FOLDER PACKAGE...
+use_conda() {
+  [[ ! -d $tools/$1/bin ]] || return 0
+  command -v micromamba >/dev/null || fail "micromamba is missing" "install it, so that it can fetch ${*:2}"
+  say "installing ${*:2} into $tools"
+  micromamba create --quiet --yes --prefix "$tools/$1" --channel conda-forge "${@:2}"
+}
+
+# Harbor needs a newer Python than Debian 12 has, and auditwheel a newer patchelf.
+use_newer_python() {
+  use_conda python3.12 python=3.12 pip patchelf
+  python=$tools/python3.12/bin/python
+  PATH=$PATH:$tools/python3.12/bin
+}
+
+# The compiler and flags of the test preset, so that ccache has the library already.
+share_objects_with_tests() { export CXX=${CXX:-c++} CMAKE_ARGS=-DCMAKE_COMPILE_WARNING_AS_ERROR=ON; }

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Builds the wheel, and checks it: its types, tests/python with the real frameworks, and the manual's site.
+# It leaves the wheel in dist/.
+set -euo pipefail
+# shellcheck source=scripts/checks/common.sh
+. "$(dirname "$0")/common.sh"
+
+install_packages iproute2
+use_python_tools
+use_newer_python
+share_objects_with_tests
+say "building the wheel"
+rm -f dist/*.whl
+scripts/package.sh wheel "$python"
+
+# Microbots pins a pydantic that the others cannot use.
+for set in frameworks microbots; do
+  say "installing tests/python/$set.txt into $tools"
+  uv venv --quiet --allow-existing --python "$python" "$tools/$set"
+  uv pip install --quiet --python "$tools/$set" --reinstall-package sandboxctl \
+    --requirement "tests/python/$set.txt" dist/*.whl
+done
+"$python" -m pip download --quiet --no-deps --no-binary swe-rex --dest "$tools/frameworks" \
+  "$(grep swe-rex tests/python/frameworks.txt)"
+
+say "mypy and MkDocs"
+"$tools/frameworks/bin/mypy"
+PATH=$tools/frameworks/bin:$PATH mkdocs build --quiet --strict
+
+# With only loopback, no framework can report home or fetch a price list.
+run_pytest() {
+  as_root unshare --net sh -c 'ip link set lo up && exec "$@"' sh \
+    env PATH="$tools/$1/bin:$PATH" PYTHONPYCACHEPREFIX="$tools/pycache" pytest --quiet -p no:cacheprovider "${@:2}"
+}
+run_pytest frameworks --numprocesses 3 --dist loadfile --ignore tests/python/test_microbots.py
+run_pytest microbots tests/python/test_microbots.py
