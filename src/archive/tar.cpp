@@ -20,6 +20,8 @@ TarWriter::TarWriter(Sink sink)
     }
   };
   must(LIBARCHIVE(archive_write_set_format_gnutar)(writer_.get()));
+  // Podman stops reading at the end marker, and then fails now and then on the padding after it.
+  must(LIBARCHIVE(archive_write_set_bytes_in_last_block)(writer_.get(), 1));
   must(LIBARCHIVE(archive_write_open)(writer_.get(), this, nullptr, pass_on, nullptr));
 }
 

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 
+#include "archive/tar.h"
 #include "support/caller.h"
 #include "tree/unpacker.h"
 
@@ -80,6 +81,16 @@ TEST_CASE("a stream that breaks off anywhere leaves no part of a file") {
     CHECK_FAILS(unpack(whole.substr(0, size), rig.scratch / "file"), "breaks off");
     CHECK(fs::is_empty(rig.scratch));
   }
+}
+
+TEST_CASE("nothing follows a tar archive's end marker") {
+  std::string bytes;
+  archive::TarWriter tar{[&](std::string_view more) { bytes += more; }};
+  tar.add({.path = "file", .mode = S_IFREG | 0644, .size = 1});
+  tar.write("a");
+  tar.finish();
+  constexpr std::size_t header = 512, content = 512, end_marker = 1024;
+  CHECK(bytes.size() == header + content + end_marker);
 }
 
 }  // namespace sandboxctl::test
