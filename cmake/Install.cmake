@@ -8,7 +8,7 @@ add_library(sandboxctl_whole STATIC $<TARGET_OBJECTS:sandboxctl> ${objects})
 add_dependencies(sandboxctl_whole sandboxctl)
 set_target_properties(sandboxctl_whole PROPERTIES OUTPUT_NAME sandboxctl EXPORT_NAME sandboxctl LINKER_LANGUAGE CXX)
 target_compile_features(sandboxctl_whole INTERFACE cxx_std_20)
-set(system_libraries curl yaml pthread ${CMAKE_DL_LIBS})
+set(system_libraries yaml pthread ${CMAKE_DL_LIBS})
 target_link_libraries(sandboxctl_whole INTERFACE ${system_libraries})
 list(JOIN system_libraries " -l" link_flags)
 
@@ -41,9 +41,9 @@ file(RELATIVE_PATH headers_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAK
 configure_file(cmake/sandboxctl.pc.in sandboxctl.pc @ONLY)
 install(FILES ${built}/sandboxctl.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-# dpkg-shlibdeps cannot see the two libraries that are loaded on first use.
+# dpkg-shlibdeps cannot see the libraries that are loaded on first use.
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" libgit2_series ${LIBGIT2_VERSION})
-set(loaded_later "libarchive13 | libarchive13t64, libgit2-${libgit2_series}")
+set(loaded_later "libcurl4 | libcurl4t64, libarchive13 | libarchive13t64, libgit2-${libgit2_series}")
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The sandboxctl project")
 set(CPACK_STRIP_FILES ON)
@@ -57,6 +57,6 @@ set(CPACK_DEBIAN_PROGRAM_PACKAGE_SUGGESTS "docker.io | docker-ce | podman")
 set(CPACK_DEBIAN_PROGRAM_DESCRIPTION "The command line, with its manual page and completions.")
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libsandboxctl-dev)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
-set(CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS "${loaded_later}, libcurl4-openssl-dev | libcurl-dev, libyaml-dev")
+set(CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS "${loaded_later}, libyaml-dev")
 set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The C++ library and its headers.")
 include(CPack)

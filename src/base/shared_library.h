@@ -19,8 +19,10 @@ class SharedLibrary {
       fail(ErrorCode::unsupported, std::string{"cannot load "} + file, std::string{"install "} + package);
   }
 
+  /// These two also look in the libraries that it needs.
+  [[nodiscard]] void* find_if_present(const char* name) const { return ::dlsym(handle_, name); }
   [[nodiscard]] void* find(const char* name) const {
-    if (void* const function = ::dlsym(handle_, name)) return function;
+    if (void* const function = find_if_present(name)) return function;
     fail(ErrorCode::unsupported, std::string{"a shared library has no "} + name, "install a newer one");
   }
 

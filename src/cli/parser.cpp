@@ -73,7 +73,11 @@ Invocation parse(std::vector<std::string> arguments, const std::vector<Verb>& ve
   app.footer("Example:\n  sandboxctl run --image ubuntu:24.04 -c 'id -un'");
   app.get_formatter()->label("SUBCOMMAND", "VERB");
   add_common_flags(app, context);
-  for (const auto& verb : verbs) add_verb(app, verb, context, invocation);
+  // Setting up every verb's flags takes as long as a short command.
+  const auto named = std::ranges::find(verbs, arguments.empty() ? "" : arguments.front(), &Verb::name);
+  for (const auto& verb : verbs) {
+    if (named == verbs.end() || &verb == &*named) add_verb(app, verb, context, invocation);
+  }
 
   const bool mentions_json = std::ranges::count(arguments, "--json") > 0;
   try {

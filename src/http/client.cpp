@@ -1,5 +1,9 @@
 #include "http/client.h"
 
+#include <poll.h>
+
+#include <sandboxctl/error.h>
+
 #include "http/transfer.h"
 
 namespace sandboxctl::http {
@@ -7,14 +11,37 @@ namespace sandboxctl::http {
 Client::Client(Dialer dial, std::vector<std::string> headers)
     : dial_(std::move(dial)), headers_(std::move(headers)) {}
 
-Client::~Client() = default;
+// Between requests the peer sends nothing, so anything to read is its going away.
+UniqueFd Client::take_idle() {
+  while (const auto connection = idle_.take()) {
+    pollfd polled{connection->get(), POLLIN, 0};
+    if (::poll(&polled, 1, 0) == 0) return std::move(*connection);
+  }
+  return {};
+}
 
 Response Client::send(const Request& request) {
-  auto transfer = idle_.take();
-  if (!transfer) transfer = std::make_unique<Transfer>();
-  auto response = transfer->perform(request, dial_, headers_);
-  if (!response.upgraded) idle_.give_back(std::move(transfer));
-  return response;
+  if (request.stop.stop_requested()) fail(ErrorCode::cancelled, "interrupted");
+  for (auto connection = take_idle();; connection.reset()) {
+    const bool may_repeat = connection && request.method == "GET";
+    if (!connection) {
+      connection = dial_();
+      set_nonblocking(connection.get());
+    }
+    Transfer transfer{connection.get(), request, headers_};
+    try {
+      auto response = transfer.perform();
+      if (response.status == 101 && !request.upgrade.empty()) {
+        response.upgraded = std::move(connection);
+      } else if (transfer.leaves_connection_usable()) {
+        idle_.give_back(std::make_unique<UniqueFd>(std::move(connection)));
+      }
+      return response;
+    } catch (const TransportError&) {
+      // The peer may have closed an idle connection just as it was taken.
+      if (!may_repeat || !transfer.was_ignored()) throw;
+    }
+  }
 }
 
 }  // namespace sandboxctl::http

@@ -64,22 +64,21 @@ struct TransportError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-class Transfer;
-
 /// Talks to one peer over connections that it reuses. Safe to use from several threads.
 class Client {
  public:
   explicit Client(Dialer dial, std::vector<std::string> headers = {});
-  ~Client();
 
   /// Throws TransportError, Cancelled, or what the dialer, source or sink threw. Only a GET is ever sent
   /// twice.
   Response send(const Request& request);
 
  private:
+  UniqueFd take_idle();
+
   Dialer dial_;
   std::vector<std::string> headers_;
-  IdlePool<Transfer> idle_;
+  IdlePool<UniqueFd> idle_;
 };
 
 }  // namespace sandboxctl::http

@@ -9,7 +9,8 @@
 
 #include "base/socket.h"
 #include "base/uninherited_fd.h"
-#include "http/transfer.h"
+#include "http/client.h"
+#include "http/libcurl.h"
 
 namespace sandboxctl::http {
 namespace {
@@ -26,28 +27,28 @@ void block_sigpipe() {
 class Wire {
  public:
   Wire(const std::string& address, const std::optional<Tls>& tls, std::chrono::milliseconds timeout) {
-    initialise_curl();
-    easy_.reset(curl_easy_init());
-    auto* const easy = easy_.get();
-    curl_easy_setopt(easy, CURLOPT_URL, ((tls ? "https://" : "http://") + address).c_str());
-    curl_easy_setopt(easy, CURLOPT_CONNECT_ONLY, 1L);
-    curl_easy_setopt(easy, CURLOPT_PROXY, "");
-    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(timeout.count()));
-    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, complaint_.data());
+    easy_.reset(LIBCURL(curl_easy_init)());
+    set(CURLOPT_URL, ((tls ? "https://" : "http://") + address).c_str());
+    set(CURLOPT_CONNECT_ONLY, 1L);
+    set(CURLOPT_PROXY, "");
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_TCP_KEEPALIVE, 1L);
+    set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(timeout.count()));
+    set(CURLOPT_ERRORBUFFER, complaint_.data());
     own_the_socket();
     if (tls) configure(*tls);
-    const auto status = curl_easy_perform(easy);
+    const auto status = LIBCURL(curl_easy_perform)(easy_.get());
     if (status != CURLE_OK)
-      throw TransportError{complaint_[0] != '\0' ? complaint_.data() : curl_easy_strerror(status)};
-    curl_easy_getinfo(easy, CURLINFO_ACTIVESOCKET, &socket_);
+      throw TransportError{complaint_[0] != '\0' ? complaint_.data() : LIBCURL(curl_easy_strerror)(status)};
+    LIBCURL(curl_easy_getinfo)(easy_.get(), CURLINFO_ACTIVESOCKET, &socket_);
   }
 
   [[nodiscard]] int socket() const { return socket_; }
 
   /// Copies both ways, until either side ends.
   void serve(int local) {
+    const auto receive = LIBCURL(curl_easy_recv);
+    const auto send = LIBCURL(curl_easy_send);
     std::vector<char> buffer(64 * KiB);
     std::string inward;
     std::string outward;
@@ -56,7 +57,7 @@ class Wire {
       std::size_t received = 0;
       std::size_t sent = 0;
       if (inward.empty()) {
-        const auto status = curl_easy_recv(easy_.get(), buffer.data(), buffer.size(), &received);
+        const auto status = receive(easy_.get(), buffer.data(), buffer.size(), &received);
         peer_has_ended = status != CURLE_AGAIN && received == 0;
         inward.append(buffer.data(), received);
       }
@@ -66,7 +67,7 @@ class Wire {
         outward = *bytes;
       }
       if (!outward.empty()) {
-        const auto status = curl_easy_send(easy_.get(), outward.data(), outward.size(), &sent);
+        const auto status = send(easy_.get(), outward.data(), outward.size(), &sent);
         if (status != CURLE_OK && status != CURLE_AGAIN) sent = outward.size();  // it may still have a reply
         outward.erase(0, sent);
       }
@@ -79,6 +80,12 @@ class Wire {
   }
 
  private:
+  struct Cleanup {
+    void operator()(CURL* easy) const { LIBCURL(curl_easy_cleanup)(easy); }
+  };
+
+  void set(CURLoption option, auto value) { LIBCURL(curl_easy_setopt)(easy_.get(), option, value); }
+
   static pollfd interest(int fd, const std::string& from_it, const std::string& for_it) {
     const auto events = (from_it.empty() ? POLLIN : 0) | (for_it.empty() ? 0 : POLLOUT);
     return {.fd = events != 0 ? fd : -1, .events = static_cast<short>(events), .revents = 0};
@@ -91,22 +98,21 @@ class Wire {
       return made ? static_cast<Wire*>(self)->sockets_.emplace_back(std::move(made)).get() : CURL_SOCKET_BAD;
     };
     const curl_closesocket_callback keep = [](void*, curl_socket_t) noexcept { return 0; };
-    curl_easy_setopt(easy_.get(), CURLOPT_OPENSOCKETFUNCTION, open);
-    curl_easy_setopt(easy_.get(), CURLOPT_OPENSOCKETDATA, this);
-    curl_easy_setopt(easy_.get(), CURLOPT_CLOSESOCKETFUNCTION, keep);
+    set(CURLOPT_OPENSOCKETFUNCTION, open);
+    set(CURLOPT_OPENSOCKETDATA, this);
+    set(CURLOPT_CLOSESOCKETFUNCTION, keep);
   }
 
   void configure(const Tls& tls) {
-    auto* const easy = easy_.get();
-    curl_easy_setopt(easy, CURLOPT_SSL_ENABLE_ALPN, 0L);
-    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, tls.verifies ? 1L : 0L);
-    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, tls.verifies ? 2L : 0L);
+    set(CURLOPT_SSL_ENABLE_ALPN, 0L);
+    set(CURLOPT_SSL_VERIFYPEER, tls.verifies ? 1L : 0L);
+    set(CURLOPT_SSL_VERIFYHOST, tls.verifies ? 2L : 0L);
     if (!tls.ca.empty()) {
-      curl_easy_setopt(easy, CURLOPT_CAINFO, tls.ca.c_str());
-      curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
+      set(CURLOPT_CAINFO, tls.ca.c_str());
+      set(CURLOPT_CAPATH, nullptr);
     }
-    if (!tls.certificate.empty()) curl_easy_setopt(easy, CURLOPT_SSLCERT, tls.certificate.c_str());
-    if (!tls.key.empty()) curl_easy_setopt(easy, CURLOPT_SSLKEY, tls.key.c_str());
+    if (!tls.certificate.empty()) set(CURLOPT_SSLCERT, tls.certificate.c_str());
+    if (!tls.key.empty()) set(CURLOPT_SSLKEY, tls.key.c_str());
   }
 
   std::array<char, CURL_ERROR_SIZE> complaint_{};

@@ -1,59 +1,42 @@
 #pragma once
 
-#include <curl/curl.h>
-
-#include <exception>
 #include <memory>
+#include <span>
 
-#include "base/deadline.h"
 #include "http/client.h"
+#include "http/reply_reader.h"
 
 namespace sandboxctl::http {
 
-void initialise_curl();
-
-struct Cleanup {
-  void operator()(CURL* easy) const { curl_easy_cleanup(easy); }
-  void operator()(curl_slist* list) const { curl_slist_free_all(list); }
-};
-
-/// libcurl's handles and the one connection that they keep. It runs one request at a time, and must be
-/// dropped once a request has thrown.
+/// One request and its reply, on a socket that does not block.
 class Transfer {
  public:
-  Transfer();
+  Transfer(int socket, const Request& request, const std::vector<std::string>& headers);
 
-  Response perform(const Request& request, const Dialer& dial, const std::vector<std::string>& headers);
+  Response perform();
+
+  /// After a failure: the peer had closed the connection, and said nothing.
+  [[nodiscard]] bool was_ignored() const { return peer_has_closed_ && !reader_.has_begun(); }
+  [[nodiscard]] bool leaves_connection_usable() const;
 
  private:
-  struct MultiCleanup {
-    void operator()(CURLM* multi) const { curl_multi_cleanup(multi); }
-  };
+  [[nodiscard]] bool has_more_to_send() const;
+  [[nodiscard]] std::span<char> buffer() const { return {buffer_.get(), buffer_size_}; }
+  void take_from_source();
+  void send();
+  void receive();
 
-  void configure(const std::vector<std::string>& headers);
-  void set_headers(std::vector<std::string> headers);
-  void set_callbacks();
-  CURLcode run();
-  void begin_attempt();
-  bool take_header(std::string_view line);
-  void take_body(std::string_view bytes);
-
-  /// No exception may cross libcurl, so one is kept for later and `on_failure` ends the transfer.
-  template <typename Value, typename Body>
-  static Value guarded(void* self, Value on_failure, Body body) noexcept;
-
-  std::unique_ptr<CURLM, MultiCleanup> multi_;
-  std::unique_ptr<CURL, Cleanup> easy_;
-  std::unique_ptr<curl_slist, Cleanup> header_list_;
-  int socket_ = -1;
-  bool socket_is_placeholder_ = false;
-
-  const Request* request_ = nullptr;
-  const Dialer* dial_ = nullptr;
+  int socket_;
+  const Request& request_;
+  std::size_t buffer_size_;
+  std::unique_ptr<char[]> buffer_;  // NOLINT(*-avoid-c-arrays): a vector would touch every page
+  /// The head or a chunk, and what is left to send of it and of a body that was given whole.
+  std::string outgoing_;
+  std::string_view unsent_, unsent_body_;
+  bool source_is_open_, peer_reads_ = true, peer_has_closed_ = false;
   Response response_;
-  std::exception_ptr failure_;
-  int attempts_ = 0;
-  Deadline silence_{{}};
+  ReplyReader reader_{response_, request_.sink};
+  Deadline silence_;
 };
 
 }  // namespace sandboxctl::http

@@ -8,6 +8,7 @@
 
 #include "base/socket.h"
 #include "client/routes.h"
+#include "http/reply_reader.h"
 #include "support/rig.h"
 
 namespace sandboxctl::test {
@@ -77,6 +78,63 @@ TEST_CASE("a POST is not sent again when a reused connection dies") {
   client.call({.method = "POST", .target = "/"});
   CHECK_FAILS(client.call({.method = "POST", .target = "/"}), "sandbox_dead");
   CHECK(server.connections() == 1);
+}
+
+TEST_CASE("a GET is sent again when a reused connection dies, and only then") {
+  ScriptedServer server{{"HTTP/1.1 204 X\r\n\r\n", ""}};
+  http::Client client{server.dialer()};
+  client.send({.target = "/"});
+  CHECK(client.send({.target = "/"}).status == 204);
+  CHECK(server.connections() == 2);
+
+  ScriptedServer mute{{""}};
+  CHECK_THROWS_WITH(http::Client{mute.dialer()}.send({.target = "/"}), Has("closed before the reply"));
+  CHECK(mute.connections() == 1);
+}
+
+TEST_CASE("a reply reads the same wherever it is cut into pieces") {
+  const std::string reply = GENERATE(
+      "HTTP/1.1 200 X\r\nA: b\r\nContent-Length: 5\r\n\r\nhello", "HTTP/1.1 200 X\r\nA: b\r\n\r\nhello",
+      "HTTP/1.1 200 X\r\nA: b\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n3\r\nllo\r\n0\r\n\r\n");
+  for (std::size_t piece = 1; piece <= reply.size(); ++piece) {
+    http::Response response;
+    const Sink none;
+    http::ReplyReader reader{response, none};
+    for (std::size_t at = 0; at < reply.size(); at += piece) reader.feed(reply.substr(at, piece));
+    CHECK(reader.leaves_connection_usable() == (reply.size() > 30));
+    reader.finish();
+    CHECK(response.headers["a"] + response.body == "bhello");
+  }
+}
+
+TEST_CASE("a reply that is cut short, endless in its head or no HTTP is refused") {
+  const auto failure = [](const std::string& reply) -> std::string {
+    http::Response response;
+    const Sink none;
+    http::ReplyReader reader{response, none};
+    try {
+      reader.feed(reply);
+      reader.finish();
+      return "accepted";
+    } catch (const http::TransportError& error) {
+      return error.what();
+    }
+  };
+  const std::string chunked = "HTTP/1.1 200 X\r\nTransfer-Encoding: chunked\r\n\r\n";
+  CHECK_THAT(failure("HTTP/1.1 200 X\r\nContent-Length: 9\r\n\r\nhello"), Has("within the reply"));
+  CHECK_THAT(failure("HTTP/1.1 200 X\r\nCont"), Has("within the reply"));
+  CHECK_THAT(failure(chunked + "2\r\nhe\r\n"), Has("within the reply"));
+  CHECK_THAT(failure(chunked + "2;" + std::string(40'000, 'x')), Has("too long"));
+  CHECK_THAT(failure("HTTP/1.1 200 X\r\nA: " + std::string(40'000, 'x')), Has("not valid HTTP"));
+  CHECK_THAT(failure("SSH-2.0-OpenSSH\r\n\r\n"), Has("not valid HTTP"));
+}
+
+TEST_CASE("text in a target or a header cannot start another line of the request") {
+  ScriptedServer server{{}};
+  http::Client client{server.dialer()};
+  CHECK_THROWS_WITH(client.send({.target = "/a b"}), Has("HTTP forbids"));
+  CHECK_THROWS_WITH(client.send({.target = "/a\r\nB:c"}), Has("HTTP forbids"));
+  CHECK_THROWS_WITH(client.send({.target = "/", .headers = {"A: b\nC: d"}}), Has("HTTP forbids"));
 }
 
 TEST_CASE("the socket route follows no link, and takes a path of any length") {

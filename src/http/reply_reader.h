@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "http/client.h"
+
+namespace sandboxctl::http {
+
+/// Parses one reply as it arrives, and hides Beast. Its calls throw TransportError, or what the sink threw.
+class ReplyReader {
+ public:
+  /// The body of a successful reply goes to `sink`, unless that is empty. Both must outlive this.
+  ReplyReader(Response& response, const Sink& sink);
+  ReplyReader(const ReplyReader&) = delete;
+  ReplyReader& operator=(const ReplyReader&) = delete;
+  ~ReplyReader();
+
+  void feed(std::string_view bytes);
+  /// The peer has closed the connection, which is how a body of no stated length ends.
+  void finish();
+
+  [[nodiscard]] bool has_begun() const;
+  [[nodiscard]] bool is_done() const;
+  /// Whether another request can follow.
+  [[nodiscard]] bool leaves_connection_usable() const;
+
+ private:
+  class Parser;
+  std::unique_ptr<Parser> parser_;
+  /// The start of a head, or of a chunk's.
+  std::string unparsed_;
+};
+
+}  // namespace sandboxctl::http
