@@ -163,6 +163,28 @@ paths:
       responses:
         "101": {description: Frames follow}
         default: {$ref: "#/components/responses/Error"}
+  /v1/claim:
+    post:
+      summary: Take a sandbox that waits in a pool, and give it its owner and its time limits
+      description: >-
+        It works once. Until then such a sandbox refuses all use with 409, and any other sandbox refuses this.
+        A duration of 0 is none.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                door: {type: string, description: The identity of the folder that holds the owner's FIFO}
+                first_lease_ms: {$ref: "#/components/schemas/Lifespan"}
+                next_lease_ms: {$ref: "#/components/schemas/Lifespan"}
+                ttl_ms: {$ref: "#/components/schemas/Lifespan"}
+                idle_timeout_ms: {$ref: "#/components/schemas/Lifespan"}
+                stays_for_work: {type: boolean, description: A time limit ends the commands but not the container}
+      responses:
+        "200": {description: Taken. The body is that of `/v1/health`.}
+        default: {$ref: "#/components/responses/Error"}
   /v1/lease:
     get:
       summary: Show that the owner lives, for as long as the connection is open
@@ -503,6 +525,7 @@ components:
                   message: {type: string}
                   hint: {type: string}
   schemas:
+    Lifespan: {type: integer, minimum: 0, maximum: 1000000000000}
     Text: {type: string, pattern: '^[^\x00]*$'}
     Name: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$'}
     Cells: {type: integer, minimum: 0, maximum: 65535}

@@ -7,7 +7,7 @@ add_library(shell_server_core STATIC
   run/spawn.cpp run/supervisor.cpp run/tree_worker.cpp run/worker.cpp
   api/channel.cpp api/commands.cpp api/connection.cpp api/files.cpp api/held_output.cpp api/listener.cpp
   api/processes.cpp api/request_parser.cpp api/routes.cpp api/sessions.cpp api/trees.cpp api/worker_call.cpp
-  api/lease.cpp lifetime/owner_watch.cpp lifetime/time_limits.cpp errands.cpp relay.cpp)
+  api/owner.cpp lifetime/owner_watch.cpp lifetime/time_limits.cpp errands.cpp relay.cpp)
 target_include_directories(shell_server_core PUBLIC .)
 target_link_libraries(shell_server_core PUBLIC sandboxctl_tree)
 sandboxctl_embed(shell_server_core shell_driver ${CMAKE_CURRENT_SOURCE_DIR}/run/shell_driver.bash)

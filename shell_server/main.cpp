@@ -1,4 +1,5 @@
 // The program inside a sandbox. With no arguments it is PID 1; for the others, see relay.h and errands.h.
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include "base/error.h"
 #include "base/socket.h"
 #include "errands.h"
+#include "lifetime/claim_note.h"
 #include "loop/log.h"
 #include "relay.h"
 #include "system/housekeeping.h"
@@ -40,6 +42,8 @@ void open_doors(Listener& listener, const wire::Config& config) {
     // A folder shared with a VM may not take sockets. The host then uses the tunnel.
     log(error.what());
   }
+  const auto bell = std::string{wire::door_folder} + "/" + wire::bell_name;
+  const UniqueFd rung_by_closing{::open(bell.c_str(), O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC)};
 }
 
 // The engine takes tens of milliseconds to launch prepare.sh. Loading the programs that come next in that
@@ -55,7 +59,8 @@ void warm_caches() {
   auto env = read_environment();
   const auto encoded = env.extract(wire::config_variable);
   if (!encoded) fail(ErrorCode::invalid_argument, "this program runs only as a sandbox's first process");
-  const auto config = wire::decode_config(encoded.mapped());
+  auto config = wire::decode_config(encoded.mapped());
+  config.lifetime = lifetime_in_force(config.lifetime);
   ::umask(022);
   raise_descriptor_limit();
   name_loopback();

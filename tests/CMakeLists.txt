@@ -15,7 +15,7 @@ set(system_tests
   system/apply_test system/build_test system/cli_test system/command_test system/completion_test system/copy_test
   system/death_test system/doctor_test system/engine_test system/file_test system/hostile_shell_test system/http_api_test
   system/image_test system/isolation_test system/lifecycle_test system/limit_test system/load_test
-  system/lost_work_test system/mount_test system/ownership_test system/package_test system/port_test
+  system/lost_work_test system/mount_test system/ownership_test system/package_test system/pool_test system/port_test
   system/prepare_test system/prepared_image_test system/privilege_test system/process_test system/pull_test
   system/shell_case_test system/snapshot_test system/start_failure_test system/terminal_test system/tool_test
   system/wait_test system/workspace_property_test system/workspace_test)
@@ -23,21 +23,32 @@ set(extended_tests
   extended/arm64_test extended/crowd_test extended/distribution_test extended/fault_test extended/outage_test
   extended/podman_test extended/restart_test)
 
-add_executable(test_owner support/owner.cpp)
-target_link_libraries(test_owner PRIVATE sandboxctl::sandboxctl)
+# Those in which the library, or its caller, has several threads.
+if(SANDBOXCTL_SANITIZE_THREADS)
+  set(unit_tests unit/client_test)
+  set(system_tests system/command_test system/load_test system/pool_test system/port_test)
+  set(extended_tests)
+else()
+  set(server_parts shell_server_core)
+endif()
+
+foreach(program owner pool_owner)
+  add_executable(test_${program} support/${program}.cpp)
+  target_link_libraries(test_${program} PRIVATE sandboxctl::sandboxctl)
+endforeach()
 
 set(sources ${unit_tests} ${system_tests} ${extended_tests})
 list(TRANSFORM sources APPEND .cpp)
 add_executable(sandboxctl_tests support/main.cpp ${sources})
-target_link_libraries(sandboxctl_tests PRIVATE test_support sandboxctl_workspace shell_server_core)
+target_link_libraries(sandboxctl_tests PRIVATE test_support sandboxctl_workspace ${server_parts})
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -fno-sanitize=all)
-add_dependencies(sandboxctl_tests sandboxctl_cli example_agent_loop test_owner)
+add_dependencies(sandboxctl_tests sandboxctl_cli example_agent_loop test_owner test_pool_owner)
 # Tests wait on the engine, not on their own code, and compile several times faster this way.
 target_compile_options(sandboxctl_tests PRIVATE -O0 -fno-sanitize=undefined)
 target_compile_options(test_support PRIVATE -O0 -fno-sanitize=undefined)
 
 # [plain] marks what a sanitized server cannot do: run without libc, or keep within a figure for memory.
-if(SANDBOXCTL_SANITIZE)
+if(SANDBOXCTL_SANITIZE OR SANDBOXCTL_SANITIZE_THREADS)
   set(excluded "~[plain]")
 endif()
 foreach(path IN LISTS unit_tests system_tests extended_tests)
@@ -46,7 +57,11 @@ foreach(path IN LISTS unit_tests system_tests extended_tests)
   get_filename_component(folder ${path} DIRECTORY)
   set_tests_properties(${name} PROPERTIES LABELS ${folder})
 endforeach()
+if(SANDBOXCTL_SANITIZE_THREADS)
+  return()
+endif()
 # The longest start first, so that none is left running alone at the end.
-set_tests_properties(load_test arm64_test fault_test outage_test shell_case_test privilege_test PROPERTIES COST 1000)
+set_tests_properties(load_test arm64_test fault_test outage_test podman_test shell_case_test privilege_test
+  PROPERTIES COST 1000)
 # Fork bombs and crowds would starve the other tests, and those would slow an engine that has 5 s.
 set_tests_properties(limit_test crowd_test death_test PROPERTIES RUN_SERIAL ON)

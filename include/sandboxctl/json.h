@@ -8,6 +8,7 @@
 #include <sandboxctl/doctor.h>
 #include <sandboxctl/error.h>
 #include <sandboxctl/info.h>
+#include <sandboxctl/pool.h>
 #include <sandboxctl/result.h>
 
 // The JSON that the command line prints, each on one line with no newline.
@@ -17,6 +18,7 @@ std::string to_json(const Result& result);
 std::string to_json(const Error& error);
 std::string to_json(const SandboxInfo& info);
 std::string to_json(const std::vector<SandboxSummary>& sandboxes);
+std::string to_json(const std::vector<PoolInfo>& pools);
 std::string to_json(Port port);
 std::string to_json(const Diff& diff);
 std::string to_json(const std::vector<FetchedRef>& refs);

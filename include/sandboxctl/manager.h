@@ -9,6 +9,7 @@
 #include <sandboxctl/doctor.h>
 #include <sandboxctl/event.h>
 #include <sandboxctl/info.h>
+#include <sandboxctl/pool.h>
 #include <sandboxctl/sandbox.h>
 #include <sandboxctl/spec.h>
 
@@ -41,10 +42,19 @@ class Manager {
  public:
   explicit Manager(const ManagerOptions& options = {});
 
-  /// Returns once the sandbox takes commands. If it throws, nothing that it made is left.
+  /// Returns once the sandbox takes commands. It comes from a Pool, if one matches. If it throws, nothing
+  /// that it made is left.
   [[nodiscard]] Sandbox start(const Spec& spec = {}, const std::stop_token& stop = {}) const;
   /// Gives a handle to a running sandbox. Dropping it leaves the sandbox running.
   [[nodiscard]] Sandbox attach(const std::string& name) const;
+
+  /// Returns once the pool is full. If it throws, a pool that it began is removed again.
+  [[nodiscard]] Pool pool(const Spec& spec, const PoolOptions& options = {}) const;
+  /// Those of this state folder and engine, whoever owns them.
+  [[nodiscard]] std::vector<PoolInfo> pools() const;
+  /// As Pool::fill, but it returns at once if another caller already waits to do the same.
+  void refill_pool(const std::string& id, const std::stop_token& stop = {}) const;
+  void drain_pool(const std::string& id) const;
 
   /// Makes the prepared image that this spec starts from, unless it exists, and gives its name.
   std::string prepare(const Spec& spec = {}, const std::stop_token& stop = {}) const;

@@ -101,7 +101,8 @@ struct Spec {
   /// It is idle while no command or other call is under way. Background processes do not count.
   std::optional<std::chrono::milliseconds> idle_timeout{};
   /// For a sandbox that is to be detached. Its container, with its log and all its files, is kept when it
-  /// ends. Otherwise the engine removes the container, which is how it goes with a killed owner.
+  /// ends. Otherwise the engine removes the container, which is how it goes with a killed owner. One that
+  /// comes from a pool is never durable.
   bool durable = false;
 
   /// How long the prepare script, and then the server, may each take.

@@ -18,7 +18,8 @@ template <typename T>
 concept IsEnum = std::is_enum_v<T>;
 /// These stay C++ objects, which Python holds.
 template <typename T>
-concept IsHandle = std::same_as<T, Sandbox> || std::same_as<T, Process> || std::same_as<T, Terminal>;
+concept IsHandle = std::same_as<T, Sandbox> || std::same_as<T, Pool> || std::same_as<T, Process> ||
+                   std::same_as<T, Terminal>;
 
 /// A result that is `bytes` in Python.
 struct Bytes {

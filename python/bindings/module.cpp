@@ -44,6 +44,10 @@ void bind_manager(nb::module_& core) {
            })
       .def("start", blocking(&Manager::start))
       .def("attach", blocking(&Manager::attach))
+      .def("pool", blocking(&Manager::pool))
+      .def("pools", blocking(&Manager::pools))
+      .def("refill_pool", blocking(&Manager::refill_pool))
+      .def("drain_pool", blocking(&Manager::drain_pool))
       .def("prepare", blocking(&Manager::prepare))
       .def("prune_images", blocking(&Manager::prune_images))
       .def("gc", blocking(&Manager::gc))
@@ -55,6 +59,12 @@ void bind_manager(nb::module_& core) {
       .def("apply", blocking(&Manager::apply))
       .def("fetch", blocking(&Manager::fetch))
       .def("stop", blocking(&Manager::stop));
+  nb::class_<Pool>{core, "Pool"}
+      .def("start", blocking(&Pool::start))
+      .def("fill", blocking(&Pool::fill))
+      .def("info", blocking(&Pool::info))
+      .def("drain", blocking(&Pool::drain))
+      .def("close", blocking(&Pool::close));
 }
 
 void bind_files(nb::class_<Sandbox>& sandbox) {

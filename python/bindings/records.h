@@ -44,6 +44,8 @@ RECORD(GcOptions, dry_run);
 RECORD(Leftover, container, files);
 RECORD(ManagerOptions, engine, state_dir, on_event, engine_timeout);
 RECORD(Mount, host, guest, mode);
+RECORD(PoolInfo, id, image, size, ready, detached, problem);
+RECORD(PoolOptions, size, max_wait, detached, program, stop);
 RECORD(Port, guest, local);
 RECORD(ProcessInfo, id, command, result);
 RECORD(ProcessOptions, timeout, user, cwd, env, terminal, sensitive);

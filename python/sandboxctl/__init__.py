@@ -23,6 +23,7 @@ from ._options import (
     Selection,
     ShellOptions,
 )
+from ._pool import Pool
 from ._sandbox import Sandbox
 from ._spec import Spec, builtin_tools, load_spec, load_tool
 from ._values import (
@@ -35,6 +36,7 @@ from ._values import (
     Finding,
     Leftover,
     Mount,
+    PoolInfo,
     Port,
     ProcessInfo,
     ProcessOutput,
@@ -75,6 +77,8 @@ __all__ = [
     "Manager",
     "Mount",
     "NotReady",
+    "Pool",
+    "PoolInfo",
     "Port",
     "Process",
     "ProcessInfo",

@@ -16,6 +16,7 @@ from ._values import (
     Finding,
     HostPath,
     Leftover,
+    PoolInfo,
     SandboxInfo,
     SandboxSummary,
 )
@@ -56,6 +57,18 @@ class Manager:
     def prepare(self, **spec: Unpack[Spec]) -> str:
         """Makes the prepared image that this spec starts from, unless it exists, and gives its name."""
         return self._native.prepare(load_spec(**spec))
+
+    def pools(self) -> builtins.list[PoolInfo]:
+        """Gives the pools of this state folder and engine, whoever owns them."""
+        return self._native.pools()
+
+    def refill_pool(self, id: str) -> None:
+        """As `Pool.fill`, but it returns at once if another caller already waits to do the same."""
+        self._native.refill_pool(id)
+
+    def drain_pool(self, id: str) -> None:
+        """As `Pool.drain`."""
+        self._native.drain_pool(id)
 
     def prune_images(self, *, base: str = "", dry_run: bool = False) -> builtins.list[CachedImage]:
         """Removes the prepared and built images that no container uses, or only those made from `base`."""

@@ -282,6 +282,19 @@ class Leftover:
 
 
 @dataclass(frozen=True)
+class PoolInfo:
+    """A pool, and how many of its sandboxes are ready."""
+
+    id: str
+    image: str
+    size: int
+    ready: int
+    detached: bool
+    problem: str
+    """Why the last refill failed. Empty if it did not."""
+
+
+@dataclass(frozen=True)
 class CachedImage:
     """An image that sandboxctl made for itself, and can make again."""
 

@@ -119,6 +119,7 @@ class Channel : public Call, private JobListener {
 std::vector<Route> channel_routes(Services& services) {
   const auto open = [&services](Request& request, Exchange& exchange) {
     require_upgrade(request, wire::channel_protocol);
+    services.limits.require_handed_out();
     return std::make_unique<Channel>(services, exchange);
   };
   return {{"GET", "/v1/channel", open}};

@@ -25,6 +25,7 @@ class HoldingCall final : public Call {
 
 Route counted_as_use(Route route, TimeLimits& limits) {
   route.handle = [&limits, handle = std::move(route.handle)](Request& request, Exchange& exchange) {
+    limits.require_handed_out();
     return holding(limits.busy(), handle(request, exchange));
   };
   return route;
@@ -32,17 +33,22 @@ Route counted_as_use(Route route, TimeLimits& limits) {
 
 }  // namespace
 
+wire::Health health_of(Services& services) {
+  auto health = services.runner.health();
+  health.needs_lease = services.owner.needs_lease();
+  return health;
+}
+
 std::vector<Route> all_routes(Services& services) {
   const auto tell_health = [&services](Request&, Exchange& exchange) {
-    auto health = services.runner.health();
-    health.needs_lease = services.owner.needs_lease();
+    const auto health = health_of(services);
     if (health.ready) services.limits.begin();
     exchange.reply(wire::encode(health));
     return nullptr;
   };
   std::vector<Route> routes{{"GET", "/v1/health", tell_health}};
-  // These connections stay open while nothing happens.
-  for (const auto group : {channel_routes, lease_routes}) {
+  // These are no use of the sandbox, and some stay open while nothing happens.
+  for (const auto group : {channel_routes, owner_routes}) {
     std::ranges::move(group(services), std::back_inserter(routes));
   }
   for (const auto group : {command_routes, process_routes, file_routes, tree_routes, session_routes}) {

@@ -28,7 +28,9 @@ std::vector<Route> process_routes(Services& services);
 std::vector<Route> file_routes(Services& services);
 std::vector<Route> tree_routes(Services& services);
 std::vector<Route> session_routes(Services& services);
-std::vector<Route> lease_routes(Services& services);
+std::vector<Route> owner_routes(Services& services);
+
+wire::Health health_of(Services& services);
 
 /// Gives a call that acts as `call` does, and keeps `held` until it ends. Null stays null.
 std::unique_ptr<Call> holding(std::shared_ptr<void> held, std::unique_ptr<Call> call);

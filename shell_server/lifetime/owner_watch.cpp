@@ -18,31 +18,38 @@ std::string owner_pipe_path() { return std::string{wire::door_folder} + "/" + wi
 
 OwnerWatch::OwnerWatch(EventLoop& loop, const wire::Config& config)
     : loop_(loop),
-      next_lease_(config.lifetime.next_lease),
       detached_(config, "detached"),
       pipe_closed_(loop, Readiness::readable, [this] { check_pipe(); }),
       unleased_(loop, [this] { end(); }) {
-  if (open_pipe(config.lifetime.door)) return;
-  needs_lease_ = config.lifetime.first_lease.count() > 0 && !detached_.read();
-  if (needs_lease_) unleased_.start(config.lifetime.first_lease);
+  follow(config.lifetime);
+}
+
+void OwnerWatch::follow(const wire::Lifetime& lifetime) {
+  next_lease_ = lifetime.next_lease;
+  if (!lifetime.door.empty() && file_identity(wire::door_folder) == lifetime.door && open_pipe()) return;
+  needs_lease_ = lifetime.first_lease.count() > 0 && !detached_.read();
+  if (needs_lease_) unleased_.start(lifetime.first_lease);
 }
 
 // Gives whether the door tells the owner's fate.
-bool OwnerWatch::open_pipe(const std::string& door_identity) {
-  if (door_identity.empty() || file_identity(wire::door_folder) != door_identity) return false;
+bool OwnerWatch::open_pipe() {
+  pipe_closed_.stop();
+  pipe_.reset();
   pipe_.reset(::open(owner_pipe_path().c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (!pipe_) return errno == ENOENT;
   if (!S_ISFIFO(status_of(pipe_.get()).st_mode)) return false;
-  pipe_closed_.start(pipe_.get());
   // A writer that had gone before the open raises no event.
-  check_pipe();
+  if (read_some(pipe_.get(), read_buffer())) {
+    pipe_closed_.start(pipe_.get());
+  } else {
+    end();
+  }
   return true;
 }
 
+// An owner that lets go on purpose has first removed the pipe, or put the next owner's in its place.
 void OwnerWatch::check_pipe() {
-  if (read_some(pipe_.get(), read_buffer())) return;
-  pipe_closed_.stop();
-  if (::access(owner_pipe_path().c_str(), F_OK) == 0) end();
+  if (!read_some(pipe_.get(), read_buffer()) && !open_pipe()) end();
 }
 
 std::shared_ptr<void> OwnerWatch::lease() {

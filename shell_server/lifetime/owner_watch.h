@@ -13,6 +13,8 @@ class OwnerWatch {
  public:
   OwnerWatch(EventLoop& loop, const wire::Config& config);
 
+  /// Watches whoever owns the sandbox now.
+  void follow(const wire::Lifetime& lifetime);
   [[nodiscard]] bool needs_lease() const { return needs_lease_; }
   /// The lease is held while the result lives.
   [[nodiscard]] std::shared_ptr<void> lease();
@@ -20,12 +22,12 @@ class OwnerWatch {
   void detach();
 
  private:
-  bool open_pipe(const std::string& door_identity);
+  bool open_pipe();
   void check_pipe();
   void end();
 
   EventLoop& loop_;
-  std::chrono::milliseconds next_lease_;
+  std::chrono::milliseconds next_lease_{};
   InstanceNote detached_;
   UniqueFd pipe_;
   Watch pipe_closed_;

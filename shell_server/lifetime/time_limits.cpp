@@ -45,6 +45,21 @@ void TimeLimits::begin() {
   note_.write(std::to_string(wall_time().count()));
 }
 
+void TimeLimits::hand_out(const wire::Lifetime& lifetime) {
+  if (!limits_.waits_in_pool || lifetime.waits_in_pool)
+    fail(ErrorCode::unsupported, "the sandbox does not wait in a pool", "start another");
+  require_time_left();
+  limits_ = lifetime;
+  ttl_.stop();
+  has_begun_ = false;
+  begin();
+}
+
+void TimeLimits::require_handed_out() const {
+  if (!limits_.waits_in_pool) return;
+  fail(ErrorCode::unsupported, "the sandbox waits in a pool", "take it with 'sandboxctl start'");
+}
+
 std::shared_ptr<void> TimeLimits::busy() {
   ++calls_;
   idle_.stop();

@@ -17,6 +17,10 @@ class TimeLimits {
 
   /// Starts the clocks, unless they run.
   void begin();
+  /// Ends the wait in a pool, and starts the clocks anew. Throws unless the sandbox still waits.
+  void hand_out(const wire::Lifetime& lifetime);
+  /// Throws while it waits in a pool.
+  void require_handed_out() const;
   /// The sandbox is not idle while the result lives.
   [[nodiscard]] std::shared_ptr<void> busy();
   /// Throws sandbox_dead once a limit is reached.

@@ -16,6 +16,8 @@ namespace sandboxctl {
 struct Identity {
   uid_t uid = 0;
   gid_t gid = 0;
+
+  bool operator==(const Identity&) const = default;
 };
 
 struct Subprocess {
@@ -45,6 +47,10 @@ SubprocessEnd run_subprocess(Subprocess subprocess);
 /// Starts one that has `socket` as its stdin and stdout, and is to end when that closes. It has a session of
 /// its own, so Ctrl-C does not reach it. Only its `argv`, `env` and `cwd` count.
 void start_peer(Subprocess subprocess, int socket, int err);
+
+/// Starts one that outlives this process, with a session of its own and none of our descriptors. Only its
+/// `argv`, whose program is a path, and its `env` count.
+void start_detached(Subprocess subprocess);
 
 /// This process's variables, as Subprocess takes them.
 std::vector<std::string> own_environment();

@@ -38,7 +38,7 @@ Registry& registry() {
 
 UninheritedFd::UninheritedFd(UniqueFd fd) : fd_(std::move(fd)) {
   const std::scoped_lock lock{registry().mutex};
-  registry().fds.insert(fd_.get());
+  if (fd_) registry().fds.insert(fd_.get());
 }
 
 UninheritedFd::~UninheritedFd() {

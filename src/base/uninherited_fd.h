@@ -13,6 +13,7 @@ class UninheritedFd {
   UninheritedFd& operator=(UninheritedFd&&) = delete;
   ~UninheritedFd();
 
+  explicit operator bool() const { return static_cast<bool>(fd_); }
   [[nodiscard]] int get() const { return fd_.get(); }
 
  private:

@@ -1,5 +1,7 @@
 #include "verb.h"
 
+#include <charconv>
+
 namespace sandboxctl::cli {
 
 Manager Context::manager() const {
@@ -21,10 +23,10 @@ std::vector<Flag> common_flags(Context& context) {
 }
 
 std::vector<Verb> all_verbs() {
-  return {start_verb(),   run_verb(),      shell_verb(),      exec_verb(),    stop_verb(),   ls_verb(),
-          inspect_verb(), logs_verb(),     diff_verb(),       apply_verb(),   fetch_verb(),  cp_verb(),
-          forward_verb(), snapshot_verb(), fork_verb(),       prepare_verb(), tool_verb(),   mcp_verb(),
-          gc_verb(),      doctor_verb(),   completion_verb(), manual_verb(),  version_verb()};
+  return {start_verb(),   run_verb(),      shell_verb(),  exec_verb(),       stop_verb(),   ls_verb(),
+          inspect_verb(), logs_verb(),     diff_verb(),   apply_verb(),      fetch_verb(),  cp_verb(),
+          forward_verb(), snapshot_verb(), fork_verb(),   prepare_verb(),    pool_verb(),   tool_verb(),
+          mcp_verb(),     gc_verb(),       doctor_verb(), completion_verb(), manual_verb(), version_verb()};
 }
 
 Setter store(std::string& target) {
@@ -33,6 +35,11 @@ Setter store(std::string& target) {
 
 Setter turn_on(bool& target) {
   return [&target](const std::string&) { target = true; };
+}
+
+std::size_t count_or_zero(std::string_view text) {
+  std::size_t count = 0;
+  return std::from_chars(text.begin(), text.end(), count).ptr == text.end() ? count : 0;
 }
 
 Operand sandbox_operand(Operand::Count count) { return {"NAME", "The sandbox", count}; }

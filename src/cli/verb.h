@@ -60,6 +60,9 @@ struct Verb {
 Setter store(std::string& target);
 Setter turn_on(bool& target);
 
+/// The library refuses zero, and names the range.
+std::size_t count_or_zero(std::string_view text);
+
 /// Such as `127.0.0.1:8080 -> 80`.
 std::string describe(Port port);
 
@@ -85,6 +88,7 @@ Verb forward_verb();
 Verb snapshot_verb();
 Verb fork_verb();
 Verb prepare_verb();
+Verb pool_verb();
 Verb tool_verb();
 Verb mcp_verb();
 Verb gc_verb();

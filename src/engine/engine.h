@@ -212,6 +212,8 @@ class Engine {
   /// The same for a large one, whose files may also take the place of folders.
   virtual void upload_replacing(const std::string& id, const Source& tar) = 0;
   virtual void start(const std::string& id) = 0;
+  /// Throws name_in_use.
+  virtual void rename(const std::string& id, const std::string& name) = 0;
   /// Ends it, and keeps its files.
   virtual void halt(const std::string& id) = 0;
   /// Kills it, and removes it with its volumes. One that is gone already is no error.

@@ -14,6 +14,9 @@ class Claim {
   static Claim make(const std::filesystem::path& path);
   /// Gives one whose owner has died. While it is held, nobody else gets it.
   static std::optional<Claim> take_over(const std::filesystem::path& path);
+  /// Moves a claim that nobody holds to `path`, and holds it. Of all who try, one gets it.
+  static std::optional<Claim> take_from(const std::filesystem::path& ticket,
+                                        const std::filesystem::path& path);
 
  private:
   explicit Claim(UninheritedFd file) : file_(std::move(file)) {}

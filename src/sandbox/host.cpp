@@ -50,7 +50,7 @@ std::vector<engine::Container> Manager::Host::list() const {
   std::multiset<std::optional<std::string>> instances;
   for (const auto& container : containers) instances.insert(instance_of(container));
   std::erase_if(containers, [&](const engine::Container& one) {
-    return sandbox::is_keeper(one) && instances.count(instance_of(one)) > 1;
+    return (sandbox::is_keeper(one) && instances.count(instance_of(one)) > 1) || folder_of(one).is_waiting();
   });
   return containers;
 }
@@ -109,6 +109,8 @@ SandboxInfo Manager::Host::inspect(const engine::Container& container) const {
   auto info = sandbox::describe(container);
   auto record = record_of(container);
   info.route = record.route;
+  // The label of one from a pool names the folder that the pool was filled with.
+  if (!record.spec.mounts.empty()) info.mounts = std::move(record.spec.mounts);
   info.warnings = std::move(record.warnings);
   info.distribution = std::move(record.distribution);
   info.image_user = std::move(record.image_user);
@@ -150,6 +152,11 @@ void Manager::Host::remove_remains(const std::string& instance) const {
   remove_folder(*this, folder);
   for (const auto& image : record.fork_images) engine->remove_image(image, engine::Parents::keep);
   folder.drop_claim();
+}
+
+void Manager::Host::tell_time(const std::string& step, Clock::time_point began) const {
+  const auto took = std::chrono::round<std::chrono::milliseconds>(Clock::now() - began);
+  tell(EventLevel::debug, step + ": " + std::to_string(took.count()) + " ms");
 }
 
 void Manager::Host::clean_up(const std::function<void()>& undo) const noexcept {

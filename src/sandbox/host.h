@@ -20,7 +20,10 @@ struct Manager::Host {
   sandbox::StateFolder state;
   /// Never empty.
   EventHandler tell;
+  /// As ManagerOptions::engine, for a process of ours that must find the same one.
+  std::string named_engine{};
 
+  /// Leaves out those that wait in a pool.
   [[nodiscard]] std::vector<engine::Container> list() const;
   /// Throws sandbox_not_found.
   [[nodiscard]] engine::Container find(const std::string& name) const;
@@ -41,6 +44,8 @@ struct Manager::Host {
   void remove(const engine::Container& container) const;
   /// Removes all of an instance whose container is gone, and its claim last.
   void remove_remains(const std::string& instance) const;
+  /// Tells how long a step has taken.
+  void tell_time(const std::string& step, Clock::time_point began) const;
   /// Runs an undo, whose failure is only a warning.
   void clean_up(const std::function<void()>& undo) const noexcept;
 };

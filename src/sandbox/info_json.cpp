@@ -75,6 +75,19 @@ std::string to_json(const std::vector<SandboxSummary>& sandboxes) {
   return wire::dump({{"sandboxes", items}});
 }
 
+std::string to_json(const std::vector<PoolInfo>& pools) {
+  auto items = Json::array();
+  for (const auto& pool : pools) {
+    items.push_back({{"id", pool.id},
+                     {"image", pool.image},
+                     {"size", pool.size},
+                     {"ready", pool.ready},
+                     {"detached", pool.detached},
+                     {"problem", text_or_null(pool.problem)}});
+  }
+  return wire::dump({{"pools", items}});
+}
+
 std::string to_json(const std::vector<Tool>& tools) { return wire::dump({{"tools", tools_json(tools)}}); }
 
 std::string to_json(const std::vector<Leftover>& leftovers, const std::vector<CachedImage>& images) {

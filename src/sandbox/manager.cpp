@@ -17,7 +17,7 @@ std::string_view version() { return SANDBOXCTL_VERSION; }
 Manager::Manager(const ManagerOptions& options)
     : host_(std::make_shared<Host>(
           engine::connect(options.engine, options.engine_timeout), sandbox::StateFolder{options.state_dir},
-          options.on_event ? options.on_event : [](EventLevel, std::string_view) {})) {}
+          options.on_event ? options.on_event : [](EventLevel, std::string_view) {}, options.engine)) {}
 
 Sandbox Manager::start(const Spec& spec, const std::stop_token& stop) const {
   return Sandbox{sandbox::start(host_, spec, stop)};
@@ -37,8 +37,8 @@ Sandbox Manager::attach(const std::string& name) const {
 
 std::string Manager::prepare(const Spec& spec, const std::stop_token& stop) const {
   const auto resolved = sandbox::resolve(*host_, spec);
-  const auto origin =
-      sandbox::prepare_image(host_, resolved, sandbox::find_origin(*host_, resolved, stop), stop);
+  const auto found = sandbox::prefer_prepared(*host_, resolved, sandbox::find_origin(*host_, resolved, stop));
+  const auto origin = sandbox::prepare_image(host_, resolved, found, stop);
   return sandbox::prepared_reference(resolved, origin);
 }
 

@@ -72,6 +72,10 @@ Origin find_origin(const Manager::Host& host, const Spec& spec, const std::stop_
       provision::obtain_image(*host.engine, {origin.source, policy, spec.platform}, host.tell, stop);
   if (!spec.root)
     origin.agent = workspace::agent_identity(spec.mounts, read_image_labels(origin.image.labels).agent);
+  return origin;
+}
+
+Origin prefer_prepared(const Manager::Host& host, const Spec& spec, Origin origin) {
   if (const auto prepared = host.engine->find_image(prepared_reference(spec, origin))) {
     origin.source = prepared->id;
     origin.is_prepared = true;
@@ -85,12 +89,17 @@ std::string built_reference(const std::filesystem::path& build) {
          sha256_hex((context.folder / context.dockerfile).native()).substr(0, 12);
 }
 
-std::string prepared_reference(const Spec& spec, const Origin& origin) {
-  auto recipe = wire::Json::array({origin.image.id, provision::payload_version(), origin.account().uid,
-                                   origin.account().gid, spec.sudo,
-                                   std::set<std::string>{spec.packages.begin(), spec.packages.end()}});
+std::string installation_recipe(const Spec& spec) {
+  auto recipe =
+      wire::Json::array({spec.sudo, std::set<std::string>{spec.packages.begin(), spec.packages.end()}});
   for (const auto& tool : spec.tools)
     recipe.push_back(wire::Json::array({tool.packages, tool.install, tool.verify}));
+  return wire::dump(recipe);
+}
+
+std::string prepared_reference(const Spec& spec, const Origin& origin) {
+  const auto recipe = wire::Json::array({origin.image.id, provision::payload_version(), origin.account().uid,
+                                         origin.account().gid, installation_recipe(spec)});
   return std::string{prepared_repository} + ":" + sha256_hex(wire::dump(recipe)).substr(0, 32);
 }
 

@@ -23,11 +23,15 @@ struct Origin {
   [[nodiscard]] bool is_ready() const;
 };
 
-/// Pulls or builds a resolved spec's image, and takes its prepared image if there is one.
+/// Pulls or builds a resolved spec's image.
 Origin find_origin(const Manager::Host& host, const Spec& spec, const std::stop_token& stop);
+/// Puts its prepared image in its place, if there is one.
+Origin prefer_prepared(const Manager::Host& host, const Spec& spec, Origin origin);
 
 /// The tag of what Spec::build builds. There is one for each Dockerfile, so that an old build goes unnamed.
 std::string built_reference(const std::filesystem::path& build);
+/// Is the same for two specs that install the same.
+std::string installation_recipe(const Spec& spec);
 /// Holds a digest of all that a prepared image depends on.
 std::string prepared_reference(const Spec& spec, const Origin& origin);
 

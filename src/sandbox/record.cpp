@@ -124,7 +124,8 @@ std::string encode(const Record& record) {
                      {"distribution", wire::distribution_json(record.distribution)},
                      {"fork_images", record.fork_images},
                      {"engine", record.engine},
-                     {"image_user", record.image_user}});
+                     {"image_user", record.image_user},
+                     {"container_id", record.container_id}});
 }
 
 std::optional<Record> decode_record(std::string_view text) {
@@ -140,7 +141,8 @@ std::optional<Record> decode_record(std::string_view text) {
                   .distribution = wire::read_distribution(fields.object("distribution")),
                   .fork_images = fields.texts("fork_images"),
                   .engine = fields.text("engine"),
-                  .image_user = fields.text("image_user")};
+                  .image_user = fields.text("image_user"),
+                  .container_id = fields.text("container_id")};
   } catch (const Error&) {
     return std::nullopt;
   }

@@ -26,6 +26,7 @@ struct Record {
   /// Its address. One state folder serves every engine.
   std::string engine{};
   std::string image_user{};
+  std::string container_id{};
 };
 
 std::string encode(const Record& record);

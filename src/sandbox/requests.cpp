@@ -52,18 +52,19 @@ engine::HostFiles use_of_host_files(const Spec& spec) {
   return has(MountMode::ro) ? engine::HostFiles::read : engine::HostFiles::none;
 }
 
+}  // namespace
+
 // From inside, a lease that was cut looks like a death. Over a local socket it is almost surely one.
 wire::Lifetime lifetime_of(const Spec& spec, const SandboxFolder& folder, Access access) {
   using namespace std::chrono_literals;
   return {.door = access.has_door ? file_identity(folder.door()) : "",
-          .first_lease = spec.durable ? 0ms : (2 * spec.start_timeout) + 1min,
+          .first_lease = spec.durable || access.waits_in_pool ? 0ms : (2 * spec.start_timeout) + 1min,
           .next_lease = access.is_remote ? 65s : 3s,
           .ttl = spec.ttl.value_or(0ms),
           .idle_timeout = spec.idle_timeout.value_or(0ms),
-          .stays_for_work = goes_when_it_ends(spec) && holds_work(spec)};
+          .stays_for_work = goes_when_it_ends(spec) && holds_work(spec) && !access.waits_in_pool,
+          .waits_in_pool = access.waits_in_pool};
 }
-
-}  // namespace
 
 bool goes_when_it_ends(const Spec& spec) {
   return !spec.durable || ((spec.ttl || spec.idle_timeout) && !holds_work(spec));
@@ -88,7 +89,7 @@ engine::ContainerRequest sandbox_request(const Spec& spec, const Record& record,
                             .overlays = overlay_points(spec),
                             .workdirs = workdirs(spec, origin.image),
                             .awaits_settings = is_fork || needs_settings(spec),
-                            .keeps_settings = !spec.env.empty() || !spec.init.empty(),
+                            .keeps_settings = access.waits_in_pool || !spec.env.empty() || !spec.init.empty(),
                             .witnesses = std::move(mounts.witnesses),
                             .lifetime = lifetime_of(spec, folder, access)};
   engine::ContainerRequest request{.name = container_name(spec.name),

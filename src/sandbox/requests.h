@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "sandbox/origin.h"
 #include "sandbox/state_folder.h"
+#include "wire/config.h"
 
 // The containers that we ask the engine for.
 namespace sandboxctl::sandbox {
@@ -18,7 +19,11 @@ struct Access {
   bool has_door = false;
   /// A network lies between us and the engine.
   bool is_remote = false;
+  /// Its owner, its settings and its time limits are still to come.
+  bool waits_in_pool = false;
 };
+
+wire::Lifetime lifetime_of(const Spec& spec, const SandboxFolder& folder, Access access);
 
 /// A sandbox's, all but its labels.
 engine::ContainerRequest sandbox_request(const Spec& spec, const Record& record, const Origin& origin,

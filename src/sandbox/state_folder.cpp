@@ -22,6 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr auto record_name = "record.json";
+constexpr std::string_view pool_prefix = "pool-";
 constexpr auto elsewhere = "set SANDBOXCTL_STATE_DIR to a folder that you can write";
 
 fs::path default_path() {
@@ -65,6 +66,20 @@ std::set<std::string> StateFolder::instances() const {
   return all;
 }
 
+std::set<std::string> StateFolder::pools() const {
+  std::set<std::string> all;
+  std::error_code missing;
+  for (const auto& entry : fs::directory_iterator{path_, missing}) {
+    const auto stem = entry.path().stem().native();
+    if (stem.starts_with(pool_prefix)) all.insert(stem.substr(pool_prefix.size()));
+  }
+  return all;
+}
+
+fs::path StateFolder::path_of_pool(const std::string& id) const {
+  return path_ / (std::string{pool_prefix} + id);
+}
+
 fs::path StateFolder::folder_for_saved_work() const {
   auto folder = path_ / "saved";
   make_private_folder(folder);
@@ -83,9 +98,30 @@ void SandboxFolder::create(const std::string& image) const {
   replace_file(path_ / "machine", marks[0] + marks[1]);
   make_private_folder(door());
   replace_file(path_ / "image", image);
-  // Without links, a plain file tells the server to ask for a lease.
+  show_owner(claim());
+}
+
+void SandboxFolder::show_owner(const fs::path& claim) const {
   const auto pipe = door() / wire::owner_pipe_name;
-  if (::link(claim().c_str(), pipe.c_str()) < 0) replace_file(pipe, "");
+  const auto draft = path_ / wire::owner_pipe_name;
+  if (claim.empty()) {
+    ::unlink(pipe.c_str());
+  } else if (::link(claim.c_str(), draft.c_str()) == 0) {
+    check(::rename(draft.c_str(), pipe.c_str()), "name the sandbox's owner");
+  } else {
+    // Without links, a plain file tells the server to ask for a lease.
+    replace_file(pipe, "");
+  }
+}
+
+bool SandboxFolder::is_waiting() const { return fs::exists(path_ / "waiting"); }
+
+void SandboxFolder::set_waiting(bool waits) const {
+  if (waits) {
+    replace_file(path_ / "waiting", "");
+  } else {
+    fs::remove(path_ / "waiting");
+  }
 }
 
 std::string SandboxFolder::image() const { return read_whole_file(path_ / "image").value_or(""); }
@@ -97,7 +133,7 @@ bool SandboxFolder::is_of_another_machine() const {
 }
 
 void SandboxFolder::drop_claim() const {
-  ::unlink((door() / wire::owner_pipe_name).c_str());
+  show_owner({});
   ::unlink(claim().c_str());
 }
 

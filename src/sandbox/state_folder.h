@@ -26,6 +26,11 @@ class SandboxFolder {
   [[nodiscard]] std::string image() const;
   /// A home folder can be on several machines, none of which sees the others' locks or containers.
   [[nodiscard]] bool is_of_another_machine() const;
+  /// Makes the server watch this claim, once the one that it watches is closed. Empty is no owner.
+  void show_owner(const std::filesystem::path& claim) const;
+  /// From before its container is made until it is taken from its pool.
+  [[nodiscard]] bool is_waiting() const;
+  void set_waiting(bool waits) const;
   /// Once its holder closes the claim, the sandbox has no owner.
   void drop_claim() const;
   void save(const Record& record) const;
@@ -55,6 +60,9 @@ class StateFolder {
   [[nodiscard]] std::string id() const;
   /// All that have a folder or a claim here.
   [[nodiscard]] std::set<std::string> instances() const;
+  /// The ids of those that have a folder or a claim here.
+  [[nodiscard]] std::set<std::string> pools() const;
+  [[nodiscard]] std::filesystem::path path_of_pool(const std::string& id) const;
   /// Makes it if it is missing, and removes what is over a week old.
   [[nodiscard]] std::filesystem::path folder_for_saved_work() const;
   [[nodiscard]] SandboxFolder of(const std::string& instance) const {

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "sandbox/labels.h"
+#include "sandbox/pool/key.h"
+#include "sandbox/pool/stock.h"
 
 namespace sandboxctl::sandbox {
 namespace {
@@ -22,6 +24,17 @@ class Sweep {
       for (const auto& container : containers) host_.engine->remove(container.id);
       host_.remove_remains(instance);
     });
+  }
+
+  void take_if_owner_died(const PoolFolder& pool) {
+    const auto claim = Claim::take_over(pool.claim());
+    if (!claim) return;
+    if (const auto plan = pool.load(); plan && plan->place != place_of(host_)) return;
+    remove({.files = pool.path()}, [&] { drain(host_, pool); });
+  }
+
+  void take_if_half_drained(const PoolFolder& pool) {
+    if (!pool.has_plan()) remove({.files = pool.path()}, [&] { drain(host_, pool); });
   }
 
   // A detached sandbox goes at its time limit, or by `docker rm`, and a killed `stop` gets only so far.
@@ -90,12 +103,21 @@ void sweep_dead_owners(const Manager::Host& host) noexcept {
   host.clean_up([&] {
     Sweep sweep{host, {}};
     for (const auto& instance : host.state.instances()) sweep.take_if_owner_died(instance);
+    for (const auto& id : host.state.pools()) sweep.take_if_owner_died(PoolFolder{host.state, id});
     std::move(sweep).finish();
   });
 }
 
 std::vector<Leftover> collect_garbage(const Manager::Host& host, const GcOptions& options) {
   Sweep sweep{host, options};
+  for (const auto& id : host.state.pools()) {
+    const PoolFolder pool{host.state, id};
+    if (fs::exists(pool.claim())) {
+      sweep.take_if_owner_died(pool);
+    } else {
+      sweep.take_if_half_drained(pool);
+    }
+  }
   for (const auto& instance : host.state.instances()) {
     sweep.take_if_owner_died(instance);
     sweep.take_if_container_went(instance);

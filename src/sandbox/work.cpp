@@ -151,7 +151,9 @@ void stop(const Manager::Host& host, const engine::Container& container, const S
          "keep the work with 'sandboxctl " +
              std::string{unsaved.starts_with("unfetched") ? "fetch " : "apply "} + name + "', or " + drop);
   }
+  const auto began = Clock::now();
   host.remove(container);
+  host.tell_time("remove", began);
 }
 
 }  // namespace sandboxctl::sandbox

@@ -134,9 +134,11 @@ void spec::check_values(const Spec& spec) {
   for (const auto& mount : spec.mounts) workspace::normal_guest_path(mount.guest);
 }
 
+std::string spec::random_name() { return "box-" + random_hex(4); }
+
 Spec spec::resolve(Spec spec, const workspace::Secrets& secrets) {
   check_values(spec);
-  if (spec.name.empty()) spec.name = "box-" + random_hex(4);
+  if (spec.name.empty()) spec.name = random_name();
   spec.image = provision::resolve_image(spec.image);
   if (!spec.workdir.empty()) spec.workdir = workspace::normal_guest_path(spec.workdir);
   spec.mounts = workspace::resolve_mounts(std::move(spec.mounts), secrets);

@@ -20,4 +20,7 @@ void check_tool(const Tool& tool);
 /// Throws UsageError.
 Spec resolve(Spec spec, const workspace::Secrets& secrets);
 
+/// For a sandbox that was given none.
+std::string random_name();
+
 }  // namespace sandboxctl::spec

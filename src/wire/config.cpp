@@ -5,26 +5,40 @@
 namespace sandboxctl::wire {
 namespace {
 
+// Thirty years, which no clock overflows on.
+constexpr std::int64_t longest_ms = 1'000'000'000'000;
+
 Json lifetime_json(const Lifetime& lifetime) {
   return {{"door", lifetime.door},
           {"first_lease_ms", lifetime.first_lease.count()},
           {"next_lease_ms", lifetime.next_lease.count()},
           {"ttl_ms", lifetime.ttl.count()},
           {"idle_timeout_ms", lifetime.idle_timeout.count()},
-          {"stays_for_work", lifetime.stays_for_work}};
+          {"stays_for_work", lifetime.stays_for_work},
+          {"waits_in_pool", lifetime.waits_in_pool}};
 }
 
 Lifetime read_lifetime(Fields fields) {
-  const auto duration = [&](const char* key) { return std::chrono::milliseconds{fields.integer(key)}; };
+  const auto duration = [&](const char* key) {
+    return std::chrono::milliseconds{fields.integer(key, 0, longest_ms)};
+  };
   return {.door = fields.text("door"),
           .first_lease = duration("first_lease_ms"),
           .next_lease = duration("next_lease_ms"),
           .ttl = duration("ttl_ms"),
           .idle_timeout = duration("idle_timeout_ms"),
-          .stays_for_work = fields.flag("stays_for_work")};
+          .stays_for_work = fields.flag("stays_for_work"),
+          .waits_in_pool = fields.flag("waits_in_pool")};
 }
 
 }  // namespace
+
+std::string encode(const Lifetime& lifetime) { return dump(lifetime_json(lifetime)); }
+
+Lifetime decode_lifetime(std::string_view text) {
+  const auto json = parse_json(text, ErrorCode::invalid_argument);
+  return read_lifetime({json, ErrorCode::invalid_argument});
+}
 
 std::string encode(const Config& config) {
   return dump({{"token_sha256", config.token_sha256},

@@ -29,6 +29,8 @@ inline constexpr auto settings_folder = "/opt/sandboxctl/private/settings";
 inline constexpr auto socket_name = "server.sock";
 /// In the door: a FIFO that the owner holds open, and removes to detach.
 inline constexpr auto owner_pipe_name = "owner";
+/// In the door, if the host wants it: a FIFO that the server opens and closes once it listens.
+inline constexpr auto bell_name = "bell";
 inline constexpr auto lease_protocol = "sandboxctl-lease";
 /// Below the ephemeral range, and clear of the ports that development servers pick.
 inline constexpr std::uint16_t tcp_port = 29517;
@@ -45,6 +47,8 @@ struct Lifetime {
   std::chrono::milliseconds ttl{}, idle_timeout{};
   /// The engine would remove unapplied work with the container, so a time limit ends only the commands.
   bool stays_for_work = false;
+  /// It refuses all use until POST /v1/claim gives it another lifetime.
+  bool waits_in_pool = false;
 };
 
 struct Config {
@@ -70,6 +74,9 @@ struct Config {
   std::map<std::string, std::string> witnesses{};
   Lifetime lifetime{};
 };
+
+std::string encode(const Lifetime& lifetime);
+Lifetime decode_lifetime(std::string_view text);
 
 std::string encode(const Config& config);
 Config decode_config(std::string_view text);

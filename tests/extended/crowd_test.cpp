@@ -1,6 +1,6 @@
 #include <list>
 
-#include "support/rig.h"
+#include "support/pools.h"
 
 namespace sandboxctl::test {
 
@@ -17,6 +17,35 @@ TEST_CASE("30 starts at once each reach their own sandbox") {
     const auto finished = one.finish();
     CHECK(finished.out + finished.err == std::to_string(id++) + "\n");
   }
+  CHECK(rig.leftovers().empty());
+}
+
+TEST_CASE("20 processes that race for a pool of 10 never get the same sandbox") {
+  const Rig rig;
+  const auto pool = fill_pool(rig, 10);
+  const auto waiting = recorded_containers(rig);
+  REQUIRE(waiting.size() == 10);
+  std::list<Program> racers;
+  for (int id = 0; id < 20; ++id) {
+    racers.emplace_back(rig.cli({"run", "--image", bare, "--pull", "never", "--network", "none", "-c",
+                                 "mkdir /tmp/mine && printf %s $HOSTNAME"}));
+  }
+  std::set<std::string> hosts;
+  for (auto& racer : racers) {
+    const auto finished = racer.finish();
+    CHECK(finished.err.empty());
+    hosts.insert(finished.out);
+  }
+  CHECK(hosts.size() == 20);
+  CHECK(eventually([&] { return rig.manager.pools().at(0).ready == 10; }));
+  // A racer may take a replacement, and leave one of the first ten.
+  const auto taken =
+      std::ranges::count_if(waiting, [&](auto& id) { return hosts.contains(id.substr(0, 12)); });
+  const auto left = recorded_containers(rig);
+  CHECK(taken + std::ranges::count_if(waiting, [&](auto& id) { return left.contains(id); }) == 10);
+  CHECK(taken >= 5);
+  CHECK(left.size() == 10);
+  rig.manager.drain_pool(pool);
   CHECK(rig.leftovers().empty());
 }
 

@@ -57,6 +57,15 @@ TEST_CASE("Podman starts sandboxes, runs every shell case and mounts in every mo
   for (const auto* mode : {"cow", "copy"}) check_tracked_mount(user, mode);
   check_live_mounts(user);
 
+  const auto pool = output_of(user.cli(Words{"pool", "fill", "-n", "1"} + rig.spec_flags()));
+  CHECK_THAT(user.start("ro", bare, {"-v"}), Has("create: "));
+  CHECK_THAT(run(start).err, Has("at step 'rename': the name is in use"));
+  user.must("stop");
+  CHECK_THAT(run(start + Words{"-v"}).err, Has("claim: ") && !Has("create: "));
+  CHECK(user.as_agent("id -un") == "agent\n");
+  user.must("stop");
+  output_of(user.cli({"pool", "drain", pool}));
+
   const auto prepared = output_of(user.cli(Words{"prepare"} + rig.spec_flags()));
   CHECK_THAT(podman.docker({"image", "inspect", prepared}),
              !Has("token_sha256") && !Has("/opt/sandboxctl/server"));

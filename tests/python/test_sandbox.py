@@ -13,7 +13,18 @@ import pytest
 from support import DEBIAN, DEVCONTAINER, EXAMPLES, OFFLINE, exists, run
 
 import sandboxctl
-from sandboxctl import AsyncProcess, AsyncSandbox, CancelScope, Manager, Mount, Process, Sandbox, Terminal, UsageError
+from sandboxctl import (
+    AsyncProcess,
+    AsyncSandbox,
+    CancelScope,
+    Manager,
+    Mount,
+    Pool,
+    Process,
+    Sandbox,
+    Terminal,
+    UsageError,
+)
 
 
 @pytest.fixture(scope="module")
@@ -24,13 +35,18 @@ def box():
 
 @pytest.mark.parametrize(
     ("header", "classes"),
-    [("Sandbox", (Sandbox, AsyncSandbox)), ("Process", (Process, AsyncProcess)), ("Manager", (Manager,))],
+    [
+        ("Sandbox", (Sandbox, AsyncSandbox)),
+        ("Process", (Process, AsyncProcess)),
+        ("Manager", (Manager,)),
+        ("Pool", (Pool,)),
+    ],
 )
 def test_each_method_of_the_cpp_api_is_there_and_documented(header, classes):
     text = (EXAMPLES.parent / f"include/sandboxctl/{header.lower()}.h").read_text()
     public = re.sub(r"//.*", "", text).split(f"class {header} {{")[1].split("private:")[0]
     methods = set(re.findall(r"[\w>&] ([a-z_]+)\(", public)) - {"name", "id", "start", "attach"}
-    assert len(methods) > 6
+    assert methods & {"info", "inspect"}
     for kind in classes:
         assert [name for name in methods if not (hasattr(kind, name) and getattr(kind, name).__doc__)] == []
 

@@ -16,6 +16,13 @@ std::string stdout_of(const Result& result, const std::string& line) {
   return result.out;
 }
 
+bool has_pools(const fs::path& state) {
+  std::error_code missing;
+  return std::ranges::any_of(fs::directory_iterator{state, missing}, [](const auto& entry) {
+    return entry.path().filename().native().starts_with("pool-");
+  });
+}
+
 }  // namespace
 
 fs::path beside_tests(const std::string& program) {
@@ -34,6 +41,8 @@ Rig::Rig()
 Rig::~Rig() {
   try {
     failure_of([&] { manager.stop(name, {.force = true}); });
+    for (const auto& pool : has_pools(state) ? manager.pools() : std::vector<PoolInfo>{})
+      manager.drain_pool(pool.id);
     for (; !images_.empty(); images_.pop_back()) {
       manager.prune_images({.from = images_.back()});
       run({"docker", "rmi", images_.back()});

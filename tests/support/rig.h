@@ -28,7 +28,7 @@ inline constexpr auto apt = "sandboxctl-local/apt";
 fs::path beside_tests(const std::string& program);
 
 /// A scratch folder, a state folder and a sandbox name of the test's own, so that tests can run side by side.
-/// The sandbox of that name is removed at the end.
+/// The sandbox of that name, and any pool, are removed at the end.
 class Rig {
  public:
   Rig();

@@ -1,5 +1,6 @@
 #include <future>
 
+#include "support/faulty_engine.h"
 #include "support/rig.h"
 
 namespace sandboxctl::test {
@@ -27,16 +28,36 @@ TEST_CASE("64 sessions run at once with no output crossing over") {
   for (auto& result : results) CHECK(result.get());
 }
 
-TEST_CASE("one manager starts and stops sandboxes from several threads") {
+TEST_CASE("one manager starts and stops sandboxes from several threads, with a pool and without") {
+  const auto route = GENERATE(Route::socket, Route::tunnel);
   const Rig rig;
+  const Spec spec{.mounts = {{rig.folder("work")}}, .route = route};
+  const auto pool = rig.manager.pool(rig.complete(spec), {.size = 2});
   const auto work = [&](const std::string& id) {
-    auto box = rig.start({.name = rig.name + id, .env = {{"ID", id}}});
-    return sh(box, "printf $ID") == id;
+    auto own = spec;
+    own.name = rig.name + id;
+    own.env = {{"ID", id}};
+    auto box = rig.start(own);
+    return sh(box, "printf $ID | tee file") == id && box.diff().changes.size() == 1;
   };
   std::vector<std::future<bool>> results;
   for (const auto* id : {"a", "b", "c", "d"}) results.push_back(std::async(std::launch::async, work, id));
   for (auto& result : results) CHECK(result.get());
+  pool.drain();
   CHECK(rig.leftovers().empty());
+}
+
+TEST_CASE("a listing is one call of the engine, however many sandboxes there are") {
+  const Rig rig;
+  std::vector<Sandbox> boxes;
+  for (const auto* id : {"a", "b", "c"}) boxes.push_back(rig.start({.name = rig.name + id}));
+  FaultyEngine engine{rig.scratch / "engine",
+                      [](std::size_t, std::string&) { return FaultyEngine::Action{}; }};
+  CHECK_THAT(output_of(rig.cli({"ls", "--engine", engine.url()})),
+             Has(rig.name + "a") && Has(rig.name + "c"));
+  const auto calls = engine.calls();
+  REQUIRE(calls.size() == 2);
+  CHECK_THAT(calls[0] + calls[1], Has("/_ping") && Has("/containers/json"));
 }
 
 TEST_CASE("after 100,000 commands the server holds what it held after 1,000", "[plain]") {

@@ -23,7 +23,7 @@ Words calls_of_a_start(const Rig& rig, const Spec& spec) {
 }
 
 Words steps_of(Route route) {
-  const Words common{"image", "image", "image", "create", "create", "copy", "start"};
+  const Words common{"image", "image", "cache", "create", "create", "copy", "start"};
   const Words prepare(2, "prepare");
   if (route == Route::tcp) return common + Words{"start"} + prepare;
   return common + prepare + Words(route == Route::tunnel ? 2 : 0, "wait");

@@ -1,5 +1,3 @@
-#include <charconv>
-
 #include "interrupts.h"
 #include "verb.h"
 
@@ -7,10 +5,9 @@ namespace sandboxctl::cli {
 namespace {
 
 int fork(const Context& context, const std::string& name, std::string_view how_many) {
-  std::size_t count = 0;  // which the library refuses, with the range
-  if (std::from_chars(how_many.begin(), how_many.end(), count).ptr != how_many.end()) count = 0;
   const Interrupts interrupts;
-  auto forks = context.manager().attach(name).fork(count, {.durable = true, .stop = interrupts.token()});
+  auto forks = context.manager().attach(name).fork(count_or_zero(how_many),
+                                                   {.durable = true, .stop = interrupts.token()});
   std::string text;
   for (const auto& made : forks) {
     if (!text.empty()) text += context.console.json ? "," : "\n";

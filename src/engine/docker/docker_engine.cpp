@@ -52,7 +52,8 @@ void require_writable(const Traits& traits, Identity user) {
 // The engine tells these apart only in words.
 http::Response require_mounts(http::Response response) {
   if (response.ok()) return response;
-  if (contains(response.body, "bind source path does not exist")) {
+  if (contains(response.body, "bind source path does not exist") ||
+      (contains(response.body, "statfs ") && contains(response.body, "no such file"))) {
     fail(ErrorCode::mount_refused, "the engine does not see this machine's files: " + complaint_of(response),
          "mount with :copy, and leave out --route socket");
   }
@@ -189,6 +190,14 @@ class DockerEngine final : public Engine {
            "pick another, or let the engine pick with --publish 0:PORT");
     }
     require_mounts(std::move(response));
+  }
+
+  void rename(const std::string& id, const std::string& name) override {
+    const auto response = api_.send(
+        {.method = "POST", .target = make_target("/containers/" + id + "/rename", {{"name", name}})});
+    if (response.ok()) return;
+    if (contains(response.body, "in use")) fail(ErrorCode::name_in_use, complaint_of(response));
+    fail_with(response);
   }
 
   void halt(const std::string& id) override {

@@ -1,0 +1,29 @@
+// How an owner takes a sandbox from a pool, and shows that it is alive where the two share no file.
+#include "api/routes.h"
+#include "lifetime/claim_note.h"
+
+namespace sandboxctl::server {
+
+std::vector<Route> owner_routes(Services& services) {
+  const auto hold = [&owner = services.owner](Request& request, Exchange& exchange) {
+    require_upgrade(request, wire::lease_protocol);
+    exchange.upgrade(wire::lease_protocol);
+    return holding(owner.lease(), std::make_unique<Call>());
+  };
+  const auto detach = [&owner = services.owner](Request&, Exchange& exchange) {
+    owner.detach();
+    exchange.reply();
+    return nullptr;
+  };
+  const auto claim = [&services](Request& request, Exchange& exchange) {
+    const auto lifetime = wire::decode_lifetime(request.body);
+    services.limits.hand_out(lifetime);
+    services.owner.follow(lifetime);
+    note_claim(lifetime);
+    exchange.reply(wire::encode(health_of(services)));
+    return nullptr;
+  };
+  return {{"POST", "/v1/claim", claim}, {"GET", "/v1/lease", hold}, {"DELETE", "/v1/lease", detach}};
+}
+
+}  // namespace sandboxctl::server

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <set>
+
+#include "base/text.h"
+#include "support/rig.h"
+
+namespace sandboxctl::test {
+
+/// The ids of all containers that the rig's state folder has a record of, whether they wait or not.
+inline std::set<std::string> recorded_containers(const Rig& rig) {
+  std::set<std::string> ids;
+  const std::string key = R"("container_id":")";
+  for (const auto& entry : fs::directory_iterator{rig.state}) {
+    const auto record = read_text(entry.path() / "record.json");
+    if (contains(record, key)) ids.insert(record.substr(record.find(key) + key.size(), 64));
+  }
+  return ids;
+}
+
+inline bool any_exists(const std::set<std::string>& ids) {
+  const auto all = output_of({"docker", "ps", "--all", "--quiet", "--no-trunc"});
+  return std::ranges::any_of(ids, [&](const std::string& id) { return contains(all, id); });
+}
+
+/// `pool fill` with the flags of Rig::spec_flags. Gives the pool's id.
+inline std::string fill_pool(const Rig& rig, int size, const Words& flags = {}) {
+  return output_of(rig.cli(Words{"pool", "fill", "-n", std::to_string(size)} + rig.spec_flags() + flags));
+}
+
+}  // namespace sandboxctl::test
