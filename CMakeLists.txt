@@ -4,10 +4,12 @@ project(sandboxctl VERSION 0.1.0 LANGUAGES CXX
 
 option(SANDBOXCTL_TESTS "Build the tests and the benchmark" OFF)
 option(SANDBOXCTL_SANITIZE "Build everything, the server too, with ASan and UBSan" OFF)
+option(SANDBOXCTL_SANITIZE_THREADS "Build the host's side with ThreadSanitizer (needs SANDBOXCTL_SERVER)" OFF)
 option(SANDBOXCTL_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 option(SANDBOXCTL_BOTH_SERVERS "Also build the other architecture's server, if its g++ is installed" ON)
 option(SANDBOXCTL_PYTHON "Build the Python extension (needs nanobind)" OFF)
 option(SANDBOXCTL_SERVER_ONLY "Build only the server, which needs no library" OFF)
+set(SANDBOXCTL_SERVER "" CACHE FILEPATH "A server to embed in place of the one that would be built")
 
 include(cmake/Toolchain.cmake)
 include(cmake/Embed.cmake)

@@ -1,57 +1,69 @@
 #pragma once
 
-#include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
+#include <sandboxctl/sandboxctl.h>
+
+#include "programs.h"
+#include "report.h"
+
 namespace bench {
 
-using Words = std::vector<std::string>;
-using Trial = std::function<void()>;
-
-struct Usage {
-  std::uint64_t output_bytes = 0, peak_memory = 0;
+struct Trial {
+  std::function<void()> work;
+  /// A slow one runs only in one of this many rounds.
+  int every = 1;
 };
 
-/// Reads stdout through a pipe, as a caller would. Throws if the program fails.
-Usage run(Words argv);
-
-/// Times trials, and prints the rows of a table.
+/// Times trials, with a scratch folder and a state folder of its own.
 class Harness {
  public:
-  Harness(std::string tested_image, int rounds) : image(std::move(tested_image)), rounds_(rounds) {}
+  Harness(std::string tested_image, int wanted_rounds);
+  Harness(const Harness&) = delete;
+  Harness& operator=(const Harness&) = delete;
+  ~Harness();
 
-  /// Runs every trial once a round, starting one further along each time, so that drift and order favour
-  /// nothing. A first round warms the caches. Slow trials can ask for one in `every` rounds.
-  void interleave(const std::vector<Trial>& trials, int every = 1);
-  void time(const std::string& key, const Trial& work);
+  /// Runs the trials once a round, in a new order each time, so that drift and neighbours favour nothing.
+  /// A first round warms the caches.
+  void interleave(std::vector<Trial> trials);
+  void time(const std::string& key, const std::function<void()>& work);
+  void add_sample(const std::string& key, double milliseconds);
+  [[nodiscard]] Timing operator[](const std::string& key) const;
 
   /// `sandboxctl start` with these flags, and a first command.
   void time_start(const std::string& key, const Words& flags);
   /// The same in plain Docker.
   void time_plain_start(const std::string& key, const std::string& network);
+  /// `line` in the library, 50 times.
+  void time_calls(const std::string& key, sandboxctl::Sandbox& box, const std::string& line);
 
-  static void heading(const std::string& ours, const std::string& theirs);
-  void row(const std::string& title, const std::string& ours, const std::string& theirs,
-           std::optional<double> goal);
-  void memory_row(const std::string& title, std::uint64_t bytes, std::uint64_t goal);
-  [[nodiscard]] bool all_goals_met() const { return all_met_; }
+  /// With the image, which is never pulled.
+  [[nodiscard]] sandboxctl::Spec complete(sandboxctl::Spec spec = {}) const;
 
   const std::string image;
+  const int rounds;
+  const std::filesystem::path scratch;
+  Report report;
 
  private:
-  [[nodiscard]] std::string summary(const std::string& key) const;
-  std::string verdict(const std::string& goal, bool met);
-
-  int rounds_;
-  bool is_warming_ = false, all_met_ = true;
+  bool is_warming_ = false;
   std::map<std::string, std::vector<double>> samples_;
 };
 
+/// Throws `complaint` unless it holds.
+void require(bool holds, const std::string& complaint);
+/// A number from the text of /proc/PID/status.
+std::uint64_t status_field(const std::string& status, const std::string& name);
+/// Runs `work` for each number below `count`, on `threads` threads. It is also given its thread's number.
+void in_parallel(int count, int threads, const std::function<void(int number, int thread)>& work);
+
 void measure_commands(Harness& harness);
 void measure_workspace(Harness& harness);
+void measure_load(Harness& harness);
+void soak(Harness& harness);
 
 }  // namespace bench

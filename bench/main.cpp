@@ -1,21 +1,33 @@
-// Prints the tables of docs/performance.md.
-//
-// usage: sandboxctl_bench IMAGE [ROUNDS [commands|workspace]]
+// Prints a part of docs/performance.md. bench/run.sh has the usage.
 
 #include <iostream>
 
 #include "harness.h"
 
+namespace {
+
+struct Part {
+  void (*measure)(bench::Harness&);
+  int rounds;
+};
+
+}  // namespace
+
 int main(int argc, char** argv) try {
   const bench::Words words{argv + 1, argv + argc};
-  const auto only = words.size() > 2 ? words[2] : "";
-  if (words.empty() || (!only.empty() && only != "commands" && only != "workspace")) {
-    throw std::runtime_error{"usage: sandboxctl_bench IMAGE [ROUNDS [commands|workspace]]"};
-  }
-  bench::Harness harness{words[0], words.size() > 1 ? std::stoi(words[1]) : 27};
-  if (only != "workspace") bench::measure_commands(harness);
-  if (only != "commands") bench::measure_workspace(harness);
-  return harness.all_goals_met() ? 0 : 1;
+  const std::map<std::string, Part> parts{{"commands", {bench::measure_commands, 45}},
+                                          {"workspace", {bench::measure_workspace, 27}},
+                                          {"load", {bench::measure_load, 200}},
+                                          {"soak", {bench::soak, 1000}}};
+  const auto part = parts.find(words.empty() ? "" : words[0]);
+  bench::require(part != parts.end(), "name one of commands, workspace, load and soak");
+  const int rounds = words.size() > 1 ? std::stoi(words[1]) : part->second.rounds;
+  bench::require(rounds > 0, "there must be at least one round");
+  bench::Harness harness{words.size() > 2 ? words[2] : "sandboxctl-local/python", rounds};
+  part->second.measure(harness);
+  std::cout << harness.report.text();
+  if (words.size() == 1) harness.report.write_into(SOURCE_DIR "/docs", part->first);
+  return harness.report.all_goals_met() ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << "error: " << error.what() << '\n';
   return 2;

@@ -1,15 +1,23 @@
 #!/usr/bin/env bash
-# Builds the benchmark and runs it on IMAGE, by default the local Debian. Fails if a goal is missed.
+# Builds the benchmark and runs its parts, which docs/performance.md describes. Fails if a goal is missed.
+# With neither ROUNDS nor IMAGE it also writes their tables and the chart into docs/.
 #
-# usage: bench/run.sh [IMAGE [ROUNDS [commands|workspace]]]
+# usage: bench/run.sh [commands|workspace|load|soak [ROUNDS [IMAGE]]]    (default: commands)
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/lib/system.sh
 . scripts/lib/system.sh
 
-install_packages "${build_packages[@]}" catch2 git mmdebstrap debian-archive-keyring
+part=${1:-commands}
+install_packages "${build_packages[@]}" catch2 git mmdebstrap debian-archive-keyring python3-venv
 require_engine
-(($# > 0)) || images/build.sh debian
+(($# > 2)) || images/build.sh python
 cmake --preset test >/dev/null
 cmake --build build --target sandboxctl_bench >&2
-build/sandboxctl_bench "${1:-sandboxctl-local/debian}" "${@:2}"
+if [[ $part == commands ]] && ! cmp -s bench/peers.txt build/tools/peers/peers.txt; then
+  say "installing bench/peers.txt into build/tools"
+  /usr/bin/python3 -m venv --clear build/tools/peers
+  build/tools/peers/bin/pip install --quiet --requirement bench/peers.txt
+  cp bench/peers.txt build/tools/peers/
+fi
+build/sandboxctl_bench "$part" "${@:2}"

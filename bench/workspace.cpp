@@ -1,10 +1,6 @@
 // Mounts, diff and cp.
 
-#include <unistd.h>
-
 #include <fstream>
-
-#include <sandboxctl/sandboxctl.h>
 
 #include "harness.h"
 
@@ -13,18 +9,6 @@ namespace {
 
 using namespace sandboxctl;
 namespace fs = std::filesystem;
-
-struct Scratch {
-  Scratch() { fs::create_directory(path); }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
-  }
-
-  const fs::path path = fs::temp_directory_path() / ("sandboxctl-bench-" + std::to_string(::getpid()));
-};
 
 // A repository with twenty files to a folder, all of them in its index.
 std::string make_tree(const fs::path& top, int files) {
@@ -47,7 +31,7 @@ void measure_mounts(Harness& harness, const fs::path& scratch) {
   const auto small = make_tree(scratch / "small", 10'000);
   const auto large = make_tree(scratch / "large", 100'000);
   const auto with_ten_changes = [&](const std::string& tree) {
-    auto box = Manager{}.start({.image = harness.image, .mounts = {{tree}}, .pull = PullPolicy::never});
+    auto box = Manager{}.start(harness.complete({.mounts = {{tree}}}));
     must(box.shell("for folder in {0..9}; do echo more >>$folder/7/7; done"));
     if (box.info().mounts.at(0).mode != MountMode::cow || box.diff().changes.size() != 10) {
       throw std::runtime_error{"cow does not work here"};
@@ -58,20 +42,24 @@ void measure_mounts(Harness& harness, const fs::path& scratch) {
   const auto large_box = with_ten_changes(large);
   ::sync();
   harness.interleave(
-      {[&] { harness.time_start("no mount", {}); }, [&] { harness.time_start("small", {"--mount", small}); },
-       [&] { harness.time_start("large", {"--mount", large}); },
-       [&] { harness.time("small diff", [&] { run({CLI_PATH, "diff", small_box.name()}); }); },
-       [&] { harness.time("large diff", [&] { run({CLI_PATH, "diff", large_box.name()}); }); }});
-  harness.row("`cow` start on 10,000 files, against no mount", "small", "no mount", 1.15);
-  harness.row("`cow` start on 100,000 files, against no mount", "large", "no mount", 1.15);
-  harness.row("`diff` of ten files among 100,000, against among 10,000", "large diff", "small diff", 2);
+      {{[&] { harness.time_start("no mount", {}); }},
+       {[&] { harness.time_start("small", {"--mount", small}); }},
+       {[&] { harness.time_start("large", {"--mount", large}); }},
+       {[&] { harness.time("small diff", [&] { run({CLI_PATH, "diff", small_box.name()}); }); }},
+       {[&] { harness.time("large diff", [&] { run({CLI_PATH, "diff", large_box.name()}); }); }}});
+  harness.report.row("`cow` start on 10,000 files, against no mount", harness["small"], harness["no mount"],
+                     1.15);
+  harness.report.row("`cow` start on 100,000 files, against no mount", harness["large"], harness["no mount"],
+                     1.15);
+  harness.report.row("`diff` of ten files among 100,000, against among 10,000", harness["large diff"],
+                     harness["small diff"], 2);
 }
 
 void measure_copies(Harness& harness, const fs::path& scratch) {
   const std::string source = scratch / "source";
   const std::string target = scratch / "target";
   run({"dd", "if=/dev/urandom", "of=" + source, "bs=1M", "count=1024", "iflag=fullblock", "status=none"});
-  auto box = Manager{}.start({.image = harness.image, .pull = PullPolicy::never});
+  auto box = Manager{}.start(harness.complete());
   box.copy_in(source, "/tmp/source");
 
   std::uint64_t peak = 0;
@@ -88,24 +76,23 @@ void measure_copies(Harness& harness, const fs::path& scratch) {
     fs::remove(target);
   };
   const auto container = "sandboxctl-" + box.name();
-  harness.interleave({[&] { copy(CLI_PATH, box.name(), true); }, [&] { copy("docker", container, true); },
-                      [&] { copy(CLI_PATH, box.name(), false); }, [&] { copy("docker", container, false); }},
-                     5);
-  harness.row("`cp` of 1 GiB in, against `docker cp`", "cp in", "docker in", 1);
-  harness.row("`cp` of 1 GiB out, against `docker cp`", "cp out", "docker out", 1);
-  harness.memory_row("`cp`, peak resident memory on the host", peak, 64 * MiB);
+  harness.interleave({{[&] { copy(CLI_PATH, box.name(), true); }, 5},
+                      {[&] { copy("docker", container, true); }, 5},
+                      {[&] { copy(CLI_PATH, box.name(), false); }, 5},
+                      {[&] { copy("docker", container, false); }, 5}});
+  harness.report.row("`cp` of 1 GiB in, against `docker cp`", harness["cp in"], harness["docker in"], 1);
+  harness.report.row("`cp` of 1 GiB out, against `docker cp`", harness["cp out"], harness["docker out"], 1);
+  harness.report.memory_row("`cp`, peak resident memory on the host", peak, 64 * MiB);
   const auto status = box.read_file("/proc/1/status");
-  harness.memory_row("`cp`, the server's peak", std::stoull(status.substr(status.find("VmHWM:") + 6)) * KiB,
-                     64 * MiB);
+  harness.report.memory_row("`cp`, the server's peak", status_field(status, "VmHWM") * KiB, 64 * MiB);
 }
 
 }  // namespace
 
 void measure_workspace(Harness& harness) {
-  const Scratch scratch;
-  Harness::heading("This", "Against");
-  measure_mounts(harness, scratch.path);
-  measure_copies(harness, scratch.path);
+  harness.report.heading("This", "Against");
+  measure_mounts(harness, harness.scratch);
+  measure_copies(harness, harness.scratch);
 }
 
 }  // namespace bench

@@ -3,7 +3,7 @@
 #
 # usage: scripts/test.sh [--all]
 #   --all  also runs tests/extended, lints, tests the Python package and each way to install, checks the HTTP
-#          API against its OpenAPI file, fuzzes, and tests under ASan and UBSan
+#          API against its OpenAPI file, fuzzes, and tests under ASan, UBSan and ThreadSanitizer
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/lib/system.sh
@@ -64,3 +64,5 @@ scripts/checks/openapi.sh
 scripts/checks/fuzz.sh
 build sanitize
 run_tests sanitize
+build threads
+run_tests threads

@@ -148,6 +148,7 @@ void Job::flush_output(Stream stream) {
     total += count;
   }
   output.readable.stop();
+  has_left_writers_ |= static_cast<bool>(output.pipe);
   if (output.pipe && !is_terminal_) supervisor_.drain(std::move(output.pipe));
   output.pipe.reset();
 }
@@ -232,6 +233,7 @@ void Job::leader_ended(int status) {
 }
 
 void Job::finish() {
+  has_left_writers_ = stop_reason_.has_value();
   flush_output(Stream::out);
   flush_output(Stream::err);
   if (stop_reason_) {

@@ -60,6 +60,8 @@ class Job {
   [[nodiscard]] Tag tag() const { return family_.tag; }
   [[nodiscard]] bool is_finished() const { return !self_; }
   [[nodiscard]] bool is_stopping() const { return stop_reason_.has_value(); }
+  /// It has ended by itself, and all who had its output open have closed it.
+  [[nodiscard]] bool has_freed_output() const { return !has_left_writers_; }
   void begin(pid_t leader, Stdio streams, ShellHooks hooks = {});
   /// Undoes begin(), for a command that never got to run.
   void rewind();
@@ -104,7 +106,7 @@ class Job {
 
   std::array<Output, 2> outputs_;
   Timer breather_;
-  bool output_is_paused_ = false;
+  bool output_is_paused_ = false, has_left_writers_ = true;
   UniqueFd input_pipe_;
   Outbox input_;
   std::size_t input_unreported_ = 0;

@@ -74,6 +74,7 @@ void Session::advance() {
   if (current_ && !current_->is_finished()) return;
   // A job finishes without a report only when it has given up on the shell.
   if (std::exchange(awaits_report_, false) || closing_) kill_shell();
+  if (current_ && current_->has_freed_output()) files_.free_streams();
   current_.reset();
   unbegun_.reset();
   files_.remove_script();  // it may be sensitive

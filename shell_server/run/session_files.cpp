@@ -31,7 +31,9 @@ std::string make_folder() {
 SessionFiles::SessionFiles(gid_t agent_group)
     : agent_group_(agent_group),
       folder_(make_folder()),
-      reports_(make_fifo("reports", O_RDWR, agent_writes)) {
+      reports_(make_fifo("reports", O_RDWR, agent_writes)),
+      script_(open_file(path("command"), O_WRONLY | O_APPEND | O_CREAT, 0600)) {
+  share(script_, agent_reads);
   for (const int slot : {0, 1}) share(open_file(slot_path(slot), O_WRONLY | O_CREAT, 0600), agent_does_both);
 }
 
@@ -57,7 +59,8 @@ void SessionFiles::write(std::string_view name, std::string_view content) const 
 
 // The trial returns as soon as it has parsed. Its `if` makes a stray brace in the script a syntax error.
 void SessionFiles::write_script(const std::string& script) {
-  write("command", script);
+  check(::ftruncate(script_.get(), 0), "write the command");
+  write_all(script_.get(), script, "the command to the sandbox's /dev");
   if (!has_several_lines(script)) return;
   has_group_ = true;
   write("group", "{ " + script + "\n\n}");
@@ -65,7 +68,7 @@ void SessionFiles::write_script(const std::string& script) {
 }
 
 void SessionFiles::remove_script() {
-  remove("command");
+  std::ignore = ::ftruncate(script_.get(), 0);
   if (!std::exchange(has_group_, false)) return;
   remove("group");
   remove("trial");
@@ -81,13 +84,17 @@ UniqueFd SessionFiles::make_fifo(std::string_view name, int flags, mode_t mode) 
 }
 
 void SessionFiles::ready_streams() {
-  if (!next_.out) next_.out = make_fifo("out", O_RDONLY, agent_does_both);
-  if (!next_.err) next_.err = make_fifo("err", O_RDONLY, agent_does_both);
+  for (const auto& [name, stream] : {std::pair{"out", &next_.out}, std::pair{"err", &next_.err}}) {
+    if (!*stream && streams_are_free_)
+      stream->reset(::open(path(name).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    if (!*stream) *stream = make_fifo(name, O_RDONLY, agent_does_both);
+  }
 }
 
 Stdio SessionFiles::take_streams(bool with_input) {
   ready_streams();
   if (with_input) next_.in = make_fifo("in", O_RDWR, agent_reads);
+  streams_are_free_ = false;
   return std::exchange(next_, {});
 }
 

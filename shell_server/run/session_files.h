@@ -29,8 +29,11 @@ class SessionFiles {
   /// Writes `command`, and for several lines also `group` and `trial`: see __sbx_choose.
   void write_script(const std::string& script);
   void remove_script();
-  /// Each command gets new FIFOs `in`, `out` and `err`, so that jobs of earlier commands keep the old ones.
+  /// Each command gets FIFOs `in`, `out` and `err` that no job of an earlier command holds.
   [[nodiscard]] Stdio take_streams(bool with_input);
+  /// Nobody writes to the last `out` and `err`, so they can be opened again, which is cheaper than making
+  /// them.
+  void free_streams() { streams_are_free_ = true; }
   /// Does most of that ahead of time.
   void ready_streams();
 
@@ -53,9 +56,9 @@ class SessionFiles {
 
   gid_t agent_group_;
   std::string folder_;
-  UniqueFd reports_;
+  UniqueFd reports_, script_;
   Stdio next_;
-  bool has_group_ = false;
+  bool has_group_ = false, streams_are_free_ = false;
   std::optional<int> good_slot_;
 };
 

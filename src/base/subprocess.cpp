@@ -52,9 +52,28 @@ bool has_ended(pid_t child) {
          info.si_pid != 0;
 }
 
-void reap_later(pid_t child) {
-  std::thread{[child] { TEMP_FAILURE_RETRY(::waitpid(child, nullptr, 0)); }}.detach();
+// Not by fork(), which takes milliseconds in a large process.
+pid_t spawn_detached(Subprocess& subprocess) {
+  const auto argv = pointers_to(subprocess.argv);
+  const auto env = pointers_to(subprocess.env);
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+  ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  ::posix_spawn_file_actions_addchdir_np(&actions, "/");
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+  pid_t child = 0;
+  const int failure = ::posix_spawn(&child, argv.front(), &actions, &attributes, argv.data(), env.data());
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0) fail_errno("start " + subprocess.argv.front(), failure);
+  return child;
 }
+
+void reap(pid_t child) { TEMP_FAILURE_RETRY(::waitpid(child, nullptr, 0)); }
 
 }  // namespace
 
@@ -76,28 +95,22 @@ SubprocessEnd run_subprocess(Subprocess subprocess) {
 }
 
 void start_peer(Subprocess subprocess, int socket, int err) {
-  reap_later(launch_program(subprocess, {socket, socket, err}, Session::own));
+  std::thread{reap, launch_program(subprocess, {socket, socket, err}, Session::own)}.detach();
 }
 
-// Not by fork(), which takes milliseconds in a large process.
-void start_detached(Subprocess subprocess) {
-  const auto argv = pointers_to(subprocess.argv);
-  const auto env = pointers_to(subprocess.env);
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-    ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
-  ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  ::posix_spawn_file_actions_addchdir_np(&actions, "/");
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-  pid_t child = 0;
-  const int failure = ::posix_spawn(&child, argv.front(), &actions, &attributes, argv.data(), env.data());
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) fail_errno("start " + subprocess.argv.front(), failure);
-  reap_later(child);
+std::future<void> start_detached(Subprocess subprocess) {
+  std::promise<void> launch;
+  auto launched = launch.get_future();
+  std::thread{[subprocess = std::move(subprocess), launch = std::move(launch)]() mutable {
+    try {
+      const pid_t child = spawn_detached(subprocess);
+      launch.set_value();
+      reap(child);
+    } catch (const std::exception&) {
+      launch.set_exception(std::current_exception());
+    }
+  }}.detach();
+  return launched;
 }
 
 std::vector<std::string> own_environment() {

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <future>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -49,8 +50,9 @@ SubprocessEnd run_subprocess(Subprocess subprocess);
 void start_peer(Subprocess subprocess, int socket, int err);
 
 /// Starts one that outlives this process, with a session of its own and none of our descriptors. Only its
-/// `argv`, whose program is a path, and its `env` count.
-void start_detached(Subprocess subprocess);
+/// `argv`, whose program is a path, and its `env` count. It is launched from another thread, and the result
+/// tells when that is done, or why it failed.
+std::future<void> start_detached(Subprocess subprocess);
 
 /// This process's variables, as Subprocess takes them.
 std::vector<std::string> own_environment();

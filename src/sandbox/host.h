@@ -60,6 +60,8 @@ struct Sandbox::State {
   /// What shows that the owner lives. The second only where the server cannot see the first.
   std::optional<sandbox::Claim> claim{};
   std::unique_ptr<client::Lease> lease{};
+  /// The launch of its pool's refill.
+  std::shared_ptr<void> refill{};
 };
 
 }  // namespace sandboxctl

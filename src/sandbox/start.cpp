@@ -29,7 +29,10 @@ void prepare_origin(Order& order) {
 std::unique_ptr<Sandbox::State> start(const std::shared_ptr<const Manager::Host>& host, const Spec& spec,
                                       const std::stop_token& stop) {
   Order order{host, resolve(*host, spec), stop};
-  sweep_dead_owners(*host);
+  const auto pools = matching_pools(*host, order.spec);
+  const auto naming = spec.name.empty() ? Naming::keep : Naming::rename;
+  // Otherwise the pool's refill does it. A dead owner's container may have the name.
+  if (pools.empty() || naming == Naming::rename) sweep_dead_owners(*host);
   for (const auto& tool : order.spec.tools) order.spec.env.merge(provision::variables_for(tool, host->tell));
   for (const auto& mount : order.spec.mounts) {
     if (auto why = workspace::explain_missing_git_folder(mount, order.spec.mounts))
@@ -37,9 +40,8 @@ std::unique_ptr<Sandbox::State> start(const std::shared_ptr<const Manager::Host>
   }
   order.step("image", [&] { order.origin = find_origin(*host, order.spec, stop); });
 
-  const auto pools = matching_pools(*host, order.spec);
   for (const auto& pool : pools) {
-    if (auto state = take_from(pool, order, spec.name.empty() ? Naming::keep : Naming::rename)) return state;
+    if (auto state = take_from(pool, order, naming)) return state;
   }
   prepare_origin(order);
   for (const auto& pool : pools) renew(pool, order);

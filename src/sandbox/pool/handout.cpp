@@ -4,31 +4,14 @@
 
 #include "base/error.h"
 #include "base/rollback.h"
-#include "base/text.h"
 #include "sandbox/labels.h"
 #include "sandbox/pool/key.h"
+#include "sandbox/pool/refill.h"
 #include "sandbox/pool/stock.h"
 #include "sandbox/requests.h"
 
 namespace sandboxctl::sandbox {
 namespace {
-
-void warn_of_refill(const Manager::Host& host, const PoolFolder& pool, const std::string& why) {
-  host.tell(EventLevel::warning, "the pool " + pool.id() + " could not be refilled: " + printable(why));
-}
-
-void start_refill(const Manager::Host& host, const PoolFolder& pool) noexcept try {
-  const auto plan = pool.load();
-  if (!plan) return;
-  Subprocess refill{.argv = {plan->program, "pool", "refill", pool.id()}, .env = own_environment()};
-  if (!host.named_engine.empty()) refill.argv.insert(refill.argv.end(), {"--engine", host.named_engine});
-  const std::string state = "SANDBOXCTL_STATE_DIR=";
-  std::erase_if(refill.env, [&](const std::string& entry) { return entry.starts_with(state); });
-  refill.env.push_back(state + host.state.path().string());
-  start_detached(std::move(refill));
-} catch (const std::exception& error) {
-  warn_of_refill(host, pool, error.what());
-}
 
 // The container is as it was made, and all else is the order's.
 void adopt(Starting& taken, Record record, Naming naming) {
@@ -106,11 +89,14 @@ std::unique_ptr<Sandbox::State> take_from(const PoolFolder& pool, const Order& o
     if (!claim) continue;
     Starting taken{order, instance, std::move(*claim)};
     adopt(taken, std::move(*record), naming);
-    // Last, so that it does not compete with the claim.
-    const Rollback refill{[&] { start_refill(*order.host, pool); }};
+    Rollback after_failure{[&] { const RefillLaunch refill{order.host, pool}; }};
     if (!claim_sandbox(taken, pool, naming)) continue;
     taken.begin_fills();
-    return taken.finish();
+    auto state = taken.finish();
+    after_failure.cancel();
+    // Last, so that it does not compete with the claim.
+    state->refill = std::make_shared<RefillLaunch>(order.host, pool);
+    return state;
   }
   return nullptr;
 }
@@ -118,12 +104,12 @@ std::unique_ptr<Sandbox::State> take_from(const PoolFolder& pool, const Order& o
 void renew(const PoolFolder& pool, const Order& order) noexcept try {
   auto plan = pool.load();
   if (!plan) return;
-  if (const auto problem = pool.problem(); !problem.empty()) warn_of_refill(*order.host, pool, problem);
+  if (const auto problem = pool.problem(); !problem.empty()) warn_of_refill(*order.host, pool.id(), problem);
   aim_at(*plan, order);
   pool.save(*plan);
-  start_refill(*order.host, pool);
+  const RefillLaunch refill{order.host, pool};
 } catch (const std::exception& error) {
-  warn_of_refill(*order.host, pool, error.what());
+  warn_of_refill(*order.host, pool.id(), error.what());
 }
 
 }  // namespace sandboxctl::sandbox

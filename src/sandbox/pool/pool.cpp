@@ -118,6 +118,7 @@ std::vector<PoolInfo> Manager::pools() const {
 
 void Manager::refill_pool(const std::string& id, const std::stop_token& stop) const {
   const auto folder = find_pool(*host_, id);
+  sandbox::sweep_dead_owners(*host_);
   if (const auto lock = folder.lock_unless_queued()) top_up(host_, folder, stop);
 }
 
