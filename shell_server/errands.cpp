@@ -9,6 +9,8 @@
 
 #include <csignal>
 
+#include <sandboxctl/units.h>
+
 #include "base/error.h"
 #include "base/folder.h"
 #include "base/socket.h"

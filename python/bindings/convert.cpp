@@ -41,6 +41,7 @@ void refuse(std::string_view what, std::string_view expected, nb::handle given) 
 }
 
 nb::object to_python(std::string_view text) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size
   return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
 }
 

@@ -72,7 +72,7 @@ nb::object to_python(T& value)
   } else if constexpr (std::same_as<T, Bytes>) {
     return to_bytes(value.content);
   } else if constexpr (IsRecord<T>) {
-    return make_value(Record<T>::name, members_to_python(value));
+    return make_value(Record<T>::type_name, members_to_python(value));
   } else if constexpr (IsEnum<T>) {
     return to_python(split_names(names_of(value)).at(static_cast<std::size_t>(value)));
   } else if constexpr (std::same_as<T, std::filesystem::path>) {
@@ -130,7 +130,7 @@ std::size_t find_choice(std::string_view names, const std::string& name, std::st
 template <IsRecord T>
 void record_from_python(nb::handle given, std::string_view what, T& value) {
   static const auto names = split_names(Record<T>::names);
-  for (const auto& item : members_of(given, what, Record<T>::name)) {
+  for (const auto& item : members_of(given, what, Record<T>::type_name)) {
     const auto wanted = find_keyword(names, read_as<std::string>(item.first, what));
     std::size_t at = 0;
     const auto set = [&](auto& member) {

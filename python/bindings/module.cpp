@@ -155,7 +155,7 @@ void bind_handles(nb::module_& core) {
 }
 
 template <typename Value>
-nb::object give(Value value) {
+nb::object give(Value&& value) {
   return to_python(value);
 }
 

@@ -17,7 +17,7 @@ struct Record;
 #define RECORD(Type, ...)                                   \
   template <>                                               \
   struct Record<Type> {                                     \
-    static constexpr auto name = #Type;                     \
+    static constexpr auto type_name = #Type;                \
     static constexpr std::string_view names = #__VA_ARGS__; \
     static auto members(auto& value) {                      \
       auto& [__VA_ARGS__] = value;                          \
@@ -72,7 +72,7 @@ RECORD(WaitOptions, timeout, process, stop);
 // C++ cannot bind the members of a struct that has some in a base.
 template <>
 struct Record<SandboxInfo> {
-  static constexpr auto name = "SandboxInfo";
+  static constexpr auto type_name = "SandboxInfo";
   static constexpr std::string_view names =
       "name, image, state, container_id, network, created, labels, privileges, runtime, mounts, ports, "
       "route, "

@@ -26,6 +26,7 @@ use_conda() {
 }
 
 # Harbor needs a newer Python than Debian 12 has, and auditwheel a newer patchelf.
+# shellcheck disable=SC2034 # `python` is for the caller
 use_newer_python() {
   use_conda python3.12 python=3.12 pip patchelf
   python=$tools/python3.12/bin/python

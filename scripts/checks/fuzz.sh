@@ -11,20 +11,22 @@ say "building the fuzzers"
 cmake --preset fuzz >/dev/null
 cmake --build --preset fuzz
 
-targets=$(build/fuzz/fuzzers)
-for target in $targets; do
-  corpus=build/fuzz/corpus/$target
+# usage: fuzz SECONDS TARGET
+fuzz() {
+  local corpus=build/fuzz/corpus/$2 count=0 seed
   mkdir -p "$corpus"
-  count=0
   while IFS= read -r seed; do
     count=$((count + 1))
     printf %b "$seed" >"$corpus/seed$count"
   done <tests/fuzz/seeds.txt
-  say "fuzzing $target"
-  FUZZ_TARGET=$target build/fuzz/fuzzers -seed=1 -max_total_time="${1:-5}" -artifact_prefix=build/fuzz/ "$corpus" \
+  FUZZ_TARGET=$2 build/fuzz/fuzzers -seed=1 -max_total_time="$1" -artifact_prefix=build/fuzz/ "$corpus" \
     2>"$corpus.log" || {
     tail -n 60 "$corpus.log" >&2
-    exit 1
+    return 1
   }
-  tail -n 1 "$corpus.log"
-done
+  echo "$2: $(tail -n 1 "$corpus.log")"
+}
+export -f fuzz
+
+say "fuzzing"
+build/fuzz/fuzzers | xargs -n 1 -P "$(nproc)" bash -c 'fuzz "$@"' bash "${1:-5}"

@@ -13,6 +13,7 @@
 #include "engine/docker/credentials.h"
 #include "engine/docker/formats.h"
 #include "engine/docker/transport.h"
+#include "http/reply_reader.h"
 #include "mcp/protocol.h"
 #include "run/shell_reports.h"
 #include "spec/env_file.h"
@@ -67,6 +68,20 @@ void frames(Bytes input) {
   must_hold(input.starts_with(whole) && frames_in(input, 3) == whole);
 }
 
+void http_reply(Bytes input) {
+  http::Response response;
+  const Sink none;
+  http::ReplyReader reader{response, none};
+  try {
+    reader.feed(input.substr(0, input.size() / 2));
+    reader.feed(input.substr(input.size() / 2));
+    reader.finish();
+    must_hold(response.body.size() < input.size());
+  } catch (const http::TransportError&) {
+    return;
+  }
+}
+
 void http_request(Bytes input) {
   server::RequestParser parser;
   std::string body;
@@ -86,7 +101,7 @@ void requests(Bytes input) {
     }
   }
   try_each(input, wire::decode_microbots_command, wire::decode_terminal_size, wire::decode_signal,
-           wire::decode_config, wire::decode_settings);
+           wire::decode_config, wire::decode_lifetime, wire::decode_settings);
 }
 
 void replies(Bytes input) {
@@ -160,6 +175,7 @@ const std::map<std::string, void (*)(Bytes)>& targets() {
       {"flags", [](Bytes input) { try_each(input, parse_duration, parse_size, parse_mount, parse_port); }},
       {"frames", frames},
       {"ignore_and_git_files", ignore_and_git_files},
+      {"http_reply", http_reply},
       {"http_request", http_request},
       {"mcp", [](Bytes input) { must_hold(!contains(mcp::read_message(input, "").reply, "\n")); }},
       {"os_release", [](Bytes input) { server::parse_os_release(input); }},

@@ -183,4 +183,12 @@ TEST_CASE("run removes its sandbox however the command ends") {
   CHECK(rig.leftovers().empty());
 }
 
+TEST_CASE("a command on a local engine loads none of the large libraries") {
+  const Rig rig;
+  const auto box = rig.start();
+  const auto loaded = run(Words{"env", "LD_DEBUG=files"} + rig.cli({"shell", rig.name, "-c", "true"}));
+  CHECK(loaded.status == 0);
+  CHECK_THAT(loaded.err, Has("libyaml") && !Has("libcurl") && !Has("libarchive") && !Has("libgit2"));
+}
+
 }  // namespace sandboxctl::test

@@ -38,4 +38,21 @@ TEST_CASE("a killed owner's container and volumes go within 5 s, though a child 
   CHECK(rig.leftovers().empty());
 }
 
+TEST_CASE("a sandbox from a pool is leased where the engine cannot see the state folder", "[plain]") {
+  const Rig rig;
+  const auto* script =
+      R"("$0" pool fill -n 1 --max-wait 5s "$@" && exec "$0" run -v -c 'echo up; sleep 600' "$@")";
+  Program owner{with_hidden_state(rig) +
+                Words{"env", "SANDBOXCTL_STATE_DIR=" + rig.state.string(), "sh", "-c", script,
+                      beside_tests("sandboxctl"), "--label", "test=" + rig.name} +
+                rig.spec_flags()};
+  owner.expect("up\n");
+  owner.signal(SIGKILL);
+  CHECK(poll_until(Deadline{5s}, [&] { return !has_container(rig.container); }));
+  CHECK_THAT(owner.finish().err, Has("claim: ") && Has("lease: "));
+  // Its replacement goes when it has waited long enough.
+  CHECK(eventually(
+      [&] { return output_of({"docker", "ps", "-aq", "--filter", "label=test=" + rig.name}).empty(); }));
+}
+
 }  // namespace sandboxctl::test
