@@ -35,7 +35,7 @@ void check_pool(const Spec& spec, const PoolOptions& options) {
     if (!holds) fail(ErrorCode::invalid_argument, message, hint);
   };
   require(options.size >= 1 && options.size <= 1000, "a pool's size must be from 1 to 1000",
-          "to empty a pool, drain it");
+          "give a number; to empty a pool, drain it");
   require(options.max_wait >= std::chrono::seconds{1} && options.max_wait <= wire::limits::timeout,
           "the longest wait in a pool must be from 1 s to a year", "the default is 12h");
   require(std::ranges::all_of(spec.publish, [](Port port) { return port.local == 0; }),
