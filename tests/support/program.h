@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,9 @@ class Program {
   void signal(int number) const;
   void close_stdout() { out_.reset(); }
   Finished finish();
+
+  /// For its next output.
+  std::chrono::milliseconds patience = std::chrono::seconds{90};
 
  private:
   bool read_more();

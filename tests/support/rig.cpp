@@ -139,8 +139,11 @@ std::string without_cgroups_warning(std::string told) {
 }
 
 void check_tests_pass(const std::string& engine, const std::string& tests, const Words& program) {
-  const auto finished = run(Words{"env", "DOCKER_HOST=" + engine} + program +
-                            Words{"--filenames-as-tags", "--durations", "yes", tests});
+  Program inner{Words{"env", "DOCKER_HOST=" + engine} + program +
+                Words{"--filenames-as-tags", "--durations", "yes", tests}};
+  // So that a test of its own that hangs is the one to say where.
+  inner.patience *= 3;
+  const auto finished = inner.finish();
   INFO(tests << "\n" << finished.out << finished.err);
   CHECK(finished.status == 0);
   CHECK(contains(finished.out, "All tests passed"));

@@ -20,6 +20,8 @@ TEST_CASE("a terminal has job control, follows the window, and runs a full-scree
   pty.type("vi -u NONE note\r");
   cli.expect("\x1b[?1049h");  // the alternate screen
   cli.expect("[New");
+  // vi misses a signal that comes just as it starts to wait.
+  sh(box, "until grep -qs '(vi) S' /proc/[0-9]*/stat; do :; done");
   pty.resize(40, 120);
   cli.expect("\x1b[39;1H~");
   pty.type("ihello\x1b:wq\r");
