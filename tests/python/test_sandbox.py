@@ -45,7 +45,8 @@ def box():
 def test_each_method_of_the_cpp_api_is_there_and_documented(header, classes):
     text = (EXAMPLES.parent / f"include/sandboxctl/{header.lower()}.h").read_text()
     public = re.sub(r"//.*", "", text).split(f"class {header} {{")[1].split("private:")[0]
-    methods = set(re.findall(r"[\w>&] ([a-z_]+)\(", public)) - {"name", "id", "start", "attach"}
+    # Those that are left out are attributes or constructors here.
+    methods = set(re.findall(r"[\w>&] ([a-z_]+)\(", public)) - {"name", "id", "start", "attach", "pool"}
     assert methods & {"info", "inspect"}
     for kind in classes:
         assert [name for name in methods if not (hasattr(kind, name) and getattr(kind, name).__doc__)] == []
@@ -232,7 +233,9 @@ def test_the_gil_is_released_and_another_thread_can_cancel(box):
 
 def test_ctrl_c_stops_the_command_and_the_sandbox_goes_on(box):
     script = f"""
+import signal
 import sandboxctl
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a run in the background inherits it ignored
 box = sandboxctl.Sandbox.attach("{box.name}")
 try:
     box.shell("sleep 302", session="child")
