@@ -158,8 +158,7 @@ std::string_view to_string(Verdict verdict) { return names<Verdict>("ok", "warni
 
 std::vector<Finding> Manager::doctor(const DoctorOptions& options) const {
   // The findings say all that the trials would.
-  const Manager quiet{
-      std::make_shared<Host>(host_->engine, host_->state, [](EventLevel, std::string_view) {})};
+  const Manager quiet{host_->without_events()};
   return Doctor{quiet, *host_, options}.examine();
 }
 

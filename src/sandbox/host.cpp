@@ -43,6 +43,12 @@ void remove_folder(const Manager::Host& host, const sandbox::SandboxFolder& fold
 
 }  // namespace
 
+std::shared_ptr<const Manager::Host> Manager::Host::without_events() const {
+  auto quiet = std::make_shared<Host>(*this);
+  quiet->tell = [](EventLevel, std::string_view) {};
+  return quiet;
+}
+
 // Any container that is made from a snapshot or a prepared image has the label too.
 std::vector<engine::Container> Manager::Host::list() const {
   auto containers = engine->list(sandbox::format_label);

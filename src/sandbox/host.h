@@ -23,6 +23,8 @@ struct Manager::Host {
   /// As ManagerOptions::engine, for a process of ours that must find the same one.
   std::string named_engine{};
 
+  [[nodiscard]] std::shared_ptr<const Host> without_events() const;
+
   /// Leaves out those that wait in a pool.
   [[nodiscard]] std::vector<engine::Container> list() const;
   /// Throws sandbox_not_found.
@@ -51,6 +53,13 @@ struct Manager::Host {
 };
 
 struct Sandbox::State {
+  State(std::shared_ptr<const Manager::Host> its_host, std::string its_name, engine::Container its_container,
+        std::shared_ptr<client::Client> its_client)
+      : host(std::move(its_host)),
+        name(std::move(its_name)),
+        container(std::move(its_container)),
+        client(std::move(its_client)) {}
+
   std::shared_ptr<const Manager::Host> host;
   std::string name;
   engine::Container container;

@@ -15,9 +15,9 @@ namespace sandboxctl {
 std::string_view version() { return SANDBOXCTL_VERSION; }
 
 Manager::Manager(const ManagerOptions& options)
-    : host_(std::make_shared<Host>(
+    : host_(std::make_shared<Host>(Host{
           engine::connect(options.engine, options.engine_timeout), sandbox::StateFolder{options.state_dir},
-          options.on_event ? options.on_event : [](EventLevel, std::string_view) {}, options.engine)) {}
+          options.on_event ? options.on_event : [](EventLevel, std::string_view) {}, options.engine})) {}
 
 Sandbox Manager::start(const Spec& spec, const std::stop_token& stop) const {
   return Sandbox{sandbox::start(host_, spec, stop)};

@@ -67,8 +67,11 @@ std::unique_ptr<Sandbox::State> Starting::finish() {
   if (!is_fork && !spec.tools.empty()) order.step("tools", [&] { set_up_tools(); });
   folder.save(record);
   for (const auto& warning : record.warnings) order.host->tell(EventLevel::warning, printable(warning));
-  return std::make_unique<Sandbox::State>(order.host, spec.name, container, client, ::getpid(),
-                                          std::exchange(claim_, std::nullopt), std::move(lease));
+  auto state = std::make_unique<Sandbox::State>(order.host, spec.name, container, client);
+  state->owner = ::getpid();
+  state->lease = std::move(lease);
+  if (auto claim = std::exchange(claim_, std::nullopt)) state->claim.emplace(std::move(*claim));
+  return state;
 }
 
 void Starting::leave_at(const std::filesystem::path& ticket) {

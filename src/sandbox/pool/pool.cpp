@@ -88,7 +88,7 @@ Pool Manager::pool(const Spec& spec, const PoolOptions& options) const {
   aim_at(plan, order);
 
   const auto id = sandbox::pool_key(*host_, order.spec) + (options.detached ? "" : "-" + random_hex(3));
-  auto state = std::make_unique<Pool::State>(host_, spec, sandbox::PoolFolder{host_->state, id});
+  auto state = std::make_unique<Pool::State>(Pool::State{host_, spec, {host_->state, id}});
   const auto& folder = state->folder;
   // The caller may change its folder later.
   state->spec.mounts = order.spec.mounts;

@@ -55,9 +55,11 @@ Order order_for(const Manager::Host& host, const PoolPlan& plan, const std::stop
   auto image = host.engine->find_image(plan.origin.image.id);
   if (!image) refuse("the pool's image has been removed");
 
-  auto quiet = std::make_shared<Manager::Host>(host);
-  quiet->tell = [](EventLevel, std::string_view) {};
-  Order order{.host = quiet, .spec = plan.spec, .stop = stop, .origin = plan.origin, .waits_in_pool = true};
+  Order order{.host = host.without_events(),
+              .spec = plan.spec,
+              .stop = stop,
+              .origin = plan.origin,
+              .waits_in_pool = true};
   order.origin.image = std::move(image).value_or(engine::Image{});
   order.spec.ttl = plan.max_wait;
   return order;
