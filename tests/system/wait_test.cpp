@@ -42,7 +42,7 @@ TEST_CASE("a wait ends when its process fails, at its time limit, and when it is
   CHECK_FAILS(box.wait_for_file("/missing", {.timeout = 1h, .stop = stop.get_token()}), "cancelled");
 }
 
-TEST_CASE("the error of a wait has what the image's own command wrote") {
+TEST_CASE("the error of a wait has what the image's own command wrote", "[plain]") {
   Rig rig;
   const auto image =
       rig.derive_image(tiny, "true", {"USER 7", R"(CMD ["/bin/sh", "-c", "echo bad config"])"});
