@@ -30,6 +30,7 @@ Environment read_environment() {
 }
 
 void open_doors(Listener& listener, const wire::Config& config) {
+  check(::mkdir(tunnel_folder, 0700), "make the tunnel's folder");
   listener.listen(listen_unix(tunnel_socket), Door::inner);
   if (config.listen_on_tcp) listener.listen(listen_tcp(wire::tcp_port), Door::guarded);
   if (!config.listen_on_socket) return;

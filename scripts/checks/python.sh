@@ -25,7 +25,7 @@ done
 
 say "mypy and MkDocs"
 "$tools/frameworks/bin/mypy"
-PATH=$tools/frameworks/bin:$PATH mkdocs build --quiet --strict
+PATH=$tools/frameworks/bin:$PATH mkdocs build --strict
 
 # With only loopback, no framework can report home or fetch a price list.
 run_pytest() {

@@ -85,6 +85,15 @@ class Channel : public Call, private JobListener {
     if (exchange_.is_congested()) job_->pause_output(true);
   }
 
+  std::size_t take_output(Stream stream, int pipe) override {
+    const auto size = std::min(unread_bytes(pipe), read_buffer().size());
+    if (size == 0) return 0;
+    exchange_.send(frame_header(stream == Stream::out ? FrameType::out : FrameType::err, size));
+    exchange_.send_from(pipe, size);
+    if (exchange_.is_congested()) job_->pause_output(true);
+    return size;
+  }
+
   void on_input_taken(std::size_t bytes) override { send(FrameType::input_taken, std::to_string(bytes)); }
 
   void on_end(const Result& fate) override {

@@ -41,6 +41,8 @@ class Exchange {
   /// Leaves HTTP. From here on the call's on_body() and send() carry raw bytes.
   virtual void upgrade(std::string_view protocol) = 0;
   virtual void send(std::string_view first, std::string_view second = {}) = 0;
+  /// After an upgrade: as Outbox::write_from.
+  virtual void send_from(int pipe, std::size_t size) = 0;
   virtual void end_stream() = 0;
 
   /// The client is behind. Send no more than is unavoidable until the call's on_drained().

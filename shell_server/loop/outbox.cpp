@@ -1,7 +1,9 @@
 #include "loop/outbox.h"
 
+#include <fcntl.h>
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <utility>
@@ -44,6 +46,16 @@ void Outbox::write(std::string_view first, std::string_view second) {
     sent -= skipped;
   }
   if (held() > 0) writable_.start(fd_);
+}
+
+void Outbox::write_from(int pipe, std::size_t size) {
+  if (!closed_ && fd_ >= 0 && held() == 0)
+    size -= std::max<ssize_t>(::splice(pipe, nullptr, fd_, nullptr, size, SPLICE_F_NONBLOCK), 0);
+  if (size == 0) return;
+  const auto rest = read_buffer().first(size);
+  // The agent can read its own output away. A short frame would let it write the header of the next.
+  std::ranges::fill(rest.subspan(read_some(pipe, rest).value_or("").size()), '\0');
+  write({rest.data(), rest.size()});
 }
 
 void Outbox::flush() {

@@ -20,6 +20,9 @@ class Outbox {
 
   /// The two parts go in one system call, which saves joining a header to its payload.
   void write(std::string_view first, std::string_view second = {});
+  /// Writes exactly `size` bytes, at most a read_buffer(), from a pipe that was seen to hold them. It copies
+  /// only what does not fit yet.
+  void write_from(int pipe, std::size_t size);
 
   [[nodiscard]] std::size_t held() const { return held_.size() - sent_; }
   [[nodiscard]] bool is_closed() const { return closed_; }

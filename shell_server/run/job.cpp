@@ -115,6 +115,12 @@ void Job::pause_output(bool paused) {
 
 std::size_t Job::read_output(Stream stream) {
   auto& output = outputs_.at(static_cast<std::size_t>(stream));
+  const auto taken =
+      output.is_roomy && listener_ != nullptr ? listener_->take_output(stream, output.pipe.get()) : 0;
+  if (taken > 0) {
+    pace_output(output, taken);
+    return taken;
+  }
   const auto bytes = read_some(output.pipe.get(), read_buffer());
   if (!bytes) {
     output.readable.stop();

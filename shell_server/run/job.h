@@ -24,6 +24,8 @@ class JobListener {
   virtual ~JobListener() = default;
 
   virtual void on_output(Stream stream, std::string_view bytes) = 0;
+  /// May take a heavy writer's output straight from its pipe, in place of on_output. Gives how much it took.
+  virtual std::size_t take_output(Stream /*stream*/, int /*pipe*/) { return 0; }
   virtual void on_input_taken(std::size_t /*bytes*/) {}
   virtual void on_end(const Result& fate) = 0;
   virtual void on_failure(const Error& error) = 0;

@@ -1,6 +1,5 @@
 #include "run/session.h"
 
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -29,12 +28,6 @@ using namespace std::chrono_literals;
 constexpr int interrupt_signal = SIGSTKFLT;
 constexpr auto checkup_interval = 250ms;
 constexpr auto startup_timeout = 60s;
-
-int unread_bytes(const UniqueFd& pipe) {
-  int count = 0;
-  ::ioctl(pipe.get(), FIONREAD, &count);
-  return count;
-}
 
 }  // namespace
 
@@ -105,7 +98,8 @@ void Session::start_shell() {
   set_nonblocking(input.write.get());
   const auto main = [bash = CommandContext::bash()]() -> int {
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-    execute(bash, {"bash", "--norc", "--noprofile", "--noediting", "+H", "-i"});
+    // By its path, or it would search PATH for itself.
+    execute(bash, {bash, "--norc", "--noprofile", "--noediting", "+H", "-i"});
   };
   const auto& agent = context_.agent();
   shell_ = spawn({.account = agent, .env = context_.environment(agent, std::nullopt), .main = main},
@@ -216,7 +210,7 @@ void Session::command_ended(int status) {
 void Session::check_shell() {
   if (!awaits_report_) return;
   checkup_.start(checkup_interval);
-  if (unread_bytes(shell_input_) > 0) return;
+  if (unread_bytes(shell_input_.get()) > 0) return;
   if (!std::exchange(probe_was_sent_, true)) {
     tell_shell("\n");
     return;

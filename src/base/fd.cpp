@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -40,6 +41,12 @@ UniqueFd open_file(const std::string& path, int flags, mode_t mode) {
 
 void set_nonblocking(int fd) {
   check(::fcntl(fd, F_SETFL, ::fcntl(fd, F_GETFL) | O_NONBLOCK), "set a descriptor's flags");
+}
+
+std::size_t unread_bytes(int pipe) {
+  int count = 0;
+  ::ioctl(pipe, FIONREAD, &count);
+  return static_cast<std::size_t>(count);
 }
 
 void signal_eventfd(int fd) noexcept { ::eventfd_write(fd, 1); }

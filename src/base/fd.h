@@ -43,6 +43,7 @@ UniqueFd duplicate(int fd);
 UniqueFd open_file(const std::string& path, int flags, mode_t mode = 0);
 
 void set_nonblocking(int fd);
+std::size_t unread_bytes(int pipe);
 void signal_eventfd(int fd) noexcept;
 
 /// Gives the bytes read: none if the call would block, and std::nullopt at the end or on any error.

@@ -119,6 +119,20 @@ TEST_CASE("output streams as it comes, and a slow reader holds the command back"
   CHECK_FALSE(result.truncated);
 }
 
+TEST_CASE("heavy output arrives exactly, and an agent that reads it away cannot upset the frames") {
+  const Rig rig;
+  auto box = rig.start({.route = GENERATE(Route::socket, Route::tunnel)});
+  const auto content = random_bytes(8 * MiB, 1);
+  box.write_file("content", content);
+  const auto result = box.shell("cat content; cat content >&2");
+  CHECK((result.out == content && result.err == content));
+
+  const auto robbed = box.shell(
+      "cat /proc/$$/fd/1 >/dev/null & for i in {1..8}; do cat content; done; kill $!; wait; (exit 7)");
+  CHECK(robbed.exit_code == 7);
+  CHECK(sh(box, "echo next") == "next\n");
+}
+
 TEST_CASE("collected output keeps its head and its tail") {
   const Rig rig;
   auto box = rig.start();

@@ -27,7 +27,7 @@ TEST_CASE("the agent cannot change, signal or reach the server") {
   for (const auto* line :
        {"kill -TERM 1", "kill -STOP 1", "echo >>/opt/sandboxctl/server", "echo >>/opt/sandboxctl/prepare.sh",
         "rm -f /opt/sandboxctl/server", "mv /opt/sandboxctl /opt/x", "chmod 777 /opt/sandboxctl/private",
-        "ls /opt/sandboxctl/private/door", "stat /opt/sandboxctl/private/tunnel.sock", "cat /proc/1/environ",
+        "ls /opt/sandboxctl/private/door", "stat /dev/sandboxctl-tunnel/server.sock", "cat /proc/1/environ",
         "cat /proc/1/mem", "ls /proc/1/fd/", "echo 1000 >/proc/1/oom_score_adj"}) {
     const auto result = box.shell(line);
     INFO(line);
