@@ -2,7 +2,7 @@
 # Builds the benchmark and runs its parts, which docs/performance.md describes. Fails if a goal is missed.
 # With neither ROUNDS nor IMAGE it also writes their tables and the chart into docs/.
 #
-# usage: bench/run.sh [commands|workspace|load|soak [ROUNDS [IMAGE]]]    (default: commands)
+# usage: bench/run.sh [commands|workspace|gateway|load|soak [ROUNDS [IMAGE]]]    (default: commands)
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/lib/system.sh
@@ -19,5 +19,9 @@ if [[ $part == commands ]] && ! cmp -s bench/peers.txt build/tools/peers/peers.t
   /usr/bin/python3 -m venv --clear build/tools/peers
   build/tools/peers/bin/pip install --quiet --requirement bench/peers.txt
   cp bench/peers.txt build/tools/peers/
+fi
+if [[ $part == gateway ]]; then
+  install_packages curl openssl procps libpcre2-8-0
+  unpack_package nginx
 fi
 build/sandboxctl_bench "$part" "${@:2}"

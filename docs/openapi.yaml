@@ -201,6 +201,59 @@ paths:
       responses:
         "204": {description: Done}
         default: {$ref: "#/components/responses/Error"}
+  /v1/guard:
+    put:
+      summary: Lead programs to the gateway, and confine the agent. It works once.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [files]
+              properties:
+                env: {$ref: "#/components/schemas/Env"}
+                files:
+                  description: By name, for /opt/sandboxctl/gateway.
+                  type: object
+                  propertyNames: {$ref: "#/components/schemas/Name"}
+                  additionalProperties: {type: string}
+                confinement:
+                  description: What Landlock leaves to the agent.
+                  type: [object, "null"]
+                  properties:
+                    strict: {type: [boolean, "null"]}
+                    read_only: {type: [array, "null"], items: {type: string}}
+                    read_write: {type: [array, "null"], items: {type: string}}
+      responses:
+        "200":
+          description: What is enforced
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [landlock_abi, shortfalls]
+                properties:
+                  landlock_abi: {type: integer, description: Zero if Landlock was not applied.}
+                  shortfalls: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/gateway/news:
+    get:
+      summary: Hear of each command, and of each client of the proxy's port
+      parameters: [$ref: "#/components/parameters/GatewayUpgrade"]
+      responses:
+        "101":
+          description: >-
+            Once the caller has sent a byte: an empty line, and then lines of JSON. Each has a `command`, or is
+            empty for a client that waits.
+        default: {$ref: "#/components/responses/Error"}
+  /v1/gateway/client:
+    get:
+      summary: Take the client that has waited longest
+      parameters: [$ref: "#/components/parameters/GatewayUpgrade"]
+      responses:
+        "101": {description: "Once the caller has sent a byte, the client's bytes follow in both directions"}
+        default: {$ref: "#/components/responses/Error"}
   /v1/processes:
     get:
       summary: List the background processes
@@ -460,6 +513,11 @@ components:
   securitySchemes:
     token: {type: http, scheme: bearer}
   parameters:
+    GatewayUpgrade:
+      name: Upgrade
+      in: header
+      description: Must be `sandboxctl-gateway`. Without that the reply is 409.
+      schema: {type: string}
     Id: {name: id, in: path, required: true, schema: {type: integer, minimum: 1}}
     Wait: {name: wait_ms, in: query, schema: {type: integer, minimum: 0, maximum: 30000, default: 0}}
     Path:

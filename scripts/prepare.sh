@@ -165,7 +165,8 @@ configure_sudo() {
   elif [ ! -e $rule ]; then
     mkdir -p /etc/sudoers.d
     (umask 227 && printf '%s\n' 'agent ALL=(ALL:ALL) NOPASSWD:ALL' \
-      'Defaults:agent env_keep += "DEBIAN_FRONTEND SANDBOXCTL *_proxy *_PROXY"' >$rule)
+      'Defaults:agent env_keep += "DEBIAN_FRONTEND SANDBOXCTL *_proxy *_PROXY"' \
+      'Defaults:agent env_keep += "APT_CONFIG SSL_CERT_FILE PIP_CERT *_CA_BUNDLE *_CAINFO *_CA_CERTS"' >$rule)
   fi
 }
 

@@ -1,10 +1,8 @@
 #include "errands.h"
 
 #include <fcntl.h>
-#include <linux/landlock.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -16,6 +14,7 @@
 #include "base/socket.h"
 #include "base/text.h"
 #include "loop/event_loop.h"
+#include "system/landlock.h"
 
 namespace sandboxctl::server {
 namespace {
@@ -62,10 +61,7 @@ void probe_port(const std::string& port, const std::string& path) {
   write_all(STDOUT_FILENO, reply.substr(0, reply.find_first_of("\r\n")), "the output");
 }
 
-void print_landlock_abi() {
-  const auto abi = ::syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
-  write_all(STDOUT_FILENO, std::to_string(abi > 0 ? abi : 0), "the output");
-}
+void print_landlock_abi() { write_all(STDOUT_FILENO, std::to_string(landlock_abi()), "the output"); }
 
 void empty_folder(const std::string& path) {
   const auto folder = open_file(path, O_RDONLY | O_DIRECTORY);

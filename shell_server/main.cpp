@@ -69,8 +69,9 @@ void warm_caches() {
   EventLoop loop;
   OwnerWatch owner{loop, config};
   TimeLimits limits{loop, config};
-  Runner runner{loop, limits, config, std::move(env)};
-  Services services{loop, runner, owner, limits};
+  ProxyPort proxy_port{loop};
+  Runner runner{loop, limits, proxy_port, config, std::move(env)};
+  Services services{loop, runner, owner, limits, proxy_port};
   Listener listener{loop, all_routes(services), config.token_sha256};
   open_doors(listener, config);
   log("listening");

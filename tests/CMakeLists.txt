@@ -2,19 +2,19 @@ find_package(Catch2 REQUIRED)
 
 add_library(test_support STATIC
   support/arm64_engine.cpp support/caller.cpp support/faulty_engine.cpp support/program.cpp support/raw_http.cpp
-  support/relay.cpp support/rig.cpp support/servers.cpp support/shell_cases.cpp)
+  support/relay.cpp support/rig.cpp support/servers.cpp support/shell_cases.cpp support/web_server.cpp)
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC sandboxctl::sandboxctl sandboxctl_wire Catch2::Catch2 Threads::Threads)
+target_link_libraries(test_support PUBLIC sandboxctl::sandboxctl sandboxctl_gateway Catch2::Catch2 Threads::Threads)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}" CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 
 set(unit_tests
-  unit/client_test unit/ignore_test unit/parsing_test unit/spec_file_test unit/text_test unit/tool_file_test
-  unit/tree_test unit/wire_test)
+  unit/client_test unit/ignore_test unit/parsing_test unit/policy_test unit/proxy_test unit/source_control_test
+  unit/spec_file_test unit/text_test unit/tool_file_test unit/tree_test unit/wire_test)
 set(system_tests
   system/apply_test system/build_test system/cli_test system/command_test system/completion_test system/copy_test
-  system/death_test system/doctor_test system/engine_test system/file_test system/hostile_shell_test system/http_api_test
-  system/image_test system/isolation_test system/lifecycle_test system/limit_test system/load_test
+  system/death_test system/doctor_test system/engine_test system/file_test system/gateway_test
+  system/hostile_shell_test system/http_api_test system/image_test system/isolation_test system/lifecycle_test system/limit_test system/load_test
   system/lost_work_test system/mount_test system/ownership_test system/package_test system/pool_test system/port_test
   system/prepare_test system/prepared_image_test system/privilege_test system/process_test system/pull_test
   system/shell_case_test system/snapshot_test system/start_failure_test system/terminal_test system/tool_test
@@ -26,7 +26,7 @@ set(extended_tests
 # Those in which the library, or its caller, has several threads.
 if(SANDBOXCTL_SANITIZE_THREADS)
   set(unit_tests unit/client_test)
-  set(system_tests system/command_test system/load_test system/pool_test system/port_test)
+  set(system_tests system/command_test system/gateway_test system/load_test system/pool_test system/port_test)
   set(extended_tests)
 else()
   set(server_parts shell_server_core)
@@ -40,7 +40,7 @@ endforeach()
 set(sources ${unit_tests} ${system_tests} ${extended_tests})
 list(TRANSFORM sources APPEND .cpp)
 add_executable(sandboxctl_tests support/main.cpp ${sources})
-target_link_libraries(sandboxctl_tests PRIVATE test_support sandboxctl_workspace ${server_parts})
+target_link_libraries(sandboxctl_tests PRIVATE test_support ${server_parts})
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -fno-sanitize=all)
 add_dependencies(sandboxctl_tests sandboxctl_cli example_agent_loop test_owner test_pool_owner)
 # Tests wait on the engine, not on their own code, and compile several times faster this way.

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include <sandboxctl/policy.h>
 
 namespace sandboxctl {
 
@@ -24,6 +28,9 @@ struct Finding {
 struct DoctorOptions {
   /// For the trial starts. Empty makes one with no files, so that nothing is pulled.
   std::string image{};
+  /// As in Spec. Their secrets are read, and each provider is asked for its repositories.
+  std::optional<Policy> policy{};
+  std::vector<std::string> providers{};
   std::stop_token stop{};
 };
 

@@ -24,6 +24,8 @@ struct SandboxSummary {
   /// `sudo`, `root` and the added capabilities. Empty by default.
   std::vector<std::string> privileges{};
   std::string runtime{};
+  /// Under a policy `running`, or `stopped` until the next call starts it again. Otherwise empty.
+  std::string gateway{};
 };
 
 struct SandboxInfo : SandboxSummary {
@@ -42,6 +44,8 @@ struct SandboxInfo : SandboxSummary {
   std::vector<Tool> tools{};
   /// The image's USER. Empty if it names none.
   std::string image_user{};
+  /// The version of Landlock that holds the agent. Zero if none does.
+  int landlock_abi = 0;
 };
 
 /// What an owner that died, or a sandbox that is gone, has left.

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include <sandboxctl/audit.h>
 #include <sandboxctl/changes.h>
 #include <sandboxctl/doctor.h>
 #include <sandboxctl/error.h>
@@ -25,6 +26,8 @@ std::string to_json(const std::vector<FetchedRef>& refs);
 std::string to_json(const std::vector<Tool>& tools);
 std::string to_json(const std::vector<Leftover>& leftovers, const std::vector<CachedImage>& images);
 std::string to_json(const std::vector<Finding>& findings);
+std::string to_json(const AuditEntry& entry);
+std::string to_json(const Decision& decision);
 /// A JSON string. Bytes that are not UTF-8 become U+FFFD.
 std::string json_quote(std::string_view text);
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <sandboxctl/audit.h>
 #include <sandboxctl/doctor.h>
 #include <sandboxctl/event.h>
 #include <sandboxctl/info.h>
@@ -24,6 +25,9 @@ struct ManagerOptions {
   EventHandler on_event{};
   /// The longest that the engine may be silent in a call. Pulls, builds and commits wait longer.
   std::chrono::milliseconds engine_timeout = std::chrono::minutes{2};
+  /// The `sandboxctl` of this release, which serves gateways and refills pools. Empty is the one beside this
+  /// program, else on PATH.
+  std::filesystem::path program{};
 };
 
 struct PruneOptions {
@@ -73,6 +77,14 @@ class Manager {
   Diff apply(const std::string& name, const ApplyOptions& options = {}) const;
   std::vector<FetchedRef> fetch(const std::string& name) const;
   void stop(const std::string& name, const StopOptions& options = {}) const;
+
+  /// The log of the latest sandbox of that name that ran under a policy. It outlasts the sandbox.
+  [[nodiscard]] std::vector<AuditEntry> audit(const std::string& name,
+                                              const AuditOptions& options = {}) const;
+  void read_audit(const std::string& name, const AuditHandler& handler,
+                  const AuditOptions& options = {}) const;
+  /// What the `sandboxctl` program does in the background for a sandbox under a policy, until that ends.
+  void serve_gateway(const std::string& instance, const std::function<void()>& on_ready) const;
 
   struct Host;
 

@@ -18,7 +18,7 @@ struct PoolOptions {
   /// The pool outlives this process, until it is drained. A spec has one such pool, so asking again resizes
   /// it.
   bool detached = false;
-  /// The `sandboxctl` of this release, which refills it. Empty is the one beside this program, else on PATH.
+  /// In place of ManagerOptions::program, for its refills.
   std::filesystem::path program{};
   std::stop_token stop{};
 };

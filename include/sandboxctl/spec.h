@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <sandboxctl/command.h>
+#include <sandboxctl/policy.h>
 #include <sandboxctl/tool.h>
 
 namespace sandboxctl {
@@ -18,14 +19,15 @@ enum class MountMode {
   cow,  ///< An overlay: ready at once, and the agent's writes wait for apply. Where none can be made, `copy`.
   rw,   ///< The agent's writes go straight to the host.
   ro,   ///< Read-only, for root inside as well.
-  copy,  ///< An upload that leaves out secrets and what is ignored. The agent's writes wait for apply.
+  copy,       ///< An upload that leaves out secrets and what is ignored. The agent's writes wait for apply.
+  automatic,  ///< `copy` under a policy, and otherwise `cow`.
 };
 
 struct Mount {
   std::filesystem::path host{};
   /// A single file that is left at the default goes into that folder.
   std::string guest = "/workspace";
-  MountMode mode = MountMode::cow;
+  MountMode mode = MountMode::automatic;
 };
 
 /// A TCP port of the sandbox's, and the one on the host's 127.0.0.1 that leads to it.
@@ -65,6 +67,10 @@ struct Spec {
   std::vector<std::string> init{};
   /// `open`, `none`, or the name of one of the engine's networks.
   std::string network = "open";
+  /// With either of these two, the sandbox has no network but its gateway.
+  std::optional<Policy> policy{};
+  /// Each is `PROFILE` or `PROFILE:REPO,...`, and adds to the policy.
+  std::vector<std::string> providers{};
   /// Needs a network, and a program that listens on all addresses. Sandbox::forward needs neither.
   std::vector<Port> publish{};
   Route route = Route::automatic;
@@ -111,6 +117,8 @@ struct Spec {
   /// The files that this was read from. The agent must not be able to widen its next sandbox, so they are
   /// read-only in an `rw` mount, and only a forced apply changes them.
   std::vector<std::filesystem::path> source_files{};
+  /// Those that a sandbox.yaml named outside its own folder. With any, a start under a policy is refused.
+  std::vector<std::filesystem::path> stray_paths{};
 };
 
 /// Reads `HOST[:GUEST][:MODE]`, or `host=...,guest=...,mode=...` quoted as CSV. Throws UsageError.
@@ -120,6 +128,12 @@ MountMode parse_mount_mode(std::string_view text);
 Port parse_port(std::string_view text);
 Route parse_route(std::string_view text);
 PullPolicy parse_pull_policy(std::string_view text);
+
+/// Checks the spec's policy and providers, and gives a line for each thing that they allow. With no mount, a
+/// provider's default repository is this folder's origin. Throws UsageError.
+std::vector<std::string> describe_policy(const Spec& spec);
+/// Whether they would let this request pass. No name is resolved, and no secret is read.
+Decision check_request(const Spec& spec, const std::string& method, const std::string& url);
 
 std::string_view to_string(MountMode mode);
 std::string_view to_string(Route route);

@@ -135,6 +135,13 @@ void from_python(nb::handle given, std::string_view what, decltype(CopyOptions::
   };
 }
 
+void from_python(nb::handle given, std::string_view what, AuditHandler& handler) {
+  handler = [function = share(given, what)](AuditEntry entry) {
+    const nb::gil_scoped_acquire gil;
+    (*function)(to_python(entry));
+  };
+}
+
 void from_python(nb::handle given, std::string_view what, Sink& sink) {
   sink = [function = share(given, what)](std::string_view bytes) {
     const nb::gil_scoped_acquire gil;

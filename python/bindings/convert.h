@@ -104,6 +104,7 @@ void from_python(nb::handle given, std::string_view what, std::stop_token& stop)
 void from_python(nb::handle given, std::string_view what, EventHandler& handler);
 void from_python(nb::handle given, std::string_view what, decltype(CommandOptions::on_output)& handler);
 void from_python(nb::handle given, std::string_view what, decltype(CopyOptions::on_progress)& handler);
+void from_python(nb::handle given, std::string_view what, AuditHandler& handler);
 void from_python(nb::handle given, std::string_view what, Sink& sink);
 void from_python(nb::handle given, std::string_view what, Source& source);
 template <typename T>
@@ -143,6 +144,11 @@ void record_from_python(nb::handle given, std::string_view what, T& value) {
 /// What may also be given as it is written on the command line. Gives false for anything else.
 template <typename T>
 bool from_text(nb::handle given, std::string_view what, T& value) {
+  if constexpr (std::same_as<T, Policy>) {
+    const bool is_path = nb::isinstance<nb::str>(given) || nb::hasattr(given, "__fspath__");
+    if (is_path) value = load_policy(read_as<std::string>(given, what));
+    if (is_path) return true;
+  }
   if (!nb::isinstance<nb::str>(given)) return false;
   const auto text = read_as<std::string>(given, what);
   if constexpr (std::same_as<T, Mount>) value = parse_mount(text);

@@ -52,6 +52,8 @@ void bind_manager(nb::module_& core) {
       .def("prune_images", blocking(&Manager::prune_images))
       .def("gc", blocking(&Manager::gc))
       .def("doctor", blocking(&Manager::doctor))
+      .def("audit", blocking(&Manager::audit))
+      .def("read_audit", blocking(&Manager::read_audit))
       .def("list", blocking(&Manager::list))
       .def("inspect", blocking(&Manager::inspect))
       .def("logs", blocking(&Manager::logs))
@@ -166,6 +168,14 @@ void bind_functions(nb::module_& core) {
       .def("builtin_tools", [] { return give(builtin_tools()); })
       .def("load_tool", [](nb::handle name) { return give(load_tool(read_as<std::string>(name, "tool"))); })
       .def("parse_mount", [](nb::handle mount) { return give(read_as<Mount>(mount, "mounts")); })
+      .def("load_policy", [](nb::handle file) { return give(load_policy(read_as<path>(file, "file"))); })
+      .def("describe_policy",
+           [](nb::handle spec) { return give(describe_policy(read_as<Spec>(spec, "spec"))); })
+      .def("check_request",
+           [](nb::handle spec, nb::handle method, nb::handle url) {
+             return give(check_request(read_as<Spec>(spec, "spec"), read_as<std::string>(method, "method"),
+                                       read_as<std::string>(url, "url")));
+           })
       .def("load_spec", [](nb::handle file) { return give(load_spec(read_as<path>(file, "file"))); })
       .def("load_env_files", [](nb::handle given, nb::handle files) {
         auto spec = read_as<Spec>(given, "spec");

@@ -26,15 +26,18 @@ struct Record;
   }
 
 RECORD(ApplyOptions, select, force, dry_run);
+RECORD(AuditEntry, time, event, subject, rule, reason);
+RECORD(AuditOptions, denied_only, follow, stop);
 RECORD(CachedImage, reference, base);
 RECORD(Change, path, kind, old_mode, new_mode, conflict, binary, added_lines, removed_lines, patch);
 RECORD(CommandOptions, timeout, session, user, cwd, env, input, input_fd, on_output, max_output, terminal,
        sensitive, stop);
 RECORD(CopyOptions, follow_link, max_size, on_progress, stop);
+RECORD(Decision, allowed, rule, reason);
 RECORD(Diff, root, changes);
 RECORD(DiffOptions, select, detail);
 RECORD(Distribution, id, version, like);
-RECORD(DoctorOptions, image, stop);
+RECORD(DoctorOptions, image, policy, providers, stop);
 RECORD(FetchedRef, repository, ref, commit);
 RECORD(FileInfo, name, type, size, mode, uid, gid, modified, target);
 RECORD(FileOptions, user, mode, recursive, max_size, trust_links);
@@ -42,8 +45,9 @@ RECORD(Finding, check, verdict, detail, remedy);
 RECORD(ForkOptions, durable, stop);
 RECORD(GcOptions, dry_run);
 RECORD(Leftover, container, files);
-RECORD(ManagerOptions, engine, state_dir, on_event, engine_timeout);
+RECORD(ManagerOptions, engine, state_dir, on_event, engine_timeout, program);
 RECORD(Mount, host, guest, mode);
+RECORD(Policy, text, file);
 RECORD(PoolInfo, id, image, size, ready, detached, problem);
 RECORD(PoolOptions, size, max_wait, detached, program, stop);
 RECORD(Port, guest, local);
@@ -53,13 +57,14 @@ RECORD(ProcessOutput, data, offset, finished);
 RECORD(PruneOptions, base, dry_run);
 RECORD(Result, outcome, exit_code, stdout_bytes, stderr_bytes, truncated, shell_restarted, out_of_memory,
        duration_ms);
-RECORD(SandboxSummary, name, image, state, container_id, network, created, labels, privileges, runtime);
+RECORD(SandboxSummary, name, image, state, container_id, network, created, labels, privileges, runtime,
+       gateway);
 RECORD(SavedWork, patch, root, bundles);
 RECORD(Selection, paths, all, max_size);
 RECORD(Skill, name, description, path);
-RECORD(Spec, image, build, name, mounts, workdir, env, labels, init, network, publish, route, pull, platform,
-       run_entrypoint, packages, tools, sudo, root, cap_add, runtime, cpus, memory, pids, shm_size, ttl,
-       idle_timeout, durable, start_timeout, source_files);
+RECORD(Spec, image, build, name, mounts, workdir, env, labels, init, network, policy, providers, publish,
+       route, pull, platform, run_entrypoint, packages, tools, sudo, root, cap_add, runtime, cpus, memory,
+       pids, shm_size, ttl, idle_timeout, durable, start_timeout, source_files, stray_paths);
 RECORD(StopOptions, force);
 RECORD(TerminalSize, rows, columns);
 RECORD(Tool, name, description, usage, needs, packages, install, verify, env_variables, files, setup,
@@ -74,13 +79,13 @@ template <>
 struct Record<SandboxInfo> {
   static constexpr auto type_name = "SandboxInfo";
   static constexpr std::string_view names =
-      "name, image, state, container_id, network, created, labels, privileges, runtime, mounts, ports, "
-      "route, "
-      "endpoint, token, warnings, distribution, tools, image_user";
+      "name, image, state, container_id, network, created, labels, privileges, runtime, gateway, mounts, "
+      "ports, route, endpoint, token, warnings, distribution, tools, image_user, landlock_abi";
   static auto members(SandboxInfo& info) {
-    return std::tuple_cat(Record<SandboxSummary>::members(static_cast<SandboxSummary&>(info)),
-                          std::tie(info.mounts, info.ports, info.route, info.endpoint, info.token,
-                                   info.warnings, info.distribution, info.tools, info.image_user));
+    return std::tuple_cat(
+        Record<SandboxSummary>::members(static_cast<SandboxSummary&>(info)),
+        std::tie(info.mounts, info.ports, info.route, info.endpoint, info.token, info.warnings,
+                 info.distribution, info.tools, info.image_user, info.landlock_abi));
   }
 };
 
@@ -92,7 +97,7 @@ constexpr std::string_view names_of(ChangeKind /*tag*/) { return "added, modifie
 constexpr std::string_view names_of(Detail /*tag*/) { return "names, counts, patch"; }
 constexpr std::string_view names_of(EventLevel /*tag*/) { return "debug, detail, bars, progress, warning"; }
 constexpr std::string_view names_of(FileType /*tag*/) { return "file, directory, symlink, other"; }
-constexpr std::string_view names_of(MountMode /*tag*/) { return "cow, rw, ro, copy"; }
+constexpr std::string_view names_of(MountMode /*tag*/) { return "cow, rw, ro, copy, auto"; }
 constexpr std::string_view names_of(Outcome /*tag*/) { return "exited, signaled, timed_out, cancelled"; }
 constexpr std::string_view names_of(PullPolicy /*tag*/) { return "missing, always, never"; }
 constexpr std::string_view names_of(Route /*tag*/) { return "auto, socket, tunnel, tcp"; }

@@ -25,10 +25,12 @@ from ._options import (
 )
 from ._pool import Pool
 from ._sandbox import Sandbox
-from ._spec import Spec, builtin_tools, load_spec, load_tool
+from ._spec import Spec, builtin_tools, check_request, describe_policy, load_policy, load_spec, load_tool
 from ._values import (
+    AuditEntry,
     CachedImage,
     Change,
+    Decision,
     Diff,
     Distribution,
     FetchedRef,
@@ -36,6 +38,7 @@ from ._values import (
     Finding,
     Leftover,
     Mount,
+    Policy,
     PoolInfo,
     Port,
     ProcessInfo,
@@ -56,12 +59,14 @@ __version__ = _core.version()
 __all__ = [
     "AsyncProcess",
     "AsyncSandbox",
+    "AuditEntry",
     "CachedImage",
     "CancelScope",
     "Cancelled",
     "Change",
     "CommandOptions",
     "CopyOptions",
+    "Decision",
     "Diff",
     "Distribution",
     "EngineError",
@@ -77,6 +82,7 @@ __all__ = [
     "Manager",
     "Mount",
     "NotReady",
+    "Policy",
     "Pool",
     "PoolInfo",
     "Port",
@@ -102,6 +108,9 @@ __all__ = [
     "UsageError",
     "builtin_tools",
     "call_async",
+    "check_request",
+    "describe_policy",
+    "load_policy",
     "load_spec",
     "load_tool",
     "printable",

@@ -1,14 +1,17 @@
 """The engine, and the calls that need no running sandbox."""
 
 import builtins
+import functools
+import importlib.metadata
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias, Unpack
 
 from . import _core
 from ._options import Selection
 from ._spec import Spec, load_spec
 from ._values import (
+    AuditEntry,
     CachedImage,
     Diff,
     Duration,
@@ -16,6 +19,7 @@ from ._values import (
     Finding,
     HostPath,
     Leftover,
+    Policy,
     PoolInfo,
     SandboxInfo,
     SandboxSummary,
@@ -32,6 +36,12 @@ def _log_event(level: EventLevel, message: str) -> None:
         logging.getLogger("sandboxctl").log(_LOG_LEVELS[level], "%s", message)
 
 
+@functools.cache
+def _own_program() -> str | None:
+    files = importlib.metadata.files("sandboxctl") or []
+    return next((str(file.locate()) for file in files if file.name == "sandboxctl"), None)
+
+
 class Manager:
     """The sandboxes of one engine. Give it to `Sandbox` to start one there.
 
@@ -40,6 +50,7 @@ class Manager:
         state_dir: The default is `$SANDBOXCTL_STATE_DIR`, else `~/.local/state/sandboxctl`.
         on_event: Takes progress and warnings, which by default go to the logger `sandboxctl`.
         engine_timeout: The longest that the engine may be silent in a call.
+        program: The `sandboxctl` that serves gateways and refills pools. The default is this package's.
     """
 
     def __init__(
@@ -49,10 +60,10 @@ class Manager:
         state_dir: HostPath | None = None,
         on_event: Callable[[EventLevel, str], object] = _log_event,
         engine_timeout: Duration = 120,
+        program: HostPath | None = None,
     ) -> None:
-        self._native = _core.Manager(
-            {"engine": engine, "state_dir": state_dir, "on_event": on_event, "engine_timeout": engine_timeout}
-        )
+        options = {"engine": engine, "state_dir": state_dir, "on_event": on_event, "engine_timeout": engine_timeout}
+        self._native = _core.Manager({**options, "program": program or _own_program()})
 
     def prepare(self, **spec: Unpack[Spec]) -> str:
         """Makes the prepared image that this spec starts from, unless it exists, and gives its name."""
@@ -78,9 +89,21 @@ class Manager:
         """Removes what dead owners left, and gives it."""
         return self._native.gc({"dry_run": dry_run})
 
-    def doctor(self, *, image: str = "") -> builtins.list[Finding]:
-        """Tries what sandboxes need of this machine and engine, for real."""
-        return self._native.doctor({"image": image})
+    def doctor(
+        self, *, image: str = "", policy: Policy | HostPath | None = None, providers: Sequence[str] = ()
+    ) -> builtins.list[Finding]:
+        """Tries what sandboxes need of this machine and engine, and a policy's secrets and providers, for real."""
+        return self._native.doctor({"image": image, "policy": policy, "providers": providers})
+
+    def audit(self, name: str, *, denied_only: bool = False) -> builtins.list[AuditEntry]:
+        """Gives the log of the latest sandbox of that name that ran under a policy. It outlasts the sandbox."""
+        return self._native.audit(name, {"denied_only": denied_only})
+
+    def read_audit(
+        self, name: str, handler: Callable[[AuditEntry], object], *, denied_only: bool = False, follow: bool = False
+    ) -> None:
+        """Hands over the same entries one by one. With `follow` it waits for more, until the sandbox has ended."""
+        self._native.read_audit(name, handler, {"denied_only": denied_only, "follow": follow})
 
     def list(self) -> builtins.list[SandboxSummary]:
         """Gives the sandboxes. This call and those below also cover one that no longer runs."""

@@ -1,6 +1,5 @@
 """Sandboxes that are started ahead of need."""
 
-import importlib.metadata
 import weakref
 from typing import Self, Unpack
 
@@ -8,11 +7,6 @@ from ._manager import Manager
 from ._sandbox import Sandbox
 from ._spec import Spec, load_spec
 from ._values import Duration, HostPath, PoolInfo
-
-
-def _own_program() -> str | None:
-    files = importlib.metadata.files("sandboxctl") or []
-    return next((str(file.locate()) for file in files if file.name == "sandboxctl"), None)
 
 
 class Pool:
@@ -26,7 +20,7 @@ class Pool:
         size: How many to keep ready.
         max_wait: One that nobody takes ends after this. The next matching start has it replaced.
         detached: The pool stays until it is drained. A spec has one such pool, so asking again resizes it.
-        program: The `sandboxctl` that refills it. The default is this package's.
+        program: The `sandboxctl` that refills it. The default is the manager's.
     """
 
     def __init__(
@@ -39,7 +33,7 @@ class Pool:
         manager: Manager | None = None,
         **spec: Unpack[Spec],
     ) -> None:
-        options = {"size": size, "max_wait": max_wait, "detached": detached, "program": program or _own_program()}
+        options = {"size": size, "max_wait": max_wait, "detached": detached, "program": program}
         self._native = (manager or Manager())._native.pool(load_spec(**spec), options)
         weakref.finalize(self, self._native.close)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict, Unpack
 
 from . import _core
-from ._values import Duration, HostPath, Mount, Port, Route, Size, Tool
+from ._values import Decision, Duration, HostPath, Mount, Policy, Port, Route, Size, Tool
 
 
 class Spec(TypedDict, total=False):
@@ -27,6 +27,10 @@ class Spec(TypedDict, total=False):
     """Lines that each new or replaced shell runs first."""
     network: str
     """`open`, which is the default, `none`, or one of the engine's networks."""
+    policy: Policy | HostPath | None
+    """With this or `providers`, the sandbox has no network but its gateway. Text is a file's path."""
+    providers: Sequence[str]
+    """Each is `PROFILE` or `PROFILE:REPO,...`, and adds to the policy."""
     publish: Sequence[Port | str]
     """Text is `[LOCAL:]PORT`."""
     route: Route
@@ -51,6 +55,8 @@ class Spec(TypedDict, total=False):
     start_timeout: Duration
     source_files: Sequence[HostPath]
     """The files that this was read from, which the agent must not be able to change."""
+    stray_paths: Sequence[HostPath]
+    """Those that `file` named outside its own folder. With any, a start under a policy is refused."""
 
 
 def load_spec(**spec: Unpack[Spec]) -> Spec:
@@ -65,6 +71,21 @@ def load_spec(**spec: Unpack[Spec]) -> Spec:
     spec["labels"] = {**base["labels"], **spec.get("labels", {})}
     spec["source_files"] = [*base["source_files"], *spec.get("source_files", ())]
     return base | spec
+
+
+def load_policy(file: HostPath) -> Policy:
+    """Reads the file. Its content is checked by what uses it."""
+    return _core.load_policy(file)
+
+
+def describe_policy(**spec: Unpack[Spec]) -> list[str]:
+    """Checks `policy` and `providers`, and gives a line for each thing that they allow."""
+    return _core.describe_policy(load_spec(**spec))
+
+
+def check_request(method: str, url: str, **spec: Unpack[Spec]) -> Decision:
+    """Tells whether `policy` and `providers` would let a request pass. It resolves no name and reads no secret."""
+    return _core.check_request(load_spec(**spec), method, url)
 
 
 def load_tool(name_or_file: HostPath) -> Tool:

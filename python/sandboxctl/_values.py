@@ -29,8 +29,9 @@ class Mount:
 
     host: HostPath
     guest: str = "/workspace"
-    mode: Literal["cow", "rw", "ro", "copy"] = "cow"
-    """With `cow` and `copy` the agent's writes wait for `Sandbox.apply`. `copy` leaves out secrets."""
+    mode: Literal["cow", "rw", "ro", "copy", "auto"] = "auto"
+    """With `cow` and `copy` the agent's writes wait for `Sandbox.apply`. `copy` leaves out secrets, and is what `auto`
+    means under a policy. Otherwise that is `cow`."""
 
 
 @dataclass(frozen=True)
@@ -253,6 +254,8 @@ class SandboxSummary:
     privileges: list[str]
     """`sudo`, `root` and the added capabilities."""
     runtime: str
+    gateway: Literal["running", "stopped", ""]
+    """Empty unless it is under a policy. The next call starts a stopped one again."""
 
 
 @dataclass(frozen=True)
@@ -271,6 +274,43 @@ class SandboxInfo(SandboxSummary):
     tools: list[Tool]
     image_user: str
     """The image's USER. Empty if it names none."""
+    landlock_abi: int
+    """The version of Landlock that holds the agent. Zero if none does."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What a sandbox may reach, and with which credentials."""
+
+    text: str = ""
+    """YAML, or JSON. Empty allows nothing."""
+    file: HostPath | None = None
+    """Names it in errors. Its relative paths count from this file's folder."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A policy's answer to one request."""
+
+    allowed: bool
+    rule: str
+    """The rule that allows it, or else what would."""
+    reason: str
+    """Why it is denied, or else what its body must be. May be empty."""
+
+
+@dataclass(frozen=True)
+class AuditEntry:
+    """One line of the audit log of a sandbox under a policy. Its text comes from the sandbox."""
+
+    time: str
+    """UTC, as `datetime.fromisoformat` reads it."""
+    event: Literal["start", "stop", "command", "allowed", "denied", "failed"]
+    subject: str
+    """The command, or the request's method and URL."""
+    rule: str
+    """The rule that allowed it, or else what would."""
+    reason: str
 
 
 @dataclass(frozen=True)

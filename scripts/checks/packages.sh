@@ -28,6 +28,7 @@ sandboxctl shell "\$name" -c 'id -un >file'
 sandboxctl diff "\$name" | grep -x +agent
 sandboxctl apply "\$name" && sandboxctl stop "\$name"
 grep -x agent file
+sandboxctl run --quiet --image $image --provider none -c 'grep -q CERTIFICATE "\$SSL_CERT_FILE"'
 SCRIPT
 
 try_in_venv() (

@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=scripts/checks/common.sh
 . "$(dirname "$0")/common.sh"
 
-install_packages iproute2
+install_packages iproute2 openssl
 use_python_tools
 use_newer_python
 share_objects_with_tests
@@ -22,6 +22,10 @@ for set in frameworks microbots; do
 done
 "$python" -m pip download --quiet --no-deps --no-binary swe-rex --dest "$tools/frameworks" \
   "$(grep swe-rex tests/python/frameworks.txt)"
+
+# These run inside a sandbox, whose Python is the host's own.
+use_conda clients gh glab git-lfs 'nodejs>=24.5'
+uv pip install --quiet --python /usr/bin/python3 --target "$tools/python-clients" --requirement tests/python/clients.txt
 
 say "mypy and MkDocs"
 "$tools/frameworks/bin/mypy"

@@ -16,6 +16,7 @@ as_root() {
 build_packages=(
   g++ cmake ninja-build ccache pkg-config
   libcurl4-openssl-dev libarchive-dev libgit2-dev libyaml-dev nlohmann-json3-dev libcli11-dev libboost-dev
+  libssl-dev zlib1g-dev
 )
 
 install_packages() {
@@ -32,6 +33,17 @@ install_packages() {
   as_root apt-get update -qq || true
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
+
+# For a package that would change the machine if it were installed: QEMU registers handlers with the kernel,
+# and a server starts to listen.
+unpack_package() (
+  [[ ! -d build/tools/$1/usr ]] || return 0
+  say "unpacking $1 into build/tools"
+  mkdir -p "build/tools/$1"
+  cd "build/tools/$1" || exit
+  apt-get download -qq "$1" || { as_root apt-get update -qq && apt-get download -qq "$1"; }
+  dpkg-deb --extract "$1"_*.deb .
+)
 
 # Installs Docker if there is none. An engine that is already installed is never started or changed.
 require_engine() {

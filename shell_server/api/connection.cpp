@@ -243,6 +243,11 @@ void Connection::send(std::string_view first, std::string_view second) {
   }
 }
 
+UniqueFd Connection::take_socket() {
+  close();
+  return std::move(socket_);
+}
+
 void Connection::end_stream() {
   if (request_.head.understands_chunks) outbox_.write("0\r\n\r\n");
   complete_reply();

@@ -28,6 +28,7 @@ class Connection final : public Exchange {
   void upgrade(std::string_view protocol) override;
   void send(std::string_view first, std::string_view second) override;
   void send_from(int pipe, std::size_t size) override { outbox_.write_from(pipe, size); }
+  UniqueFd take_socket() override;
   void end_stream() override;
   [[nodiscard]] bool is_congested() const override { return outbox_.held() > 0; }
   void pause_body(bool paused) override;

@@ -8,6 +8,7 @@
 #include <sandboxctl/error.h>
 
 #include "api/request_parser.h"
+#include "base/fd.h"
 #include "wire/url.h"
 
 namespace sandboxctl::server {
@@ -43,6 +44,8 @@ class Exchange {
   virtual void send(std::string_view first, std::string_view second = {}) = 0;
   /// After an upgrade: as Outbox::write_from.
   virtual void send_from(int pipe, std::size_t size) = 0;
+  /// After an upgrade: ends the call, and gives its connection.
+  virtual UniqueFd take_socket() = 0;
   virtual void end_stream() = 0;
 
   /// The client is behind. Send no more than is unavoidable until the call's on_drained().

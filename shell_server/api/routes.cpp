@@ -48,7 +48,7 @@ std::vector<Route> all_routes(Services& services) {
   };
   std::vector<Route> routes{{"GET", "/v1/health", tell_health}};
   // These are no use of the sandbox, and some stay open while nothing happens.
-  for (const auto group : {channel_routes, owner_routes}) {
+  for (const auto group : {channel_routes, owner_routes, gateway_routes}) {
     std::ranges::move(group(services), std::back_inserter(routes));
   }
   for (const auto group : {command_routes, process_routes, file_routes, tree_routes, session_routes}) {

@@ -5,6 +5,7 @@
 
 #include "api/exchange.h"
 #include "api/held_output.h"
+#include "egress/proxy_port.h"
 #include "lifetime/owner_watch.h"
 #include "run/runner.h"
 
@@ -16,6 +17,7 @@ struct Services {
   Runner& runner;
   OwnerWatch& owner;
   TimeLimits& limits;
+  ProxyPort& proxy_port;
   OutputBudget budget{};
 };
 
@@ -29,6 +31,7 @@ std::vector<Route> file_routes(Services& services);
 std::vector<Route> tree_routes(Services& services);
 std::vector<Route> session_routes(Services& services);
 std::vector<Route> owner_routes(Services& services);
+std::vector<Route> gateway_routes(Services& services);
 
 wire::Health health_of(Services& services);
 

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "system/housekeeping.h"
+#include "system/landlock.h"
 #include "system/path_walk.h"
 
 namespace sandboxctl::server {
@@ -62,10 +63,19 @@ void CommandContext::configure(wire::Settings settings) {
   workdir_ = first != config_.workdirs.end() ? *first : agent_.home;
 }
 
+wire::Enforcement CommandContext::guard(const wire::Guard& guard) {
+  auto ruleset = guard.confinement ? make_ruleset(*guard.confinement, agent_) : Ruleset{};
+  agent_.ruleset = std::move(ruleset.fd);
+  guard_env_ = guard.env;
+  return ruleset.enforcement;
+}
+
 Account CommandContext::account(const std::string& user) const {
   auto account = user.empty() ? agent_ : find_account(user);
   account.may_set_id_modes = account.uid != agent_.uid || agent_.may_set_id_modes;
   account.may_sudo = account.uid == agent_.uid && agent_.may_sudo;
+  // Where the agent is root, naming root is how the host asks for its own rights.
+  if (account.uid == agent_.uid && account.uid != 0) account.ruleset = agent_.ruleset;
   return account;
 }
 
@@ -99,7 +109,8 @@ std::string CommandContext::search_path(const Account& account, const std::strin
 Environment CommandContext::environment(const Account& account,
                                         const std::optional<std::string>& terminal_type) const {
   // Each merge adds only what is not set yet.
-  auto env = settings_.env;
+  auto env = guard_env_.value_or(Environment{});
+  env.merge(Environment{settings_.env});
   if (account.uid != agent_.uid) env.erase("HOME");
   env.merge(Environment{{"HOME", account.home}, {"USER", account.name}, {"LOGNAME", account.name}});
   env.merge(terminal_type ? Environment{{"TERM", *terminal_type}} : unattended());

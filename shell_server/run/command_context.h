@@ -6,6 +6,7 @@
 
 #include "system/accounts.h"
 #include "wire/config.h"
+#include "wire/guard.h"
 #include "wire/settings.h"
 
 namespace sandboxctl::server {
@@ -18,6 +19,8 @@ class CommandContext {
   /// Also picks the working folder anew, since the host may have uploaded it meanwhile.
   void configure(wire::Settings settings);
   [[nodiscard]] const wire::Settings& settings() const { return settings_; }
+  wire::Enforcement guard(const wire::Guard& guard);
+  [[nodiscard]] bool is_guarded() const { return guard_env_.has_value(); }
 
   [[nodiscard]] const Account& agent() const { return agent_; }
   /// Empty is the agent.
@@ -39,6 +42,7 @@ class CommandContext {
 
   wire::Config config_;
   wire::Settings settings_;
+  std::optional<Environment> guard_env_;
   Environment image_env_;
   bool has_added_shell_;
   Account agent_;

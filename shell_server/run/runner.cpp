@@ -1,5 +1,6 @@
 #include "run/runner.h"
 
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,19 +14,35 @@ namespace sandboxctl::server {
 namespace {
 
 std::string settings_path() { return std::string{wire::settings_folder} + "/settings.json"; }
+std::string guard_path() { return std::string{wire::settings_folder} + "/guard.json"; }
+
+void write_guard_files(const wire::Guard& guard) {
+  ::mkdir(wire::guard_folder, 0755);
+  const auto folder = open_file(wire::guard_folder, O_RDONLY | O_DIRECTORY);
+  for (const auto& [name, content] : guard.files) {
+    Draft file{folder.get(), name, name, 0755};
+    file.write(content);
+    file.publish();
+  }
+}
 
 }  // namespace
 
-Runner::Runner(EventLoop& loop, const TimeLimits& limits, wire::Config config, Environment image_env)
+Runner::Runner(EventLoop& loop, const TimeLimits& limits, ProxyPort& proxy_port, wire::Config config,
+               Environment image_env)
     : supervisor_(loop),
       limits_(limits),
+      proxy_port_(proxy_port),
       config_(std::move(config)),
       image_env_(std::move(image_env)),
       distribution_(read_distribution()) {}
 
 bool Runner::is_ready() {
   if (context_ || read_whole_file(wire::prepared_marker).value_or("").empty()) return context_.has_value();
-  context_.emplace(config_, image_env_);
+  // If a restart cannot bring back the confinement, it never gets ready.
+  CommandContext context{config_, image_env_};
+  if (const auto kept = read_whole_file(guard_path())) context.guard(wire::decode_guard(*kept));
+  context_.emplace(std::move(context));
   if (const auto kept = read_whole_file(settings_path())) context_->configure(wire::decode_settings(*kept));
   if (!config_.awaits_settings) warm_up();
   return true;
@@ -51,6 +68,15 @@ void Runner::configure(wire::Settings settings) {
   if (context().init_lines().empty()) warm_up();
 }
 
+wire::Enforcement Runner::guard(const wire::Guard& guard) {
+  if (context().is_guarded())
+    fail(ErrorCode::conflict, "the sandbox has a policy already", "start another for a new one");
+  write_guard_files(guard);
+  auto enforcement = ready_context().guard(guard);
+  if (config_.keeps_settings) replace_file(guard_path(), encode(guard));
+  return enforcement;
+}
+
 CommandContext& Runner::ready_context() {
   if (!is_ready() || !context_) {
     fail(ErrorCode::resource_exhausted, "the sandbox is still starting", "wait until /v1/health says ready");
@@ -62,7 +88,9 @@ JobHandle Runner::start(const wire::CommandRequest& request, JobListener& listen
   if (!request.after_limit) limits_.require_time_left();
   const bool is_shell = request.kind == wire::CommandKind::shell;
   const auto account = context().account(request.user);
-  auto label = (is_shell ? "shell " + request.session : "exec as " + account.name) + ": " + describe(request);
+  auto label = (is_shell ? "shell " + request.session : "exec as " + account.name) + ": ";
+  if (context().is_guarded()) proxy_port_.note_command(label + excerpt(request, wire::longest_noted_command));
+  label += describe(request);
 
   if (is_shell && !request.terminal) {
     auto& target = session(request.session);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "egress/proxy_port.h"
 #include "lifetime/time_limits.h"
 #include "run/command_context.h"
 #include "run/job.h"
@@ -16,7 +17,8 @@ namespace sandboxctl::server {
 /// Turns requests into jobs. A listener is never called before start() has returned.
 class Runner {
  public:
-  Runner(EventLoop& loop, const TimeLimits& limits, wire::Config config, Environment image_env);
+  Runner(EventLoop& loop, const TimeLimits& limits, ProxyPort& proxy_port, wire::Config config,
+         Environment image_env);
 
   /// Whether prepare.sh has run.
   [[nodiscard]] bool is_ready();
@@ -25,6 +27,8 @@ class Runner {
   [[nodiscard]] const CommandContext& context() { return ready_context(); }
   /// For programs and shells that start from now on.
   void configure(wire::Settings settings);
+  /// The same, and only once.
+  wire::Enforcement guard(const wire::Guard& guard);
 
   JobHandle start(const wire::CommandRequest& request, JobListener& listener);
   /// Runs `main` in a process of its own, as `account`.
@@ -45,6 +49,7 @@ class Runner {
 
   Supervisor supervisor_;
   const TimeLimits& limits_;
+  ProxyPort& proxy_port_;
   wire::Config config_;
   Environment image_env_;
   Distribution distribution_;

@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "loop/log.h"
+#include "system/landlock.h"
 
 namespace sandboxctl::server {
 namespace {
@@ -48,7 +49,6 @@ void take_stdio(const Stdio& stdio) {
   for (const auto* stream : {&stdio.in, &stdio.out, &stdio.err}) {
     check(::dup2(*stream ? stream->get() : null, target++), "connect a stream");
   }
-  ::closefrom(target);
 }
 
 void take_limits(Tag tag) {
@@ -75,6 +75,8 @@ void reset_signals() {
   try {
     take_stdio(stdio);
     take_limits(launch.tag);
+    if (launch.account.ruleset) confine(*launch.account.ruleset);
+    ::closefrom(STDERR_FILENO + 1);
     become(launch.account);
     const auto action = "enter " + in_quotes(launch.cwd);
     check(::chdir(launch.cwd.c_str()), action);

@@ -3,9 +3,12 @@
 #include <sys/stat.h>
 #include <sys/types.h>
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/fd.h"
 
 namespace sandboxctl::server {
 
@@ -18,6 +21,8 @@ struct Account {
   std::string home = "/";
   bool may_set_id_modes = true;
   bool may_sudo = false;
+  /// The Landlock rules that its processes are held to, if any.
+  std::shared_ptr<const UniqueFd> ruleset{};
 
   /// True for what it owns too, since an owner can change the mode.
   [[nodiscard]] bool can_write(const struct stat& file) const;

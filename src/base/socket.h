@@ -26,6 +26,9 @@ std::uint16_t bound_port(int socket);
 
 std::pair<UniqueFd, UniqueFd> make_socket_pair();
 
+/// For this thread. TLS libraries write with no MSG_NOSIGNAL.
+void block_sigpipe();
+
 /// Sends what fits without blocking or raising SIGPIPE. Gives std::nullopt if the peer is gone.
 std::optional<std::size_t> send_some(int socket, std::string_view data);
 /// Blocks until all is sent. Gives false if the peer is gone.

@@ -53,13 +53,16 @@ bool has_ended(pid_t child) {
 }
 
 // Not by fork(), which takes milliseconds in a large process.
-pid_t spawn_detached(Subprocess& subprocess) {
+pid_t spawn_detached(Subprocess& subprocess, int out) {
   const auto argv = pointers_to(subprocess.argv);
   const auto env = pointers_to(subprocess.env);
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-    ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+  if (out >= 0) ::posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (stream != STDOUT_FILENO || out < 0)
+      ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+  }
   ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   ::posix_spawn_file_actions_addchdir_np(&actions, "/");
   posix_spawnattr_t attributes;
@@ -98,12 +101,12 @@ void start_peer(Subprocess subprocess, int socket, int err) {
   std::thread{reap, launch_program(subprocess, {socket, socket, err}, Session::own)}.detach();
 }
 
-std::future<void> start_detached(Subprocess subprocess) {
+std::future<void> start_detached(Subprocess subprocess, int out) {
   std::promise<void> launch;
   auto launched = launch.get_future();
-  std::thread{[subprocess = std::move(subprocess), launch = std::move(launch)]() mutable {
+  std::thread{[subprocess = std::move(subprocess), launch = std::move(launch), out]() mutable {
     try {
-      const pid_t child = spawn_detached(subprocess);
+      const pid_t child = spawn_detached(subprocess, out);
       launch.set_value();
       reap(child);
     } catch (const std::exception&) {

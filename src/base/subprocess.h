@@ -51,8 +51,8 @@ void start_peer(Subprocess subprocess, int socket, int err);
 
 /// Starts one that outlives this process, with a session of its own and none of our descriptors. Only its
 /// `argv`, whose program is a path, and its `env` count. It is launched from another thread, and the result
-/// tells when that is done, or why it failed.
-std::future<void> start_detached(Subprocess subprocess);
+/// tells when that is done, or why it failed. `out`, if given, is its stdout, and must stay open until then.
+std::future<void> start_detached(Subprocess subprocess, int out = -1);
 
 /// This process's variables, as Subprocess takes them.
 std::vector<std::string> own_environment();

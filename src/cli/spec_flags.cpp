@@ -54,11 +54,12 @@ class Overrider {
 }  // namespace
 
 // Flags take effect in the order of this list, wherever they stand on the command line.
-std::vector<Flag> spec_flags(Spec& spec) {
+std::vector<Flag> spec_flags(Spec& spec, const std::vector<std::string>& only_keys) {
   const auto overrider = std::make_shared<Overrider>(spec);
   std::vector<Flag> flags{{"-f,--file", "FILE", "Read these settings from a sandbox.yaml; flags win",
                            [overrider](const std::string& file) { overrider->load(file); }}};
   for (auto& field : spec_fields()) {
+    if (!only_keys.empty() && std::ranges::count(only_keys, field.key) == 0) continue;
     flags.push_back({field.flag, field.value_name, field.help,
                      [overrider, field](const std::string& value) { overrider->set(field, value); }});
   }

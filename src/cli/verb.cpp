@@ -8,7 +8,10 @@ Manager Context::manager() const {
   const auto tell = [console = console](EventLevel level, std::string_view message) {
     console.tell(level, message);
   };
-  return Manager{{.engine = engine, .on_event = tell, .engine_timeout = engine_timeout}};
+  return Manager{{.engine = engine,
+                  .on_event = tell,
+                  .engine_timeout = engine_timeout,
+                  .program = std::filesystem::read_symlink("/proc/self/exe")}};
 }
 
 std::vector<Flag> common_flags(Context& context) {
@@ -23,10 +26,11 @@ std::vector<Flag> common_flags(Context& context) {
 }
 
 std::vector<Verb> all_verbs() {
-  return {start_verb(),   run_verb(),      shell_verb(),  exec_verb(),       stop_verb(),   ls_verb(),
-          inspect_verb(), logs_verb(),     diff_verb(),   apply_verb(),      fetch_verb(),  cp_verb(),
-          forward_verb(), snapshot_verb(), fork_verb(),   prepare_verb(),    pool_verb(),   tool_verb(),
-          mcp_verb(),     gc_verb(),       doctor_verb(), completion_verb(), manual_verb(), version_verb()};
+  return {start_verb(),      run_verb(),      shell_verb(),   exec_verb(),    stop_verb(),  ls_verb(),
+          inspect_verb(),    logs_verb(),     diff_verb(),    apply_verb(),   fetch_verb(), cp_verb(),
+          forward_verb(),    snapshot_verb(), fork_verb(),    prepare_verb(), pool_verb(),  tool_verb(),
+          audit_verb(),      policy_verb(),   gateway_verb(), mcp_verb(),     gc_verb(),    doctor_verb(),
+          completion_verb(), manual_verb(),   version_verb()};
 }
 
 Setter store(std::string& target) {
@@ -48,6 +52,11 @@ std::string describe(const std::vector<std::string>& words) {
   std::string text;
   for (const auto& word : words) text += (text.empty() ? "" : ",") + word;
   return text;
+}
+
+std::string describe_network(const SandboxSummary& sandbox) {
+  if (sandbox.gateway.empty()) return sandbox.network;
+  return sandbox.gateway == "running" ? "policy" : "none (gateway stopped)";
 }
 
 std::string describe(Port port) {

@@ -66,6 +66,9 @@ std::size_t count_or_zero(std::string_view text);
 /// Such as `127.0.0.1:8080 -> 80`.
 std::string describe(Port port);
 
+/// What the sandbox can reach.
+std::string describe_network(const SandboxSummary& sandbox);
+
 /// With a comma between each two.
 std::string describe(const std::vector<std::string>& words);
 
@@ -90,6 +93,9 @@ Verb fork_verb();
 Verb prepare_verb();
 Verb pool_verb();
 Verb tool_verb();
+Verb audit_verb();
+Verb policy_verb();
+Verb gateway_verb();
 Verb mcp_verb();
 Verb gc_verb();
 Verb doctor_verb();

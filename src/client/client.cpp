@@ -38,6 +38,7 @@ void Client::fail_as_dead(const std::string& reason) const {
 }
 
 http::Response Client::call(http::Request request, std::chrono::milliseconds extra_patience) {
+  before_call_();
   request.patience = patience_ + extra_patience;
   try {
     auto response = http_.send(request);
@@ -69,6 +70,7 @@ Result Client::run(const wire::CommandRequest& request, const CommandOptions& op
 
   Result never_sent{.outcome = Outcome::cancelled, .exit_code = 128 + SIGINT};
   if (options.stop.stop_requested()) return never_sent;
+  before_call_();
   std::unique_ptr<Channel> channel;
   try {
     channel = take_channel(options.stop);

@@ -21,6 +21,9 @@ class Client {
   Client(std::string sandbox_name, const http::Dialer& dial, const std::string& token,
          std::chrono::milliseconds patience = default_patience);
 
+  /// Set it before the client is shared.
+  void before_each_call(std::function<void()> hook) { before_call_ = std::move(hook); }
+
   wire::Health health(const std::stop_token& stop = {});
   Result run(const wire::CommandRequest& request, const CommandOptions& options);
 
@@ -34,6 +37,7 @@ class Client {
 
   std::string sandbox_name_;
   std::chrono::milliseconds patience_;
+  std::function<void()> before_call_ = [] {};
   http::Client http_;
   IdlePool<Channel> channels_;
 };

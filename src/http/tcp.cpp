@@ -3,7 +3,6 @@
 #include <poll.h>
 
 #include <array>
-#include <csignal>
 #include <thread>
 #include <vector>
 
@@ -14,14 +13,6 @@
 
 namespace sandboxctl::http {
 namespace {
-
-// The TLS library writes with no MSG_NOSIGNAL.
-void block_sigpipe() {
-  sigset_t pipe;
-  ::sigemptyset(&pipe);
-  ::sigaddset(&pipe, SIGPIPE);
-  ::pthread_sigmask(SIG_BLOCK, &pipe, nullptr);
-}
 
 // A connection that libcurl has made, with its TLS, and on which it speaks no protocol.
 class Wire {

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "provision/images.h"
 #include "provision/static_shell.h"
+#include "sandbox/gateway/admission.h"
 #include "sandbox/host.h"
 #include "wire/config.h"
 
@@ -40,6 +41,8 @@ class Doctor {
     attempt("id-mapping", Verdict::warning, [&] { return in_scratch(&Doctor::try_writing); });
     attempt("limits", Verdict::warning, [&] { return try_limits(); });
     attempt("landlock", Verdict::warning, [&] { return describe_landlock(); });
+    if (options_.policy || !options_.providers.empty())
+      std::ranges::move(sandbox::examine_policy(options_, landlock_abi_), std::back_inserter(findings_));
     return std::move(findings_);
   }
 

@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "base/rollback.h"
+#include "sandbox/gateway/launch.h"
 #include "sandbox/snapshot.h"
 #include "sandbox/start.h"
 #include "wire/settings.h"
@@ -42,12 +43,16 @@ class Legacy {
     return paths;
   }
 
-  void give(client::Client& client, const Spec& spec, const workspace::MountFolders& folders) const {
+  /// `adapt` turns a shell's state into the fork's.
+  void give(client::Client& client, const Spec& spec, const workspace::MountFolders& folders,
+            const std::function<std::string(const std::string&)>& adapt) const {
     for (const auto& [path, volume] : volumes_) volume.mirror_to(client, path);
     for (const auto& [index, mount] : mounts_) mount.finish(client, workspace::track(spec, index, folders));
     for (const auto& [target, state] : sessions_) {
-      client.call(
-          {.method = "PUT", .target = target, .body = state, .content_type = "application/octet-stream"});
+      client.call({.method = "PUT",
+                   .target = target,
+                   .body = adapt(state),
+                   .content_type = "application/octet-stream"});
     }
   }
 
@@ -92,10 +97,19 @@ std::vector<Sandbox> fork(const Sandbox::State& parent, std::size_t count, const
   spec.durable = options.durable;
   const Legacy legacy{parent, record.spec};
 
+  const GatewayFolder gateway{host.folder_of(parent.container)};
+  const auto plan = gateway.has_plan() ? std::optional{gateway.load()} : std::nullopt;
+  if (plan) spec.policy = plan->policy;
+
+  std::string seed;
+  const auto adapt = [&](const std::string& state) {
+    return plan ? with_placeholders(state, *plan, seed) : state;
+  };
   Heritage heritage{.images = record.fork_images,
                     .agent = record.agent,
                     .volumes = legacy.volumes(),
-                    .fill = [&](auto& client, auto& folders) { legacy.give(client, spec, folders); }};
+                    .fill = [&](auto& client, auto& folders) { legacy.give(client, spec, folders, adapt); },
+                    .gateway = plan};
   heritage.images.insert(heritage.images.begin(), commit(parent, record, ""));
   std::vector<Sandbox> forks;
   Rollback undo{[&] {
@@ -104,6 +118,7 @@ std::vector<Sandbox> fork(const Sandbox::State& parent, std::size_t count, const
   }};
   while (forks.size() < count) {
     spec.name = parent.name.substr(0, 54) + "-" + random_hex(3);
+    if (heritage.gateway) heritage.gateway->seed = seed = random_hex(32);
     forks.emplace_back(start_fork(parent.host, spec, heritage, options.stop));
   }
   undo.cancel();

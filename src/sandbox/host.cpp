@@ -1,11 +1,15 @@
 #include "sandbox/host.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <set>
 
+#include "base/environment.h"
 #include "base/text.h"
 #include "client/routes.h"
 #include "provision/payload.h"
+#include "sandbox/gateway/plan.h"
 #include "sandbox/helper.h"
 #include "sandbox/labels.h"
 #include "wire/config.h"
@@ -47,6 +51,37 @@ std::shared_ptr<const Manager::Host> Manager::Host::without_events() const {
   auto quiet = std::make_shared<Host>(*this);
   quiet->tell = [](EventLevel, std::string_view) {};
   return quiet;
+}
+
+std::filesystem::path Manager::Host::find_program(const std::filesystem::path& named) const {
+  namespace fs = std::filesystem;
+  const auto& wanted = named.empty() ? named_program : named;
+  std::vector<fs::path> choices{wanted};
+  if (wanted.empty()) {
+    choices = {fs::read_symlink("/proc/self/exe").replace_filename("sandboxctl")};
+    const auto path = variable("PATH").value_or("");
+    for (const fs::path folder : split(path, ':')) {
+      if (folder.is_absolute()) choices.push_back(folder / "sandboxctl");
+    }
+  }
+  for (const auto& choice : choices) {
+    if (::access(choice.c_str(), X_OK) == 0 && is_regular_file(choice)) return absolute(choice);
+  }
+  fail(ErrorCode::not_found,
+       "pools and policies need the sandboxctl program, which is not " +
+           (wanted.empty() ? "on PATH" : "at " + wanted.string()),
+       "install it, or name it in the manager's options");
+}
+
+Subprocess Manager::Host::own_process(const std::filesystem::path& program,
+                                      std::vector<std::string> arguments) const {
+  Subprocess process{.argv = std::move(arguments), .env = own_environment()};
+  process.argv.insert(process.argv.begin(), program);
+  if (!named_engine.empty()) process.argv.insert(process.argv.end(), {"--engine", named_engine});
+  const std::string setting = "SANDBOXCTL_STATE_DIR=";
+  std::erase_if(process.env, [&](const std::string& entry) { return entry.starts_with(setting); });
+  process.env.push_back(setting + state.path().string());
+  return process;
 }
 
 // Any container that is made from a snapshot or a prepared image has the label too.
@@ -111,8 +146,14 @@ sandbox::Record Manager::Host::record_of(const engine::Container& container) con
   return folder_of(container).load().value_or(sandbox::Record{});
 }
 
-SandboxInfo Manager::Host::inspect(const engine::Container& container) const {
+SandboxInfo Manager::Host::summarise(const engine::Container& container) const {
   auto info = sandbox::describe(container);
+  info.gateway = sandbox::GatewayFolder{folder_of(container)}.state();
+  return info;
+}
+
+SandboxInfo Manager::Host::inspect(const engine::Container& container) const {
+  auto info = summarise(container);
   auto record = record_of(container);
   info.route = record.route;
   // The label of one from a pool names the folder that the pool was filled with.
@@ -120,6 +161,7 @@ SandboxInfo Manager::Host::inspect(const engine::Container& container) const {
   info.warnings = std::move(record.warnings);
   info.distribution = std::move(record.distribution);
   info.image_user = std::move(record.image_user);
+  info.landlock_abi = record.landlock_abi;
   info.tools = std::move(record.spec.tools);
   if (record.route == Route::tunnel) return info;
 

@@ -22,6 +22,13 @@ struct Manager::Host {
   EventHandler tell;
   /// As ManagerOptions::engine, for a process of ours that must find the same one.
   std::string named_engine{};
+  std::filesystem::path named_program{};
+
+  /// The `sandboxctl` program: `named`, else as ManagerOptions::program has it. Throws not_found.
+  [[nodiscard]] std::filesystem::path find_program(const std::filesystem::path& named = {}) const;
+  /// A run of it with this engine and state folder.
+  [[nodiscard]] Subprocess own_process(const std::filesystem::path& program,
+                                       std::vector<std::string> arguments) const;
 
   [[nodiscard]] std::shared_ptr<const Host> without_events() const;
 
@@ -40,6 +47,8 @@ struct Manager::Host {
   [[nodiscard]] sandbox::Record require_record(const engine::Container& container) const;
   /// Without a record, the route is the tunnel.
   [[nodiscard]] sandbox::Record record_of(const engine::Container& container) const;
+  /// All that needs no record.
+  [[nodiscard]] SandboxInfo summarise(const engine::Container& container) const;
   [[nodiscard]] SandboxInfo inspect(const engine::Container& container) const;
   [[nodiscard]] std::shared_ptr<client::Client> connect(const engine::Container& container,
                                                         const sandbox::Record& record) const;

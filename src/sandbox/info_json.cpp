@@ -10,12 +10,14 @@ namespace {
 
 using wire::Json;
 
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 Json summary_json(const SandboxSummary& sandbox) {
   return {{"name", sandbox.name},       {"image", sandbox.image},
           {"state", sandbox.state},     {"container_id", sandbox.container_id},
           {"network", sandbox.network}, {"created", sandbox.created},
           {"labels", sandbox.labels},   {"privileges", sandbox.privileges},
-          {"runtime", sandbox.runtime}};
+          {"runtime", sandbox.runtime}, {"gateway", text_or_null(sandbox.gateway)}};
 }
 
 Json tools_json(const std::vector<Tool>& tools) {
@@ -24,8 +26,6 @@ Json tools_json(const std::vector<Tool>& tools) {
     items.push_back({{"name", tool.name}, {"description", tool.description}, {"usage", tool.usage}});
   return items;
 }
-
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json port_json(Port port) { return {{"guest", port.guest}, {"local", port.local}}; }
 
@@ -60,6 +60,7 @@ std::string to_json(const SandboxInfo& info) {
                {"distribution", wire::distribution_json(info.distribution)},
                {"tools", tools_json(info.tools)},
                {"image_user", info.image_user},
+               {"landlock_abi", info.landlock_abi},
                {"ports", Json::array()},
                {"mounts", Json::array()}});
   for (const auto port : info.ports) json["ports"].push_back(port_json(port));
@@ -109,6 +110,12 @@ std::string to_json(const std::vector<Finding>& findings) {
                      {"remedy", text_or_null(one.remedy)}});
   }
   return wire::dump({{"findings", items}});
+}
+
+std::string to_json(const Decision& decision) {
+  return wire::dump({{"allowed", decision.allowed},
+                     {"rule", text_or_null(decision.rule)},
+                     {"reason", text_or_null(decision.reason)}});
 }
 
 std::string to_json(Port port) { return wire::dump(port_json(port)); }

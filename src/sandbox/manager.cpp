@@ -3,6 +3,7 @@
 #include <sandboxctl/sandboxctl.h>
 
 #include "base/text.h"
+#include "sandbox/gateway/launch.h"
 #include "sandbox/host.h"
 #include "sandbox/labels.h"
 #include "sandbox/prepared.h"
@@ -17,7 +18,8 @@ std::string_view version() { return SANDBOXCTL_VERSION; }
 Manager::Manager(const ManagerOptions& options)
     : host_(std::make_shared<Host>(Host{
           engine::connect(options.engine, options.engine_timeout), sandbox::StateFolder{options.state_dir},
-          options.on_event ? options.on_event : [](EventLevel, std::string_view) {}, options.engine})) {}
+          options.on_event ? options.on_event : [](EventLevel, std::string_view) {}, options.engine,
+          options.program})) {}
 
 Sandbox Manager::start(const Spec& spec, const std::stop_token& stop) const {
   return Sandbox{sandbox::start(host_, spec, stop)};
@@ -32,6 +34,8 @@ Sandbox Manager::attach(const std::string& name) const {
          "see why with 'sandboxctl logs " + name + "', and remove it with 'sandboxctl stop " + name + "'");
   }
   auto client = host_->connect(container, host_->record_of(container));
+  if (sandbox::GatewayFolder{host_->folder_of(container)}.has_plan())
+    sandbox::keep_gateway_alive(host_, container, *client);
   return Sandbox{std::make_unique<Sandbox::State>(host_, name, std::move(container), std::move(client))};
 }
 
@@ -52,7 +56,8 @@ std::vector<Leftover> Manager::gc(const GcOptions& options) const {
 
 std::vector<SandboxSummary> Manager::list() const {
   std::vector<SandboxSummary> sandboxes;
-  std::ranges::transform(host_->list(), std::back_inserter(sandboxes), sandbox::describe);
+  std::ranges::transform(host_->list(), std::back_inserter(sandboxes),
+                         [&](auto& one) { return host_->summarise(one); });
   std::ranges::sort(sandboxes, {}, &SandboxSummary::name);
   return sandboxes;
 }

@@ -125,7 +125,8 @@ std::string encode(const Record& record) {
                      {"fork_images", record.fork_images},
                      {"engine", record.engine},
                      {"image_user", record.image_user},
-                     {"container_id", record.container_id}});
+                     {"container_id", record.container_id},
+                     {"landlock_abi", record.landlock_abi}});
 }
 
 std::optional<Record> decode_record(std::string_view text) {
@@ -142,7 +143,8 @@ std::optional<Record> decode_record(std::string_view text) {
                   .fork_images = fields.texts("fork_images"),
                   .engine = fields.text("engine"),
                   .image_user = fields.text("image_user"),
-                  .container_id = fields.text("container_id")};
+                  .container_id = fields.text("container_id"),
+                  .landlock_abi = read_integer<int>(fields, "landlock_abi")};
   } catch (const Error&) {
     return std::nullopt;
   }

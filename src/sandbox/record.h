@@ -16,8 +16,8 @@ struct Record {
   std::string token{};
   Route route = Route::tunnel;
   std::vector<std::string> warnings{};
-  /// Resolved, and without `env` and `init`, which only the server holds. Of its tools, only what is
-  /// needed to describe and uninstall them.
+  /// Resolved, and without `env` and `init`, which only the server holds, or its policy, which is in the
+  /// GatewayPlan. Of its tools, only what is needed to describe and uninstall them.
   Spec spec{};
   Identity agent{};
   Distribution distribution{};
@@ -27,6 +27,7 @@ struct Record {
   std::string engine{};
   std::string image_user{};
   std::string container_id{};
+  int landlock_abi = 0;
 };
 
 std::string encode(const Record& record);

@@ -5,6 +5,7 @@
 #include "base/folder.h"
 #include "base/sha256.h"
 #include "sandbox/labels.h"
+#include "spec/resolve.h"
 #include "wire/config.h"
 
 namespace sandboxctl::sandbox {
@@ -44,6 +45,10 @@ std::vector<std::string> overlay_points(const Spec& spec) {
   return points;
 }
 
+bool has_lasting_settings(const Spec& spec) {
+  return !spec.env.empty() || !spec.init.empty() || spec::is_guarded(spec);
+}
+
 bool holds_work(const Spec& spec) { return std::ranges::any_of(spec.mounts, workspace::is_tracked); }
 
 engine::HostFiles use_of_host_files(const Spec& spec) {
@@ -71,8 +76,7 @@ bool goes_when_it_ends(const Spec& spec) {
 }
 
 bool needs_settings(const Spec& spec) {
-  return !spec.env.empty() || !spec.init.empty() ||
-         std::ranges::count(spec.mounts, MountMode::copy, &Mount::mode) > 0;
+  return has_lasting_settings(spec) || std::ranges::count(spec.mounts, MountMode::copy, &Mount::mode) > 0;
 }
 
 engine::ContainerRequest sandbox_request(const Spec& spec, const Record& record, const Origin& origin,
@@ -89,7 +93,7 @@ engine::ContainerRequest sandbox_request(const Spec& spec, const Record& record,
                             .overlays = overlay_points(spec),
                             .workdirs = workdirs(spec, origin.image),
                             .awaits_settings = is_fork || needs_settings(spec),
-                            .keeps_settings = access.waits_in_pool || !spec.env.empty() || !spec.init.empty(),
+                            .keeps_settings = access.waits_in_pool || has_lasting_settings(spec),
                             .witnesses = std::move(mounts.witnesses),
                             .lifetime = lifetime_of(spec, folder, access)};
   engine::ContainerRequest request{.name = container_name(spec.name),

@@ -29,11 +29,12 @@ void prepare_origin(Order& order) {
 std::unique_ptr<Sandbox::State> start(const std::shared_ptr<const Manager::Host>& host, const Spec& spec,
                                       const std::stop_token& stop) {
   Order order{host, resolve(*host, spec), stop};
+  for (const auto& tool : order.spec.tools) order.spec.env.merge(provision::variables_for(tool, host->tell));
+  order.read_policy();
   const auto pools = matching_pools(*host, order.spec);
   const auto naming = spec.name.empty() ? Naming::keep : Naming::rename;
   // Otherwise the pool's refill does it. A dead owner's container may have the name.
   if (pools.empty() || naming == Naming::rename) sweep_dead_owners(*host);
-  for (const auto& tool : order.spec.tools) order.spec.env.merge(provision::variables_for(tool, host->tell));
   for (const auto& mount : order.spec.mounts) {
     if (auto why = workspace::explain_missing_git_folder(mount, order.spec.mounts))
       order.warnings.push_back(std::move(*why));
@@ -52,7 +53,13 @@ std::unique_ptr<Sandbox::State> start_fork(const std::shared_ptr<const Manager::
                                            const Heritage& heritage, const std::stop_token& stop) {
   const auto& source = heritage.images.front();
   const auto image = provision::obtain_image(*host->engine, {source}, host->tell, stop);
-  return boot({host, resolve(*host, spec), stop, {image, source, heritage.agent}, &heritage})->finish();
+  return boot({.host = host,
+               .spec = resolve(*host, spec),
+               .stop = stop,
+               .origin = {image, source, heritage.agent},
+               .heritage = &heritage,
+               .gateway = heritage.gateway})
+      ->finish();
 }
 
 std::unique_ptr<Sandbox::State> start_builder(const std::shared_ptr<const Manager::Host>& host,

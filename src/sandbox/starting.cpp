@@ -4,13 +4,24 @@
 
 #include "base/deadline.h"
 #include "base/error.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "provision/installer.h"
+#include "sandbox/gateway/admission.h"
+#include "sandbox/gateway/launch.h"
 #include "sandbox/labels.h"
 #include "sandbox/requests.h"
+#include "spec/resolve.h"
 #include "wire/settings.h"
 
 namespace sandboxctl::sandbox {
+
+void Order::read_policy() {
+  if (!spec::is_guarded(spec)) return;
+  gateway = plan_for(spec);
+  gateway->seed = random_hex(32);
+  admit(spec, *gateway);
+}
 
 void Order::step(const std::string& name, const std::function<void()>& work) const {
   const auto began = Clock::now();
@@ -57,8 +68,10 @@ std::unique_ptr<Sandbox::State> Starting::finish() {
   const auto& spec = order.spec;
   const bool is_fork = order.heritage != nullptr;
   std::unique_ptr<client::Lease> lease;
+  if (order.gateway) keep_gateway_alive(order.host, container, *client);
   if (health.needs_lease) order.step("lease", [&] { lease = std::make_unique<client::Lease>(client); });
   if (is_fork || !fills_.empty()) order.step("fill", [&] { fill(); });
+  if (const auto& plan = order.gateway) order.step("gateway", [&] { guard(*this, *plan); });
   if (is_fork || needs_settings(spec)) order.step("settings", [&] { send_settings(); });
   order.step("check", [&] { check_workdir(); });
   if (!spec.init.empty())

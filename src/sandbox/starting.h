@@ -5,6 +5,7 @@
 #include <memory>
 #include <stop_token>
 
+#include "sandbox/gateway/plan.h"
 #include "sandbox/origin.h"
 #include "workspace/fill.h"
 
@@ -18,6 +19,8 @@ struct Heritage {
   /// Those of the image, which are to start empty.
   std::vector<std::string> volumes;
   std::function<void(client::Client&, const workspace::MountFolders&)> fill;
+  /// With a seed of the fork's own.
+  std::optional<GatewayPlan> gateway{};
 };
 
 /// What one start is asked for.
@@ -31,7 +34,11 @@ struct Order {
   const Heritage* heritage = nullptr;
   bool waits_in_pool = false;
   std::vector<std::string> warnings{};
+  /// Only under a policy.
+  std::optional<GatewayPlan> gateway{};
 
+  /// Sets `gateway` if the spec has a policy, and checks the one against the other.
+  void read_policy();
   /// Times `work`, and names the step in its error. Calls that make something are never interrupted: we could
   /// not tell what they had made.
   void step(const std::string& name, const std::function<void()>& work) const;

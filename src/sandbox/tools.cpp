@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "provision/installer.h"
+#include "sandbox/gateway/admission.h"
 #include "spec/privileges.h"
 #include "spec/resolve.h"
 #include "wire/settings.h"
@@ -42,6 +43,9 @@ void install_tool(const Sandbox::State& box, const Tool& tool, const std::stop_t
   const auto record = box.host->require_record(box.container);
   spec::check_tool(tool);
   spec::require_privileges(record.spec, tool);
+  Spec added{.env = provision::variables_for(tool, box.host->tell)};
+  if (const GatewayFolder gateway{box.host->folder_of(box.container)}; gateway.has_plan())
+    keep_secrets_out(added, gateway.load().rules());
   const provision::Installer installer{*box.client, box.host->tell, stop};
   try {
     installer.install({}, {tool});
@@ -50,7 +54,7 @@ void install_tool(const Sandbox::State& box, const Tool& tool, const std::stop_t
     fail(error.code(), error.what(),
          "this sandbox has no network: start one with --tool, which installs beforehand");
   }
-  add_variables(*box.client, provision::variables_for(tool, box.host->tell));
+  add_variables(*box.client, added.env);
   installer.set_up(tool, record.agent.gid);
   change_record(box, [&](Spec& spec) {
     forget(spec, tool.name);

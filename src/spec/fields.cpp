@@ -1,8 +1,8 @@
+#include <algorithm>
 #include <charconv>
 
 #include <sandboxctl/spec_file.h>
 
-#include "base/names.h"
 #include "base/text.h"
 #include "spec/source_file.h"
 
@@ -22,12 +22,6 @@ Number parse_number(std::string_view text) {
          std::is_integral_v<Number> ? "write a whole number, such as 512" : "write it as 2 or 0.5");
   }
   return value;
-}
-
-bool parse_switch(std::string_view text) {
-  const auto word = lower_case(text);
-  if (word == "yes" || word == "on") return true;
-  return word != "no" && word != "off" && names<bool>("false", "true").parse(word, "true or false");
 }
 
 std::string as_it_is(const std::string& text) { return text; }
@@ -68,9 +62,79 @@ void add_tool(Spec& spec, const std::string& name_or_file, const fs::path& base)
   spec.tools.push_back(load_tool(name_or_file, base));
 }
 
+void set_policy(Spec& spec, const std::string& file, const fs::path& base) {
+  spec.policy = load_policy(spec::path_from(base, file));
+}
+
 void add_env(Spec& spec, const std::string& pair, const fs::path& /*base*/) { add_variable(spec.env, pair); }
 
 void add_label(Spec& spec, const std::string& pair, const fs::path& /*base*/) { add_pair(spec.labels, pair); }
+
+std::vector<SpecField> fields_of_contents() {
+  using enum SpecField::Shape;
+  return {
+      {"image", "--image", one, "REF", "An image or an alias (default: the Python dev container)",
+       store(&Spec::image, as_it_is)},
+      {"build", "--build", one, "DIR", "Build the Dockerfile in this folder, in place of --image", set_build},
+      {"pull", "--pull", one, "WHEN", "missing (default), always or never",
+       store(&Spec::pull, parse_pull_policy)},
+      {"platform", "--platform", one, "PLATFORM", "The image's platform, such as linux/arm64",
+       store(&Spec::platform, as_it_is)},
+      {"name", "--name", one, "NAME", "The sandbox's name (default: a random one)",
+       store(&Spec::name, as_it_is)},
+      {"mounts", "--mount", list, "HOST[:GUEST][:MODE]",
+       "Mount at GUEST (default: /workspace) as cow, rw, ro or copy (default: cow; under a policy, copy)",
+       add_mount},
+      {"workdir", "-w,--workdir", one, "DIR", "Where commands start (default: the first mount)",
+       store(&Spec::workdir, as_it_is)},
+      {"env_files", "--env-file", list, "FILE", "Set the variables in a file of NAME=VALUE lines",
+       add_env_file},
+      {"env", "-e,--env", pairs, "NAME[=VALUE]", "Set a variable for every command", add_env},
+      {"init", "--init", list, "LINE", "Run this in each new or replaced shell",
+       append(&Spec::init, as_it_is)},
+      {"labels", "--label", pairs, "NAME=VALUE", "Label the container", add_label},
+      {"network", "--network", one, "NETWORK", "open (default), none, or one of the engine's networks",
+       store(&Spec::network, as_it_is)},
+      {"policy", "--policy", one, "FILE", "Allow only what this policy does, through a gateway on the host",
+       set_policy},
+      {"providers", "--provider", list, "PROFILE[:REPO,...]",
+       "The same for none, github-read, github-publish, gitlab-read or gitlab-publish",
+       append(&Spec::providers, as_it_is)},
+      {"publish", "--publish", list, "[LOCAL:]PORT",
+       "Publish a TCP port on 127.0.0.1; a LOCAL of 0 picks one", append(&Spec::publish, parse_port)},
+      {"route", "--route", one, "ROUTE", "How to reach the server: auto (default), socket, tunnel or tcp",
+       store(&Spec::route, parse_route)},
+      {"run_entrypoint", "--run-entrypoint", on_off, "", "Also run the image's own command",
+       store(&Spec::run_entrypoint, spec::parse_switch)},
+      {"packages", "--package", list, "NAME", "Install one of the distribution's packages, if it is missing",
+       append(&Spec::packages, as_it_is)},
+      {"tools", "--tool", list, "NAME|FILE", "Install a built-in tool, or one from a YAML file", add_tool},
+  };
+}
+
+std::vector<SpecField> fields_of_rights() {
+  using enum SpecField::Shape;
+  return {
+      {"sudo", "--sudo", on_off, "", "Let the agent use sudo, with no password",
+       store(&Spec::sudo, spec::parse_switch)},
+      {"root", "--root", on_off, "", "Make the agent root", store(&Spec::root, spec::parse_switch)},
+      {"cap_add", "--cap-add", list, "CAP", "Give root in the sandbox this capability",
+       append(&Spec::cap_add, as_it_is)},
+      {"runtime", "--runtime", one, "NAME", "Use this OCI runtime of the engine's, such as runsc",
+       store(&Spec::runtime, as_it_is)},
+      {"cpus", "--cpus", one, "N", "The most cores to use", store(&Spec::cpus, parse_number<double>)},
+      {"memory", "--memory", one, "SIZE", "The most memory to use", store(&Spec::memory, parse_size)},
+      {"pids", "--pids", one, "N", "The most processes and threads (default: 4096)",
+       store(&Spec::pids, parse_number<std::uint32_t>)},
+      {"shm_size", "--shm-size", one, "SIZE", "The size of /dev/shm", store(&Spec::shm_size, parse_size)},
+      {"ttl", "--ttl", one, "DURATION", "End the sandbox after this long", store(&Spec::ttl, parse_duration)},
+      {"idle_timeout", "--idle-timeout", one, "DURATION", "End it after this long with no command or call",
+       store(&Spec::idle_timeout, parse_duration)},
+      {"start_timeout", "--start-timeout", one, "DURATION",
+       "How long to wait for the sandbox to get ready (default: 60s)",
+       store(&Spec::start_timeout, parse_duration)},
+  };
+}
 
 }  // namespace
 
@@ -91,57 +155,9 @@ Port parse_port(std::string_view text) {
 }
 
 std::vector<SpecField> spec_fields() {
-  using enum SpecField::Shape;
-  return {
-      {"image", "--image", one, "REF", "An image or an alias (default: the Python dev container)",
-       store(&Spec::image, as_it_is)},
-      {"build", "--build", one, "DIR", "Build the Dockerfile in this folder, in place of --image", set_build},
-      {"pull", "--pull", one, "WHEN", "missing (default), always or never",
-       store(&Spec::pull, parse_pull_policy)},
-      {"platform", "--platform", one, "PLATFORM", "The image's platform, such as linux/arm64",
-       store(&Spec::platform, as_it_is)},
-      {"name", "--name", one, "NAME", "The sandbox's name (default: a random one)",
-       store(&Spec::name, as_it_is)},
-      {"mounts", "--mount", list, "HOST[:GUEST][:MODE]",
-       "Mount at GUEST (default: /workspace) as cow (default), rw, ro or copy", add_mount},
-      {"workdir", "-w,--workdir", one, "DIR", "Where commands start (default: the first mount)",
-       store(&Spec::workdir, as_it_is)},
-      {"env_files", "--env-file", list, "FILE", "Set the variables in a file of NAME=VALUE lines",
-       add_env_file},
-      {"env", "-e,--env", pairs, "NAME[=VALUE]", "Set a variable for every command", add_env},
-      {"init", "--init", list, "LINE", "Run this in each new or replaced shell",
-       append(&Spec::init, as_it_is)},
-      {"labels", "--label", pairs, "NAME=VALUE", "Label the container", add_label},
-      {"network", "--network", one, "NETWORK", "open (default), none, or one of the engine's networks",
-       store(&Spec::network, as_it_is)},
-      {"publish", "--publish", list, "[LOCAL:]PORT",
-       "Publish a TCP port on 127.0.0.1; a LOCAL of 0 picks one", append(&Spec::publish, parse_port)},
-      {"route", "--route", one, "ROUTE", "How to reach the server: auto (default), socket, tunnel or tcp",
-       store(&Spec::route, parse_route)},
-      {"run_entrypoint", "--run-entrypoint", on_off, "", "Also run the image's own command",
-       store(&Spec::run_entrypoint, parse_switch)},
-      {"packages", "--package", list, "NAME", "Install one of the distribution's packages, if it is missing",
-       append(&Spec::packages, as_it_is)},
-      {"tools", "--tool", list, "NAME|FILE", "Install a built-in tool, or one from a YAML file", add_tool},
-      {"sudo", "--sudo", on_off, "", "Let the agent use sudo, with no password",
-       store(&Spec::sudo, parse_switch)},
-      {"root", "--root", on_off, "", "Make the agent root", store(&Spec::root, parse_switch)},
-      {"cap_add", "--cap-add", list, "CAP", "Give root in the sandbox this capability",
-       append(&Spec::cap_add, as_it_is)},
-      {"runtime", "--runtime", one, "NAME", "Use this OCI runtime of the engine's, such as runsc",
-       store(&Spec::runtime, as_it_is)},
-      {"cpus", "--cpus", one, "N", "The most cores to use", store(&Spec::cpus, parse_number<double>)},
-      {"memory", "--memory", one, "SIZE", "The most memory to use", store(&Spec::memory, parse_size)},
-      {"pids", "--pids", one, "N", "The most processes and threads (default: 4096)",
-       store(&Spec::pids, parse_number<std::uint32_t>)},
-      {"shm_size", "--shm-size", one, "SIZE", "The size of /dev/shm", store(&Spec::shm_size, parse_size)},
-      {"ttl", "--ttl", one, "DURATION", "End the sandbox after this long", store(&Spec::ttl, parse_duration)},
-      {"idle_timeout", "--idle-timeout", one, "DURATION", "End it after this long with no command or call",
-       store(&Spec::idle_timeout, parse_duration)},
-      {"start_timeout", "--start-timeout", one, "DURATION",
-       "How long to wait for the sandbox to get ready (default: 60s)",
-       store(&Spec::start_timeout, parse_duration)},
-  };
+  auto fields = fields_of_contents();
+  std::ranges::move(fields_of_rights(), std::back_inserter(fields));
+  return fields;
 }
 
 }  // namespace sandboxctl

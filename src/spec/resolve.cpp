@@ -58,6 +58,25 @@ void check_network(const Spec& spec) {
   }
 }
 
+void check_under_policy(const Spec& spec) {
+  require(spec.network == "open" || spec.network == "none", "under a policy a sandbox can join no network",
+          "leave out --network, and name what it needs under 'services'");
+  require(spec.route != Route::tcp && spec.publish.empty(),
+          "under a policy a sandbox has no port on the host",
+          "leave out --route tcp and --publish; 'sandboxctl forward' works");
+  for (const auto& name : spec.cap_add) {
+    const auto capability = spec::normal_capability(name);
+    constexpr auto ways_out = " ALL BPF DAC_READ_SEARCH SYS_ADMIN SYS_MODULE SYS_RAWIO ";
+    require(!contains(ways_out, " " + capability + " "), "with " + capability + ", no policy can be enforced",
+            "leave out that --cap-add");
+  }
+  if (spec.stray_paths.empty()) return;
+  fail(ErrorCode::invalid_argument,
+       "under a policy, the spec file may not name " + spec.stray_paths.front().string() +
+           ", which is outside its folder",
+       "if you mean it, take it out of the file and give it as a flag");
+}
+
 void check_texts(const Spec& spec) {
   wire::validate_environment(spec.env);
   for (const auto& line : spec.init) wire::validate_text(line, "an init line");
@@ -123,6 +142,7 @@ void spec::check_values(const Spec& spec) {
   provision::resolve_image(spec.image);
   provision::architecture_of(spec.platform);
   check_limits(spec);
+  if (is_guarded(spec)) check_under_policy(spec);
   check_network(spec);
   check_texts(spec);
   check_installs(spec);
@@ -141,6 +161,10 @@ Spec spec::resolve(Spec spec, const workspace::Secrets& secrets) {
   if (spec.name.empty()) spec.name = random_name();
   spec.image = provision::resolve_image(spec.image);
   if (!spec.workdir.empty()) spec.workdir = workspace::normal_guest_path(spec.workdir);
+  if (is_guarded(spec)) spec.network = "none";
+  for (auto& mount : spec.mounts) {
+    if (mount.mode == MountMode::automatic) mount.mode = is_guarded(spec) ? MountMode::copy : MountMode::cow;
+  }
   spec.mounts = workspace::resolve_mounts(std::move(spec.mounts), secrets);
   for (auto& name : spec.cap_add) name = normal_capability(name);
   for (const auto& tool : spec.tools) {

@@ -7,6 +7,7 @@
 
 #include "base/environment.h"
 #include "base/fd.h"
+#include "base/names.h"
 #include "base/text.h"
 
 namespace sandboxctl::spec {
@@ -25,14 +26,25 @@ std::string read_source(std::vector<fs::path>& sources, const fs::path& file, st
     fail(ErrorCode::limit_exceeded, file.string() + " is over " + format_size(largest),
          "check that it is the right file");
   }
-  // Under both names, if it is a link.
+  note_source(sources, file);
+  return text;
+}
+
+// Under both names, if it is a link.
+void note_source(std::vector<fs::path>& sources, const fs::path& file) {
+  if (file.empty()) return;
   std::error_code no_such_name;
   for (const auto& path : {fs::canonical(file, no_such_name),
                            fs::canonical(fs::absolute(file).parent_path(), no_such_name) / file.filename()}) {
     if (fs::is_regular_file(path, no_such_name) && std::ranges::count(sources, path) == 0)
       sources.push_back(path);
   }
-  return text;
+}
+
+bool parse_switch(std::string_view text) {
+  const auto word = lower_case(text);
+  if (word == "yes" || word == "on") return true;
+  return word != "no" && word != "off" && names<bool>("false", "true").parse(word, "true or false");
 }
 
 void fail_at(const fs::path& file, std::size_t line, const std::string& message, const std::string& hint,

@@ -13,6 +13,11 @@ namespace sandboxctl::spec {
 std::string read_source(std::vector<std::filesystem::path>& sources, const std::filesystem::path& file,
                         std::size_t largest = 1 * MiB);
 
+/// Adds it to `sources`, if it is a regular file.
+void note_source(std::vector<std::filesystem::path>& sources, const std::filesystem::path& file);
+
+bool parse_switch(std::string_view text);
+
 [[noreturn]] void fail_at(const std::filesystem::path& file, std::size_t line, const std::string& message,
                           const std::string& hint, ErrorCode code = ErrorCode::invalid_argument);
 

@@ -86,13 +86,35 @@ class SpecLoader {
   spec::YamlDocument document_;
 };
 
+std::vector<fs::path> paths_outside(const fs::path& folder, const Spec& spec, const fs::path& own_file) {
+  auto paths = spec.source_files;
+  for (const auto& mount : spec.mounts) paths.push_back(mount.host);
+  for (const auto& tool : spec.tools)
+    paths.insert(paths.end(), tool.source_files.begin(), tool.source_files.end());
+  if (!spec.build.empty()) paths.push_back(spec.build);
+  if (spec.policy) paths.push_back(spec.policy->file);
+  std::erase_if(paths, [&](const fs::path& path) {
+    std::error_code told_by_the_start;
+    return workspace::is_within(fs::weakly_canonical(path, told_by_the_start), folder) ||
+           fs::equivalent(path, own_file, told_by_the_start);
+  });
+  return paths;
+}
+
 }  // namespace
 
 Spec load_spec(const fs::path& file) {
   auto spec = SpecLoader{file}.load();
   for (auto& mount : spec.mounts) mount.host = fs::absolute(mount.host);
   if (!spec.build.empty()) spec.build = fs::absolute(spec.build);
+  if (spec.policy) spec.policy->file = fs::absolute(spec.policy->file);
+  spec.stray_paths = paths_outside(fs::weakly_canonical(fs::absolute(file).parent_path()), spec, file);
   return spec;
+}
+
+Policy load_policy(const fs::path& file) {
+  std::vector<fs::path> unused;
+  return {spec::read_source(unused, file), file};
 }
 
 }  // namespace sandboxctl

@@ -147,14 +147,18 @@ CommandRequest decode_microbots_command(std::string_view body) {
   return request;
 }
 
-std::string describe(const CommandRequest& request) {
+std::string excerpt(const CommandRequest& request, std::size_t shown) {
   if (request.sensitive) return "[sensitive]";
-  constexpr std::size_t shown = 200;
   auto text = request.line.substr(0, shown + 1);
   for (const auto& argument : request.argv) {
     if (text.size() <= shown) text.append(text.empty() ? "" : " ").append(argument, 0, shown + 1);
   }
   if (text.size() > shown) text.replace(shown, std::string::npos, "...");
+  return text;
+}
+
+std::string describe(const CommandRequest& request) {
+  auto text = excerpt(request, 200);
   std::ranges::replace(text, '\n', ' ');
   return printable(text);
 }

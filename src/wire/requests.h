@@ -59,7 +59,9 @@ CommandRequest decode_command(std::string_view body, CommandKind kind, Delivery 
 /// The body of Microbots' `POST /`.
 CommandRequest decode_microbots_command(std::string_view body);
 
-/// The start of the command on one line, or "[sensitive]".
+/// The start of the command, or "[sensitive]".
+std::string excerpt(const CommandRequest& request, std::size_t shown);
+/// A short excerpt on one line.
 std::string describe(const CommandRequest& request);
 
 std::string encode(TerminalSize size);

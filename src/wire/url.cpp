@@ -1,5 +1,6 @@
 #include "wire/url.h"
 
+#include <algorithm>
 #include <cctype>
 
 #include <sandboxctl/error.h>
@@ -7,27 +8,24 @@
 #include "base/text.h"
 
 namespace sandboxctl::wire {
-namespace {
 
 std::string percent_decode(std::string_view text) {
   std::string bytes;
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (text[at] != '%') {
-      bytes += text[at] == '+' ? ' ' : text[at];
+      bytes += text[at];
       continue;
     }
     const auto digits = text.substr(at + 1, 2);
     const auto byte = parse_integer<unsigned char>(digits, 16);
     if (digits.size() != 2 || !byte) {
-      fail(ErrorCode::invalid_argument, "the query has a '%' without two hex digits", "write '%' as %25");
+      fail(ErrorCode::invalid_argument, "the URL has a '%' without two hex digits", "write '%' as %25");
     }
     bytes += static_cast<char>(*byte);
     at += 2;
   }
   return bytes;
 }
-
-}  // namespace
 
 std::string percent_encode(std::string_view text) {
   std::string encoded;
@@ -57,7 +55,9 @@ Target parse_target(std::string_view text) {
   const auto mark = text.find('?');
   Target target{.path = std::string{text.substr(0, mark)}};
   if (mark == std::string_view::npos) return target;
-  for (const auto pair : split(text.substr(mark + 1), '&')) {
+  std::string query{text.substr(mark + 1)};
+  std::ranges::replace(query, '+', ' ');
+  for (const auto pair : split(query, '&')) {
     if (pair.empty()) continue;
     const auto key = pair.substr(0, pair.find('='));
     const auto value = pair.substr(std::min(key.size() + 1, pair.size()));

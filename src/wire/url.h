@@ -14,6 +14,8 @@ struct Target {
 };
 
 std::string percent_encode(std::string_view text);
+/// Throws UsageError.
+std::string percent_decode(std::string_view text);
 
 /// `path` must be encoded already. Empty values are left out.
 std::string make_target(std::string_view path, const Query& query);

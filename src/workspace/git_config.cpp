@@ -17,6 +17,16 @@ std::string_view next_entry(std::string_view text) {
   return text;
 }
 
+// Also when it is commented out.
+bool sets_secret(std::string_view assignment) {
+  constexpr std::array words{"extraheader", "pass", "token", "secret", "cookie", "apikey", "api-key"};
+  const auto equals = assignment.find('=');
+  const auto key = lower_case(assignment.substr(0, equals == std::string_view::npos ? 0 : equals));
+  return std::ranges::any_of(words, [&](const char* word) { return contains(key, word); });
+}
+
+}  // namespace
+
 // In an ssh URL a bare user, such as `git@`, is no secret, and is needed.
 std::string without_logins(std::string_view entry) {
   std::string kept;
@@ -29,16 +39,6 @@ std::string without_logins(std::string_view entry) {
   }
   return kept.append(entry);
 }
-
-// Also when it is commented out.
-bool sets_secret(std::string_view assignment) {
-  constexpr std::array words{"extraheader", "pass", "token", "secret", "cookie", "apikey", "api-key"};
-  const auto equals = assignment.find('=');
-  const auto key = lower_case(assignment.substr(0, equals == std::string_view::npos ? 0 : equals));
-  return std::ranges::any_of(words, [&](const char* word) { return contains(key, word); });
-}
-
-}  // namespace
 
 std::string without_credentials(std::string_view config) {
   std::string kept;

@@ -6,7 +6,7 @@
 namespace sandboxctl {
 namespace {
 
-constexpr auto mode_names = names<MountMode>("cow", "rw", "ro", "copy");
+constexpr auto mode_names = names<MountMode>("cow", "rw", "ro", "copy", "auto");
 
 [[noreturn]] void refuse(std::string_view text, const std::string& reason) {
   fail(ErrorCode::invalid_argument, in_quotes(text) + " is not a mount: " + reason,

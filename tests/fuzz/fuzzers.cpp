@@ -13,6 +13,11 @@
 #include "engine/docker/credentials.h"
 #include "engine/docker/formats.h"
 #include "engine/docker/transport.h"
+#include "gateway/inference.h"
+#include "gateway/io/messages.h"
+#include "gateway/policy_file.h"
+#include "gateway/scm/graphql.h"
+#include "gateway/scm/push.h"
 #include "http/reply_reader.h"
 #include "mcp/protocol.h"
 #include "run/shell_reports.h"
@@ -167,6 +172,57 @@ void ignore_and_git_files(Bytes input) {
   must_hold(workspace::without_credentials(input).size() <= input.size() + 1);
 }
 
+void push(Bytes input) {
+  auto left = input;
+  const auto head = gateway::read_push_head([&] {
+    const auto piece = left.substr(0, 7);
+    left.remove_prefix(piece.size());
+    return piece;
+  });
+  must_hold(input.starts_with(head.bytes));
+  gateway::check_push(head, "a/");
+  for (const auto& update : head.updates)
+    must_hold(update.ref.starts_with("refs/heads/a/") && !update.deletes);
+}
+
+void graphql(Bytes input) { must_hold(!gateway::parse_graphql(input, {{"a", {{"b", 1}}}}).fields.empty()); }
+
+void policy(Bytes input) {
+  const auto remotes = [&] { return std::vector{std::string{input}}; };
+  for (const auto& rule : gateway::read_rules({std::string{input}}, {}, remotes).allow)
+    std::ignore = rule.allows({.url = {.path = "/a/b/c/"}});
+}
+
+// What is matched must be what a server then reads.
+void proxied_url(Bytes input) {
+  const auto url = gateway::parse_url(input);
+  must_hold(!contains(url.path + "/", "/../") && !contains(url.path, "//"));
+  try {
+    must_hold(gateway::parse_url(url.text()).text() == url.text());
+  } catch (const UsageError& error) {
+    must_hold(error.code() == ErrorCode::limit_exceeded);
+  }
+}
+
+void proxied_request(Bytes input) try {
+  gateway::MessageReader reader{[&](std::span<char> buffer) {
+    const auto count = input.copy(buffer.data(), 5);
+    input.remove_prefix(count);
+    return count;
+  }};
+  while (const auto head = reader.read_request()) {
+    const auto text = format_head(head->target, head->headers);
+    must_hold(std::cmp_equal(std::ranges::count(text, '\n'), head->headers.all.size() + 2));
+    const auto body = gateway::read_whole([&] { return reader.read_body(); }, MiB);
+    must_hold(body.size() == head->length.value_or(body.size()));
+  }
+} catch (const http::TransportError&) {  // NOLINT(bugprone-empty-catch): it is cut short
+}
+
+void model_body(Bytes input) {
+  must_hold(wire::Json::parse(gateway::with_model(input, "m")).at("model") == "m");
+}
+
 const std::map<std::string, void (*)(Bytes)>& targets() {
   static const std::map<std::string, void (*)(Bytes)> all{
       {"engine_replies", engine_replies},
@@ -174,11 +230,15 @@ const std::map<std::string, void (*)(Bytes)>& targets() {
       {"env_file", [](Bytes input) { spec::parse_env_file(input, "file"); }},
       {"flags", [](Bytes input) { try_each(input, parse_duration, parse_size, parse_mount, parse_port); }},
       {"frames", frames},
+      {"graphql", graphql},
       {"ignore_and_git_files", ignore_and_git_files},
       {"http_reply", http_reply},
       {"http_request", http_request},
       {"mcp", [](Bytes input) { must_hold(!contains(mcp::read_message(input, "").reply, "\n")); }},
       {"os_release", [](Bytes input) { server::parse_os_release(input); }},
+      {"policy", policy},
+      {"proxied", [](Bytes input) { try_each(input, proxied_url, proxied_request, model_body); }},
+      {"push", push},
       {"proc", [](Bytes input) { server::parse_process(1, input, input); }},
       {"replies", replies},
       {"requests", requests},

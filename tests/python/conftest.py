@@ -1,5 +1,6 @@
 import pytest
 from support import copy_examples, run
+from upstreams import MODEL_KEY, TOKEN, Upstreams
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -30,3 +31,15 @@ def repository(tmp_path):
     script = "git init -q && git add . && git -c user.name=User -c user.email=user@example.invalid commit -qm first"
     run("sh", "-c", script, cwd=folder)
     return folder
+
+
+@pytest.fixture
+def upstreams(tmp_path_factory, monkeypatch):
+    """A gateway reaches every host through the stand-in for a corporate proxy, and asks no name server."""
+    with Upstreams(tmp_path_factory.mktemp("upstreams")) as server:
+        variables = {"GITHUB_TOKEN": TOKEN, "GITLAB_TOKEN": TOKEN, "MODEL_KEY": MODEL_KEY, "RES_OPTIONS": "attempts:0"}
+        variables |= {"https_proxy": server.proxy_url, "http_proxy": server.proxy_url, "no_proxy": "localhost"}
+        for name, value in {**variables, "SSL_CERT_FILE": str(server.ca_file)}.items():
+            monkeypatch.setenv(name, value)
+        yield server
+        server.shutdown()

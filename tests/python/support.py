@@ -2,10 +2,14 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from sandboxctl import Mount, Sandbox
+
 DEBIAN = "sandboxctl-local/debian"
 DEVCONTAINER = "sandboxctl-local/devcontainer"
 OFFLINE = {"image": DEBIAN, "network": "none", "pull": "never"}
 EXAMPLES = Path(__file__).parents[2] / "examples"
+# Made by scripts/checks/python.sh.
+TOOLS = Path(__file__).parents[2] / "build/tools"
 
 
 def run(*argv, status=0, **options):
@@ -24,3 +28,19 @@ def copy_examples(folder):
 
 def exists(name):
     return bool(run("docker", "ps", "--all", "--quiet", "--filter", f"name=^sandboxctl-{name}$"))
+
+
+def guarded(*, mounts=(), env=None, **spec):
+    """A sandbox with gh, glab, git-lfs, node, pip and the clients of models."""
+    clients = [
+        Mount(TOOLS / "clients", "/clients/conda", "ro"),
+        Mount(TOOLS / "python-clients", "/clients/python", "ro"),
+    ]
+    env = {"PATH": "/usr/bin:/bin:/clients/conda/bin", "PYTHONPATH": "/clients/python", **(env or {})}
+    return Sandbox(image=DEVCONTAINER, pull="never", mounts=[*mounts, *clients], env=env, **spec)
+
+
+def sh(box, line):
+    result = box.shell(line, timeout=120)
+    assert result.exit_code == 0, f"{line}\n{result.stdout}{result.stderr}"
+    return result.stdout

@@ -188,7 +188,8 @@ TEST_CASE("a command on a local engine loads none of the large libraries") {
   const auto box = rig.start();
   const auto loaded = run(Words{"env", "LD_DEBUG=files"} + rig.cli({"shell", rig.name, "-c", "true"}));
   CHECK(loaded.status == 0);
-  CHECK_THAT(loaded.err, Has("libyaml") && !Has("libcurl") && !Has("libarchive") && !Has("libgit2"));
+  CHECK_THAT(loaded.err,
+             Has("libyaml") && !Has("libcurl") && !Has("libarchive") && !Has("libgit2") && !Has("libssl"));
 }
 
 }  // namespace sandboxctl::test

@@ -105,15 +105,15 @@ TEST_CASE("a prepare that fails or hangs shows its output") {
 
 TEST_CASE("a server that never gets ready, or ends, shows its log") {
   Rig rig;
-  const auto failure = [&](const std::string& script) {
-    return failure_of(
-        [&] { std::ignore = rig.start({.image = rig.derive_image(bare, script), .start_timeout = 3s}); });
+  const auto failure = [&](const std::string& script, const Words& instructions = {}) {
+    const auto image = rig.derive_image(bare, script, instructions);
+    return failure_of([&] { std::ignore = rig.start({.image = image, .start_timeout = 3s}); });
   };
   CHECK_THAT(failure("rm /bin/sh; cp /bin/true /bin/sh"), Has("start_failed") && Has("step 'wait'") &&
                                                               Has("did not get ready") &&
                                                               Has("sandboxctl: listening"));
-  CHECK_THAT(failure("mkdir -p /opt/sandboxctl/private/tunnel.sock"),
-             Has("the server ended") && Has("cannot listen"));
+  CHECK_THAT(failure("true", {"VOLUME /dev/sandboxctl-tunnel"}),
+             Has("the server ended") && Has("cannot make the tunnel's folder"));
   CHECK(rig.leftovers().empty());
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "interrupts.h"
-#include "verb.h"
+#include "spec_flags.h"
 
 namespace sandboxctl::cli {
 namespace {
@@ -15,9 +15,9 @@ std::vector<Finding> examine(const Context& context, const DoctorOptions& option
   }
 }
 
-int doctor(const Context& context, const std::string& image) {
+int doctor(const Context& context, const std::string& image, const Spec& spec) {
   const Interrupts interrupts;
-  const auto findings = examine(context, {image, interrupts.token()});
+  const auto findings = examine(context, {image, spec.policy, spec.providers, interrupts.token()});
   std::vector<std::vector<std::string>> rows;
   for (const auto& one : findings) {
     rows.push_back({std::string{to_string(one.verdict)}, one.check, one.detail});
@@ -35,12 +35,16 @@ int doctor(const Context& context, const std::string& image) {
 
 Verb doctor_verb() {
   const auto image = std::make_shared<std::string>();
+  const auto spec = std::make_shared<Spec>();
+  auto flags = spec_flags(*spec, {"policy", "providers"});
+  flags.push_back({"--image", "REF", "For the trial starts (default: an empty one, made for the purpose)",
+                   store(*image)});
   return {.name = "doctor",
           .summary = "Check this machine and its engine, and say how to mend what fails",
-          .examples = {"sandboxctl doctor", "sandboxctl doctor --engine ssh://builder --image ubuntu:24.04"},
-          .flags = {{"--image", "REF", "For the trial starts (default: an empty one, made for the purpose)",
-                     store(*image)}},
-          .run = [image](const Context& context, auto&) { return doctor(context, *image); }};
+          .examples = {"sandboxctl doctor", "sandboxctl doctor --policy policy.yaml",
+                       "sandboxctl doctor --engine ssh://builder --image ubuntu:24.04"},
+          .flags = std::move(flags),
+          .run = [image, spec](const Context& context, auto&) { return doctor(context, *image, *spec); }};
 }
 
 }  // namespace sandboxctl::cli

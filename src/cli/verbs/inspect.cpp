@@ -10,14 +10,17 @@ int inspect(const Context& context, const std::vector<std::string>& names) {
     Console::print_line(to_json(info));
     return 0;
   }
-  std::vector<std::vector<std::string>> rows{
-      {"name", info.name},       {"state", info.state},
-      {"image", info.image},     {"container", info.container_id},
-      {"network", info.network}, {"route", std::string{to_string(info.route)}}};
+  std::vector<std::vector<std::string>> rows{{"name", info.name},
+                                             {"state", info.state},
+                                             {"image", info.image},
+                                             {"container", info.container_id},
+                                             {"network", describe_network(info)},
+                                             {"route", std::string{to_string(info.route)}}};
   if (!info.endpoint.empty()) rows.push_back({"endpoint", info.endpoint});
   if (!info.distribution.id.empty())
     rows.push_back({"distribution", info.distribution.id + " " + info.distribution.version});
   if (!info.privileges.empty()) rows.push_back({"privileges", describe(info.privileges)});
+  if (info.landlock_abi > 0) rows.push_back({"landlock", "ABI " + std::to_string(info.landlock_abi)});
   if (!info.runtime.empty()) rows.push_back({"runtime", info.runtime});
   for (const auto& tool : info.tools) rows.push_back({"tool", tool.name});
   for (const auto& mount : info.mounts) {

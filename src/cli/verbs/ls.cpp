@@ -22,8 +22,8 @@ int ls(const Context& context, const std::vector<std::string>& /*names*/) {
       {"NAME", "STATE", "AGE", "NETWORK", "PRIVILEGES", "RUNTIME", "IMAGE"}};
   const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
   for (const auto& box : sandboxes) {
-    rows.push_back({box.name, box.state, age(box.created), box.network, or_dash(describe(box.privileges)),
-                    or_dash(box.runtime), box.image});
+    rows.push_back({box.name, box.state, age(box.created), describe_network(box),
+                    or_dash(describe(box.privileges)), or_dash(box.runtime), box.image});
   }
   Console::print_table(rows);
   return 0;

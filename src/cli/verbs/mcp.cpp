@@ -18,7 +18,7 @@ struct McpOptions {
 
 void check_options(const Context& context, const McpOptions& options) {
   const auto waits = [](const Mount& mount) {
-    return mount.mode == MountMode::cow || mount.mode == MountMode::copy;
+    return mount.mode != MountMode::rw && mount.mode != MountMode::ro;
   };
   if (options.applies && std::ranges::none_of(options.spec.mounts, waits))
     fail(ErrorCode::invalid_argument, "--apply needs a cow or copy mount", "add --mount DIR");

@@ -31,7 +31,6 @@ void print_pools(const Console& console, const std::vector<PoolInfo>& pools) {
 void fill_pool(const Context& context, PoolFlags flags) {
   const Interrupts interrupts;
   flags.options.stop = interrupts.token();
-  flags.options.program = std::filesystem::read_symlink("/proc/self/exe");
   const auto info = context.manager().pool(flags.spec, flags.options).info();
   Console::print_line(context.console.json ? to_json(std::vector{info}) : info.id);
 }

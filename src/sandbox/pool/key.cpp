@@ -39,6 +39,8 @@ Spec waiting_spec(Spec spec) {
   spec.init.clear();
   spec.packages.clear();
   spec.tools.clear();
+  spec.policy.reset();
+  spec.providers.clear();
   spec.ttl = spec.idle_timeout = std::nullopt;
   spec.run_entrypoint = spec.durable = false;
   return spec;

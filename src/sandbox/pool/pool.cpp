@@ -5,7 +5,6 @@
 
 #include <sandboxctl/sandboxctl.h>
 
-#include "base/environment.h"
 #include "base/random.h"
 #include "base/rollback.h"
 #include "base/text.h"
@@ -28,8 +27,6 @@ struct Pool::State {
 
 namespace {
 
-namespace fs = std::filesystem;
-
 void check_pool(const Spec& spec, const PoolOptions& options) {
   const auto require = [](bool holds, const std::string& message, const std::string& hint) {
     if (!holds) fail(ErrorCode::invalid_argument, message, hint);
@@ -40,24 +37,6 @@ void check_pool(const Spec& spec, const PoolOptions& options) {
           "the longest wait in a pool must be from 1 s to a year", "the default is 12h");
   require(std::ranges::all_of(spec.publish, [](Port port) { return port.local == 0; }),
           "a pool's sandboxes cannot all have one local port", "let the engine pick with --publish 0:PORT");
-}
-
-fs::path find_program(const fs::path& named) {
-  std::vector<fs::path> choices{named};
-  if (named.empty()) {
-    choices = {fs::read_symlink("/proc/self/exe").replace_filename("sandboxctl")};
-    const auto path = variable("PATH").value_or("");
-    for (const fs::path folder : split(path, ':')) {
-      if (folder.is_absolute()) choices.push_back(folder / "sandboxctl");
-    }
-  }
-  for (const auto& choice : choices) {
-    if (::access(choice.c_str(), X_OK) == 0 && is_regular_file(choice)) return absolute(choice);
-  }
-  fail(ErrorCode::not_found,
-       "a pool is refilled by the sandboxctl program, which is not " +
-           (named.empty() ? "on PATH" : "at " + named.string()),
-       "install it, or name it in the pool's options");
 }
 
 [[noreturn]] void fail_as_missing(const std::string& id) {
@@ -77,9 +56,10 @@ sandbox::PoolFolder find_pool(const Manager::Host& host, const std::string& id) 
 Pool Manager::pool(const Spec& spec, const PoolOptions& options) const {
   sandbox::Order order{host_, sandbox::resolve(*host_, spec), options.stop};
   check_pool(spec, options);
+  order.read_policy();
   sandbox::PoolPlan plan{.size = options.size,
                          .max_wait = options.max_wait,
-                         .program = find_program(options.program),
+                         .program = host_->find_program(options.program),
                          .version = std::string{version()},
                          .place = sandbox::place_of(*host_)};
   sandbox::sweep_dead_owners(*host_);
@@ -92,6 +72,8 @@ Pool Manager::pool(const Spec& spec, const PoolOptions& options) const {
   const auto& folder = state->folder;
   // The caller may change its folder later.
   state->spec.mounts = order.spec.mounts;
+  if (auto& policy = state->spec.policy; policy && !policy->file.empty())
+    policy->file = absolute(policy->file);
   if (!options.detached) {
     state->claim.emplace(sandbox::Claim::make(folder.claim()));
     state->owner = ::getpid();

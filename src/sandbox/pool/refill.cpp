@@ -10,12 +10,7 @@ RefillLaunch::RefillLaunch(std::shared_ptr<const Manager::Host> host, const Pool
     : host_(std::move(host)), id_(pool.id()), process_(::getpid()) {
   const auto plan = pool.load();
   if (!plan) return;
-  Subprocess refill{.argv = {plan->program, "pool", "refill", id_}, .env = own_environment()};
-  if (!host_->named_engine.empty()) refill.argv.insert(refill.argv.end(), {"--engine", host_->named_engine});
-  const std::string state = "SANDBOXCTL_STATE_DIR=";
-  std::erase_if(refill.env, [&](const std::string& entry) { return entry.starts_with(state); });
-  refill.env.push_back(state + host_->state.path().string());
-  launched_ = start_detached(std::move(refill));
+  launched_ = start_detached(host_->own_process(plan->program, {"pool", "refill", id_}));
 }
 
 RefillLaunch::~RefillLaunch() {

@@ -1,0 +1,66 @@
+// What a policy asks of the server.
+#include "api/routes.h"
+
+namespace sandboxctl::server {
+namespace {
+
+class NewsCall final : public Call, private ProxyPort::Line {
+ public:
+  NewsCall(ProxyPort& port, Exchange& exchange) : port_(port), exchange_(exchange) {}
+  NewsCall(const NewsCall&) = delete;
+  NewsCall& operator=(const NewsCall&) = delete;
+  ~NewsCall() override { port_.detach(*this); }
+
+  // The empty line tells the gateway that clients are now announced to it.
+  void on_body(std::string_view bytes) override {
+    if (bytes.empty()) return;
+    say("\n");
+    port_.attach(*this);
+  }
+  void on_drained() override { port_.catch_up(); }
+
+ private:
+  void say(std::string_view news) override { exchange_.send(news); }
+  [[nodiscard]] bool is_congested() const override { return exchange_.is_congested(); }
+
+  ProxyPort& port_;
+  Exchange& exchange_;
+};
+
+class JoinCall final : public Call {
+ public:
+  JoinCall(ProxyPort& port, Exchange& exchange) : port_(port), exchange_(exchange) {}
+
+  void on_body(std::string_view bytes) override {
+    if (!bytes.empty()) port_.join(exchange_.take_socket());
+  }
+
+ private:
+  ProxyPort& port_;
+  Exchange& exchange_;
+};
+
+template <typename Upgraded>
+auto upgrade_to(ProxyPort& port) {
+  return [&port](Request& request, Exchange& exchange) {
+    require_upgrade(request, wire::gateway_protocol);
+    port.open();
+    exchange.upgrade(wire::gateway_protocol);
+    return std::make_unique<Upgraded>(port, exchange);
+  };
+}
+
+}  // namespace
+
+std::vector<Route> gateway_routes(Services& services) {
+  const auto guard = [&services](Request& request, Exchange& exchange) {
+    services.limits.require_handed_out();
+    exchange.reply(wire::encode(services.runner.guard(wire::decode_guard(request.body))));
+    return nullptr;
+  };
+  return {{"PUT", "/v1/guard", guard},
+          {"GET", "/v1/gateway/news", upgrade_to<NewsCall>(services.proxy_port)},
+          {"GET", "/v1/gateway/client", upgrade_to<JoinCall>(services.proxy_port)}};
+}
+
+}  // namespace sandboxctl::server

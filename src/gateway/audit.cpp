@@ -1,0 +1,96 @@
+#include "gateway/audit.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <ctime>
+
+#include <sandboxctl/json.h>
+
+#include "base/folder.h"
+#include "gateway/limits.h"
+#include "gateway/scrubber.h"
+#include "wire/json.h"
+
+namespace sandboxctl {
+namespace {
+
+constexpr int audit_format = 1;
+
+std::string time_now() {
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME, &now);
+  tm parts{};
+  std::array<char, 32> text{};
+  const auto size = std::strftime(text.data(), text.size(), "%FT%T.", ::gmtime_r(&now.tv_sec, &parts));
+  return std::string{text.data(), size} + std::to_string(1000 + (now.tv_nsec / 1'000'000)).substr(1) + "Z";
+}
+
+// A line that a crash or a full disk has cut short gives nothing.
+std::optional<AuditEntry> read_entry(std::string_view line) {
+  const auto json = wire::Json::parse(line, nullptr, false);
+  if (!json.is_object()) return std::nullopt;
+  wire::Fields fields{json, ErrorCode::io_error};
+  if (fields.integer("format") != audit_format)
+    fail(ErrorCode::unsupported, "the audit log is of a newer format", "read it with a newer sandboxctl");
+  return AuditEntry{fields.text("time"), fields.text("event"), fields.text("subject"), fields.text("rule"),
+                    fields.text("reason")};
+}
+
+}  // namespace
+
+// In an order that reads well, which a JSON object would not keep.
+std::string to_json(const AuditEntry& entry) {
+  auto line = R"({"format":)" + std::to_string(audit_format) + R"(,"time":)" + json_quote(entry.time) +
+              R"(,"event":)" + json_quote(entry.event) + R"(,"subject":)" + json_quote(entry.subject);
+  if (!entry.rule.empty()) line += R"(,"rule":)" + json_quote(entry.rule);
+  if (!entry.reason.empty()) line += R"(,"reason":)" + json_quote(entry.reason);
+  return line + "}";
+}
+
+namespace gateway {
+
+AuditLog::AuditLog(const std::filesystem::path& file, const Rules& rules)
+    : rules_(rules),
+      file_(open_file(file, O_RDWR | O_APPEND | O_CREAT, 0600)),
+      size_(status_of(file_.get()).st_size) {
+  char last = '\n';
+  if (size_ > 0 && ::pread(file_.get(), &last, 1, static_cast<off_t>(size_ - 1)) == 1 && last != '\n')
+    write_all(file_.get(), "\n", "to the audit log");
+}
+
+void AuditLog::add(AuditEntry entry) {
+  entry.time = time_now();
+  const Scrubber scrubber{rules_.known_secret_values()};
+  for (auto* text : {&entry.subject, &entry.rule, &entry.reason})
+    *text = scrubber.scrub(std::move(*text)).substr(0, limits::target_bytes);
+  const auto line = to_json(entry) + "\n";
+  size_ += line.size();
+  if (size_ > limits::audit_bytes && entry.event != "start" && entry.event != "stop")
+    fail(ErrorCode::no_space, "the audit log has reached " + format_size(limits::audit_bytes));
+  write_all(file_.get(), line, "to the audit log");
+}
+
+void AuditLog::try_to_add(AuditEntry entry) noexcept try {
+  add(std::move(entry));
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next request is refused for it
+}
+
+AuditReader::AuditReader(const std::filesystem::path& file) : file_(open_file(file, O_RDONLY)) {}
+
+void AuditReader::read_on(const AuditHandler& handler) {
+  std::array<char, 64 * KiB> buffer{};
+  while (const auto count = read_or_fail(file_.get(), buffer)) {
+    auto lines = split(partial_.append(buffer.data(), count), '\n');
+    std::string rest{lines.back()};
+    lines.pop_back();
+    for (const auto line : lines) {
+      if (const auto entry = read_entry(line)) handler(*entry);
+    }
+    partial_ = std::move(rest);
+  }
+}
+
+}  // namespace gateway
+}  // namespace sandboxctl
