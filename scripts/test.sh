@@ -5,16 +5,10 @@
 #   --all  also runs tests/extended, lints, tests the Python package and each way to install, checks the HTTP
 #          API against its OpenAPI file, fuzzes, and tests under ASan, UBSan and ThreadSanitizer
 set -euo pipefail
-cd "$(dirname "$0")/.."
-# shellcheck source=scripts/lib/system.sh
-. scripts/lib/system.sh
+# shellcheck source=scripts/checks/common.sh
+. "$(dirname "$0")/checks/common.sh"
 
 [[ $* == '' || $* == --all ]] || fail "unknown arguments: $*" "usage: scripts/test.sh [--all]"
-
-build() {
-  say "building with the preset '$1'"
-  cmake --preset "$1" >/dev/null && cmake --build --preset "$1"
-}
 
 # The tests act as several users and make mounts, so they run as root.
 run_tests() { as_root ctest --preset "$1"; }
@@ -25,21 +19,27 @@ build_with_images() {
   # sudo cannot ask for a password from the background.
   as_root true
   images/build.sh tiny busybox musl distroless debian bare devcontainer apt "$@" &
-  build test || status=$?
+  say building
+  { cmake --preset test >/dev/null && cmake --build --preset test; } || status=$?
   wait $!
   return $status
 }
 
-# For a package that would change the machine if it were installed: QEMU registers handlers with the kernel,
-# and sshd starts to listen.
-unpack_package() (
-  [[ ! -d build/tools/$1/usr ]] || return 0
-  say "unpacking $1 into build/tools"
-  mkdir -p "build/tools/$1"
-  cd "build/tools/$1"
-  apt-get download -qq "$1" || { as_root apt-get update -qq && apt-get download -qq "$1"; }
-  dpkg-deb --extract "$1"_*.deb .
-)
+# usage: start_chore NAME LINE, and later finish_chore NAME
+# The tests often wait for the engine, and a chore gets only the processor time that they leave. Linux shares
+# that out between sessions first, so the chore's own session is ranked last too.
+declare -A chores=()
+start_chore() {
+  setsid nice -n 19 bash -ec "{ echo 19 >/proc/self/autogroup; } 2>/dev/null || true; $2" >"build/$1.log" 2>&1 &
+  chores[$1]=$!
+}
+finish_chore() {
+  local pid=${chores[$1]}
+  say "waiting for the $1"
+  wait "$pid" || { unset "chores[$1]" && cat "build/$1.log" && return 1; }
+  unset "chores[$1]"
+}
+trap 'for pid in "${chores[@]}"; do kill -- "-$pid" 2>/dev/null || true; done' EXIT
 
 install_packages "${build_packages[@]}" catch2 curl git strace util-linux mmdebstrap debian-archive-keyring \
   bash-static busybox-static docker-registry openssl socat openssh-client libwrap0 zsh fish
@@ -51,18 +51,23 @@ if [[ $* != --all ]]; then
   exit
 fi
 
-install_packages g++-aarch64-linux-gnu podman conmon uidmap
+# All that the chores need is installed here, since two installs cannot run at once.
+install_packages g++-aarch64-linux-gnu podman conmon uidmap clang libclang-rt-dev shellcheck python3-dev
+(use_python_tools)
+use_conda actionlint actionlint
 # Docker's own packages bring a runc, and the distribution's would displace them.
 command -v runc >/dev/null || install_packages runc
 unpack_package qemu-user-static
 build_with_images dnf old-glibc clean
+# shellcheck disable=SC2016
+start_chore builds 'for preset in fuzz sanitize threads; do cmake --preset $preset; cmake --build --preset $preset; done'
+start_chore linters scripts/checks/lint.sh
 run_tests all
-scripts/checks/lint.sh
 scripts/checks/python.sh
 scripts/checks/packages.sh
 scripts/checks/openapi.sh
+finish_chore builds
 scripts/checks/fuzz.sh
-build sanitize
 run_tests sanitize
-build threads
 run_tests threads
+finish_chore linters
