@@ -32,9 +32,9 @@ TEST_CASE("mounts") {
     const auto mount = parse_mount(text);
     return mount.host.string() + " " + mount.guest + " " + std::string{to_string(mount.mode)};
   };
-  CHECK(read(".") == ". /workspace cow");
+  CHECK(read(".") == ". /workspace auto");
   CHECK(read("a,b:ro") == "a,b /workspace ro");
-  CHECK(read("src:/src") == "src /src cow");
+  CHECK(read("src:/src") == "src /src auto");
   CHECK(read("src:/src:rw") == "src /src rw");
   CHECK(read(R"("host=a,b:""c""",mode=ro,guest=/x=y)") == R"(a,b:"c" /x=y ro)");
   CHECK_FAILS(parse_mount("a:/b:rx"), "use one of: cow, rw, ro, copy");

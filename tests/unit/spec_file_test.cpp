@@ -75,7 +75,7 @@ TEST_CASE("sandbox.yaml sets each field, with paths from its own folder, however
     mounts.push_back(join(
         {mount.host.lexically_relative(rig.scratch), mount.guest, std::string{to_string(mount.mode)}}, " "));
   }
-  CHECK(mounts == Words{"conf/. /workspace cow", "conf/../data /data ro", "conf/a:b,\"c\" /odd copy"});
+  CHECK(mounts == Words{"conf/. /workspace auto", "conf/../data /data ro", "conf/a:b,\"c\" /odd copy"});
   CHECK(spec.env ==
         Environment{{"COUNTRY", "no"}, {"FROM_FILE", "overridden"}, {"OTHER", "2"}, {"PYTHON", "3.10"}});
   CHECK(spec.init == Words{"cd /tmp\numask 077\n"});
