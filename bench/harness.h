@@ -64,6 +64,7 @@ void in_parallel(int count, int threads, const std::function<void(int number, in
 void measure_commands(Harness& harness);
 void measure_workspace(Harness& harness);
 void measure_gateway(Harness& harness);
+void measure_eval(Harness& harness);
 void measure_load(Harness& harness);
 void soak(Harness& harness);
 

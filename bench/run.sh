@@ -2,11 +2,10 @@
 # Builds the benchmark and runs its parts, which docs/performance.md describes. Fails if a goal is missed.
 # With neither ROUNDS nor IMAGE it also writes their tables and the chart into docs/.
 #
-# usage: bench/run.sh [commands|workspace|gateway|load|soak [ROUNDS [IMAGE]]]    (default: commands)
+# usage: bench/run.sh [commands|workspace|gateway|eval|load|soak [ROUNDS [IMAGE]]]    (default: commands)
 set -euo pipefail
-cd "$(dirname "$0")/.."
-# shellcheck source=scripts/lib/system.sh
-. scripts/lib/system.sh
+# shellcheck source=scripts/checks/common.sh
+. "$(dirname "$0")/../scripts/checks/common.sh"
 
 part=${1:-commands}
 install_packages "${build_packages[@]}" catch2 git mmdebstrap debian-archive-keyring python3-venv
@@ -23,5 +22,11 @@ fi
 if [[ $part == gateway ]]; then
   install_packages curl openssl procps libpcre2-8-0
   unpack_package nginx
+fi
+if [[ $part == eval ]]; then
+  use_newer_python
+  use_compose
+  "$python" -m venv "$tools/harbor"
+  "$tools/harbor/bin/pip" install --quiet "$(grep ^harbor tests/python/frameworks.txt)"
 fi
 build/sandboxctl_bench "$part" "${@:2}"

@@ -44,7 +44,7 @@ install(FILES ${built}/sandboxctl.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconf
 # dpkg-shlibdeps cannot see the libraries that are loaded on first use.
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" libgit2_series ${LIBGIT2_VERSION})
 set(loaded_later "libcurl4 | libcurl4t64, libarchive13 | libarchive13t64, libgit2-${libgit2_series}")
-string(APPEND loaded_later ", libssl3 | libssl3t64, zlib1g")
+string(APPEND loaded_later ", libssl3 | libssl3t64, zlib1g, libsqlite3-0")
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The sandboxctl project")
 set(CPACK_STRIP_FILES ON)

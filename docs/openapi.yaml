@@ -445,6 +445,18 @@ paths:
                 properties:
                   entries: {type: array, items: {$ref: "#/components/schemas/File"}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/disk:
+    get:
+      summary: Measure what the engine's own count of a container's files leaves out
+      parameters:
+        - {name: paths, in: query, description: "Mounts, with `:` between them. Each is measured without those below it.", schema: {type: string, pattern: "^[^\\x00]*$"}}
+      responses:
+        "200":
+          description: "`bytes` is what those hold, with the files that were deleted and are still open. `whole_disk` is what anyone uses of the disk under `/`."
+          content:
+            application/json:
+              schema: {type: object, required: [bytes, whole_disk], properties: {bytes: {type: integer}, whole_disk: {type: integer}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/tree:
     parameters: [{$ref: "#/components/parameters/Path"}]
     get:

@@ -2,6 +2,7 @@
 # Makes the `agent` account in a container. Runs as root, offline; a second run changes nothing.
 #
 # usage: prepare.sh UID GID [sudo]
+#        prepare.sh 0 0    only sees to the shell, for a task that needs its image as it is
 #
 # Azure Linux has no useradd, awk or su, and each program that is started costs milliseconds, so the
 # account files are edited with the shell alone. It needs only mkdir, chown and rm. Without those or bash
@@ -193,18 +194,22 @@ extend_login_path() {
     '[ "$HOME" != /home/agent ] || case :$PATH: in *:"$HOME"/.local/bin:*) ;; *) PATH=$HOME/.local/bin:$PATH ;; esac'
 }
 
+set_up_agent() {
+  make_folders & # in the background, as it is the part that starts programs
+  make_account
+  configure_git /etc/gitconfig
+  if [ -x /usr/local/bin/git ]; then
+    [ -d /usr/local/etc ] || mkdir /usr/local/etc
+    configure_git /usr/local/etc/gitconfig
+  fi
+  configure_sudo
+  extend_login_path
+  wait $!
+  [ "$old_uid" = "$uid" ] || take_over_home
+}
+
 require_programs
-make_folders & # in the background, as it is the part that starts programs
-make_account
-configure_git /etc/gitconfig
-if [ -x /usr/local/bin/git ]; then
-  [ -d /usr/local/etc ] || mkdir /usr/local/etc
-  configure_git /usr/local/etc/gitconfig
-fi
-configure_sudo
-extend_login_path
-wait $!
-[ "$old_uid" = "$uid" ] || take_over_home
+[ "$uid" = 0 ] || set_up_agent
 
 # The server reports ready once the file is not empty, and the host goes on once it has read the line.
 [ -s /opt/sandboxctl/prepared ] || echo yes >/opt/sandboxctl/prepared

@@ -1,7 +1,7 @@
 add_library(shell_server_core STATIC
   loop/event_loop.cpp loop/log.cpp loop/outbox.cpp
-  system/accounts.cpp system/cgroup.cpp system/children.cpp system/distribution.cpp system/housekeeping.cpp
-  system/landlock.cpp system/path_walk.cpp system/process_table.cpp system/setid_filter.cpp
+  system/accounts.cpp system/cgroup.cpp system/children.cpp system/disk_use.cpp system/distribution.cpp
+  system/housekeeping.cpp system/landlock.cpp system/path_walk.cpp system/process_table.cpp system/setid_filter.cpp
   run/command_context.cpp run/file_worker.cpp run/job.cpp run/overload_guard.cpp run/runner.cpp
   run/session.cpp run/session_files.cpp run/shell_lines.cpp run/shell_reports.cpp
   run/spawn.cpp run/supervisor.cpp run/tree_worker.cpp run/worker.cpp

@@ -4,16 +4,16 @@ add_library(test_support STATIC
   support/arm64_engine.cpp support/caller.cpp support/faulty_engine.cpp support/program.cpp support/raw_http.cpp
   support/relay.cpp support/rig.cpp support/servers.cpp support/shell_cases.cpp support/web_server.cpp)
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC sandboxctl::sandboxctl sandboxctl_gateway Catch2::Catch2 Threads::Threads)
+target_link_libraries(test_support PUBLIC sandboxctl::sandboxctl sandboxctl_sandbox Catch2::Catch2 Threads::Threads)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}" CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 
 set(unit_tests
   unit/client_test unit/ignore_test unit/parsing_test unit/policy_test unit/proxy_test unit/source_control_test
-  unit/spec_file_test unit/text_test unit/tool_file_test unit/tree_test unit/wire_test)
+  unit/spec_file_test unit/task_test unit/text_test unit/tool_file_test unit/tree_test unit/wire_test)
 set(system_tests
   system/apply_test system/build_test system/cli_test system/command_test system/completion_test system/copy_test
-  system/death_test system/doctor_test system/engine_test system/file_test system/gateway_test
+  system/death_test system/doctor_test system/engine_test system/eval_test system/file_test system/gateway_test
   system/hostile_shell_test system/http_api_test system/image_test system/isolation_test system/lifecycle_test system/limit_test system/load_test
   system/lost_work_test system/mount_test system/ownership_test system/package_test system/pool_test system/port_test
   system/prepare_test system/prepared_image_test system/privilege_test system/process_test system/pull_test
@@ -26,7 +26,8 @@ set(extended_tests
 # Those in which the library, or its caller, has several threads.
 if(SANDBOXCTL_SANITIZE_THREADS)
   set(unit_tests unit/client_test)
-  set(system_tests system/command_test system/gateway_test system/load_test system/pool_test system/port_test)
+  set(system_tests system/command_test system/eval_test system/gateway_test system/load_test system/pool_test
+    system/port_test)
   set(extended_tests)
 else()
   set(server_parts shell_server_core)
@@ -60,8 +61,16 @@ endforeach()
 if(SANDBOXCTL_SANITIZE_THREADS)
   return()
 endif()
+foreach(path IN LISTS system_tests)
+  file(STRINGS ${path}.cpp plain_cases REGEX "\\[plain\\]")
+  if(plain_cases)
+    get_filename_component(name ${path} NAME)
+    add_test(NAME plain_${name} COMMAND sandboxctl_tests --filenames-as-tags "[#${name}][plain]")
+    set_tests_properties(plain_${name} PROPERTIES LABELS plain)
+  endif()
+endforeach()
 # The longest start first, so that none is left running alone at the end.
 set_tests_properties(load_test arm64_test fault_test outage_test podman_test shell_case_test privilege_test
-  PROPERTIES COST 1000)
+  plain_load_test PROPERTIES COST 1000)
 # Fork bombs and crowds would starve the other tests, and those would slow an engine that has 5 s.
 set_tests_properties(limit_test crowd_test death_test PROPERTIES RUN_SERIAL ON)

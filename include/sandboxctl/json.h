@@ -5,9 +5,11 @@
 #include <vector>
 
 #include <sandboxctl/audit.h>
+#include <sandboxctl/bridge.h>
 #include <sandboxctl/changes.h>
 #include <sandboxctl/doctor.h>
 #include <sandboxctl/error.h>
+#include <sandboxctl/eval.h>
 #include <sandboxctl/info.h>
 #include <sandboxctl/pool.h>
 #include <sandboxctl/result.h>
@@ -28,6 +30,10 @@ std::string to_json(const std::vector<Leftover>& leftovers, const std::vector<Ca
 std::string to_json(const std::vector<Finding>& findings);
 std::string to_json(const AuditEntry& entry);
 std::string to_json(const Decision& decision);
+std::string to_json(const JobResult& job);
+std::string to_json(const std::vector<CatalogTask>& tasks);
+/// The effective configuration. Of variables it has only the names.
+std::string to_json(const EvalOptions& options);
 /// A JSON string. Bytes that are not UTF-8 become U+FFFD.
 std::string json_quote(std::string_view text);
 

@@ -7,7 +7,9 @@
 #include <vector>
 
 #include <sandboxctl/audit.h>
+#include <sandboxctl/bridge.h>
 #include <sandboxctl/doctor.h>
+#include <sandboxctl/eval.h>
 #include <sandboxctl/event.h>
 #include <sandboxctl/info.h>
 #include <sandboxctl/pool.h>
@@ -85,6 +87,12 @@ class Manager {
                   const AuditOptions& options = {}) const;
   /// What the `sandboxctl` program does in the background for a sandbox under a policy, until that ends.
   void serve_gateway(const std::string& instance, const std::function<void()>& on_ready) const;
+
+  /// Runs a job to its end. What goes wrong in a trial is in its result. If this is interrupted, the same
+  /// call resumes the job.
+  JobResult evaluate(const EvalOptions& options) const;
+  /// Returns once it listens.
+  [[nodiscard]] Bridge bridge(const BridgeOptions& options) const;
 
   struct Host;
 

@@ -16,6 +16,13 @@ struct Policy {
 /// Reads the file. Its content is checked by what uses it.
 Policy load_policy(const std::filesystem::path& file);
 
+/// Lets a sandbox use a Bridge: it gets `bridge.local`, a placeholder token and `sandboxctl-bridge`.
+struct BridgeLink {
+  std::string url{};
+  /// It says whose jobs the sandbox sees.
+  std::filesystem::path token_file{};
+};
+
 /// A policy's answer to one request.
 struct Decision {
   bool allowed = false;

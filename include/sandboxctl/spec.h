@@ -67,10 +67,11 @@ struct Spec {
   std::vector<std::string> init{};
   /// `open`, `none`, or the name of one of the engine's networks.
   std::string network = "open";
-  /// With either of these two, the sandbox has no network but its gateway.
+  /// With any of these three, the sandbox has no network but its gateway.
   std::optional<Policy> policy{};
   /// Each is `PROFILE` or `PROFILE:REPO,...`, and adds to the policy.
   std::vector<std::string> providers{};
+  std::optional<BridgeLink> bridge{};
   /// Needs a network, and a program that listens on all addresses. Sandbox::forward needs neither.
   std::vector<Port> publish{};
   Route route = Route::automatic;

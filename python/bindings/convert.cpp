@@ -24,6 +24,14 @@ std::shared_ptr<nb::handle> share(nb::handle given, std::string_view what) {
   return {new nb::handle{given.inc_ref()}, drop};
 }
 
+template <typename Value>
+auto handler_of(nb::handle given, std::string_view what) {
+  return [function = share(given, what)](Value value) {
+    const nb::gil_scoped_acquire gil;
+    (*function)(to_python(value));
+  };
+}
+
 }  // namespace
 
 std::vector<std::string_view> split_names(std::string_view names) {
@@ -136,10 +144,11 @@ void from_python(nb::handle given, std::string_view what, decltype(CopyOptions::
 }
 
 void from_python(nb::handle given, std::string_view what, AuditHandler& handler) {
-  handler = [function = share(given, what)](AuditEntry entry) {
-    const nb::gil_scoped_acquire gil;
-    (*function)(to_python(entry));
-  };
+  handler = handler_of<AuditEntry>(given, what);
+}
+
+void from_python(nb::handle given, std::string_view what, TrialHandler& handler) {
+  if (!given.is_none()) handler = handler_of<TrialResult>(given, what);
 }
 
 void from_python(nb::handle given, std::string_view what, Sink& sink) {

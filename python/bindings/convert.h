@@ -19,7 +19,7 @@ concept IsEnum = std::is_enum_v<T>;
 /// These stay C++ objects, which Python holds.
 template <typename T>
 concept IsHandle = std::same_as<T, Sandbox> || std::same_as<T, Pool> || std::same_as<T, Process> ||
-                   std::same_as<T, Terminal>;
+                   std::same_as<T, Terminal> || std::same_as<T, Bridge>;
 
 /// A result that is `bytes` in Python.
 struct Bytes {
@@ -105,6 +105,7 @@ void from_python(nb::handle given, std::string_view what, EventHandler& handler)
 void from_python(nb::handle given, std::string_view what, decltype(CommandOptions::on_output)& handler);
 void from_python(nb::handle given, std::string_view what, decltype(CopyOptions::on_progress)& handler);
 void from_python(nb::handle given, std::string_view what, AuditHandler& handler);
+void from_python(nb::handle given, std::string_view what, TrialHandler& handler);
 void from_python(nb::handle given, std::string_view what, Sink& sink);
 void from_python(nb::handle given, std::string_view what, Source& source);
 template <typename T>
@@ -175,6 +176,7 @@ void from_python(nb::handle given, std::string_view what, T& value) {
   } else if constexpr (std::ranges::range<T>) {
     // A string would be taken letter by letter.
     if (nb::isinstance<nb::str>(given) || !nb::hasattr(given, "__iter__")) refuse(what, "a list", given);
+    value.clear();
     for (const auto item : given) value.push_back(read_as<typename T::value_type>(item, what));
   } else if (!nb::try_cast(given, value)) {
     refuse(what, std::same_as<T, bool> ? "True or False" : "a number that fits", given);

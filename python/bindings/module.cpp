@@ -54,6 +54,12 @@ void bind_manager(nb::module_& core) {
       .def("doctor", blocking(&Manager::doctor))
       .def("audit", blocking(&Manager::audit))
       .def("read_audit", blocking(&Manager::read_audit))
+      .def("serve_gateway",
+           blocking(+[](Manager& manager, const std::string& instance, const Sink& on_ready) {
+             manager.serve_gateway(instance, [&] { on_ready({}); });
+           }))
+      .def("evaluate", blocking(&Manager::evaluate))
+      .def("bridge", blocking(&Manager::bridge))
       .def("list", blocking(&Manager::list))
       .def("inspect", blocking(&Manager::inspect))
       .def("logs", blocking(&Manager::logs))
@@ -67,6 +73,10 @@ void bind_manager(nb::module_& core) {
       .def("info", blocking(&Pool::info))
       .def("drain", blocking(&Pool::drain))
       .def("close", blocking(&Pool::close));
+  nb::class_<Bridge>{core, "Bridge"}
+      .def("link", blocking(&Bridge::link))
+      .def("admit", blocking(&Bridge::admit))
+      .def("close", blocking(&Bridge::close));
 }
 
 void bind_files(nb::class_<Sandbox>& sandbox) {
@@ -176,6 +186,9 @@ void bind_functions(nb::module_& core) {
              return give(check_request(read_as<Spec>(spec, "spec"), read_as<std::string>(method, "method"),
                                        read_as<std::string>(url, "url")));
            })
+      .def("read_catalog", [](nb::handle file) { return give(read_catalog(read_as<path>(file, "catalog"))); })
+      .def("eval_config",
+           [](nb::handle options) { return give(to_json(read_as<EvalOptions>(options, "options"))); })
       .def("load_spec", [](nb::handle file) { return give(load_spec(read_as<path>(file, "file"))); })
       .def("load_env_files", [](nb::handle given, nb::handle files) {
         auto spec = read_as<Spec>(given, "spec");

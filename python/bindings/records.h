@@ -28,7 +28,10 @@ struct Record;
 RECORD(ApplyOptions, select, force, dry_run);
 RECORD(AuditEntry, time, event, subject, rule, reason);
 RECORD(AuditOptions, denied_only, follow, stop);
+RECORD(BridgeLink, url, token_file);
+RECORD(BridgeOptions, catalog, jobs, folder, callers, port);
 RECORD(CachedImage, reference, base);
+RECORD(CatalogTask, name, digest, folder);
 RECORD(Change, path, kind, old_mode, new_mode, conflict, binary, added_lines, removed_lines, patch);
 RECORD(CommandOptions, timeout, session, user, cwd, env, input, input_fd, on_output, max_output, terminal,
        sensitive, stop);
@@ -38,12 +41,16 @@ RECORD(Diff, root, changes);
 RECORD(DiffOptions, select, detail);
 RECORD(Distribution, id, version, like);
 RECORD(DoctorOptions, image, policy, providers, stop);
+RECORD(EvalOptions, execution, tasks, only, exclude, candidate, oracle, attempts, retries, concurrency,
+       timeout_multiplier, jobs, job_name, terms, bridge, on_trial, stop);
+RECORD(EvalTerms, verifier, policy, variables, quotas, images, pull, runtime);
 RECORD(FetchedRef, repository, ref, commit);
 RECORD(FileInfo, name, type, size, mode, uid, gid, modified, target);
 RECORD(FileOptions, user, mode, recursive, max_size, trust_links);
 RECORD(Finding, check, verdict, detail, remedy);
 RECORD(ForkOptions, durable, stop);
 RECORD(GcOptions, dry_run);
+RECORD(JobResult, folder, execution, trials, mean);
 RECORD(Leftover, container, files);
 RECORD(ManagerOptions, engine, state_dir, on_event, engine_timeout, program);
 RECORD(Mount, host, guest, mode);
@@ -55,6 +62,7 @@ RECORD(ProcessInfo, id, command, result);
 RECORD(ProcessOptions, timeout, user, cwd, env, terminal, sensitive);
 RECORD(ProcessOutput, data, offset, finished);
 RECORD(PruneOptions, base, dry_run);
+RECORD(Quotas, cpus, memory, pids, disk, time, output);
 RECORD(Result, outcome, exit_code, stdout_bytes, stderr_bytes, truncated, shell_restarted, out_of_memory,
        duration_ms);
 RECORD(SandboxSummary, name, image, state, container_id, network, created, labels, privileges, runtime,
@@ -62,14 +70,17 @@ RECORD(SandboxSummary, name, image, state, container_id, network, created, label
 RECORD(SavedWork, patch, root, bundles);
 RECORD(Selection, paths, all, max_size);
 RECORD(Skill, name, description, path);
-RECORD(Spec, image, build, name, mounts, workdir, env, labels, init, network, policy, providers, publish,
-       route, pull, platform, run_entrypoint, packages, tools, sudo, root, cap_add, runtime, cpus, memory,
-       pids, shm_size, ttl, idle_timeout, durable, start_timeout, source_files, stray_paths);
+RECORD(Spec, image, build, name, mounts, workdir, env, labels, init, network, policy, providers, bridge,
+       publish, route, pull, platform, run_entrypoint, packages, tools, sudo, root, cap_add, runtime, cpus,
+       memory, pids, shm_size, ttl, idle_timeout, durable, start_timeout, source_files, stray_paths);
+RECORD(StepResult, name, rewards, error_type, error, verifier);
 RECORD(StopOptions, force);
 RECORD(TerminalSize, rows, columns);
 RECORD(Tool, name, description, usage, needs, packages, install, verify, env_variables, files, setup,
        uninstall, uninstall_packages, source_files);
 RECORD(ToolFile, content, destination, permissions);
+RECORD(TrialResult, task, name, attempt, rewards, reward_valid, error_type, error, verifier, retries,
+       duration, steps);
 RECORD(WaitOptions, timeout, process, stop);
 
 #undef RECORD
@@ -96,6 +107,7 @@ inline constexpr std::array<std::string_view, 5> byte_members{"content", "data",
 constexpr std::string_view names_of(ChangeKind /*tag*/) { return "added, modified, deleted"; }
 constexpr std::string_view names_of(Detail /*tag*/) { return "names, counts, patch"; }
 constexpr std::string_view names_of(EventLevel /*tag*/) { return "debug, detail, bars, progress, warning"; }
+constexpr std::string_view names_of(Execution /*tag*/) { return "local, bridge"; }
 constexpr std::string_view names_of(FileType /*tag*/) { return "file, directory, symlink, other"; }
 constexpr std::string_view names_of(MountMode /*tag*/) { return "cow, rw, ro, copy, auto"; }
 constexpr std::string_view names_of(Outcome /*tag*/) { return "exited, signaled, timed_out, cancelled"; }
@@ -103,5 +115,6 @@ constexpr std::string_view names_of(PullPolicy /*tag*/) { return "missing, alway
 constexpr std::string_view names_of(Route /*tag*/) { return "auto, socket, tunnel, tcp"; }
 constexpr std::string_view names_of(Stream /*tag*/) { return "stdout, stderr"; }
 constexpr std::string_view names_of(Verdict /*tag*/) { return "ok, warning, failed"; }
+constexpr std::string_view names_of(VerifierMode /*tag*/) { return "task, separate"; }
 
 }  // namespace sandboxctl::python

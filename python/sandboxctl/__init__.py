@@ -2,6 +2,7 @@
 
 from . import _core
 from ._async import AsyncProcess, AsyncSandbox, call_async
+from ._bridge import Bridge, read_catalog
 from ._errors import (
     Cancelled,
     EngineError,
@@ -12,6 +13,7 @@ from ._errors import (
     StartError,
     UsageError,
 )
+from ._eval import EvalOptions, eval_config
 from ._handles import CancelScope, Forward, Process, Terminal
 from ._manager import Manager
 from ._options import (
@@ -28,7 +30,9 @@ from ._sandbox import Sandbox
 from ._spec import Spec, builtin_tools, check_request, describe_policy, load_policy, load_spec, load_tool
 from ._values import (
     AuditEntry,
+    BridgeLink,
     CachedImage,
+    CatalogTask,
     Change,
     Decision,
     Diff,
@@ -36,6 +40,7 @@ from ._values import (
     FetchedRef,
     FileInfo,
     Finding,
+    JobResult,
     Leftover,
     Mount,
     Policy,
@@ -43,14 +48,17 @@ from ._values import (
     Port,
     ProcessInfo,
     ProcessOutput,
+    Quotas,
     Result,
     SandboxInfo,
     SandboxSummary,
     SavedWork,
     Skill,
+    StepResult,
     TerminalSize,
     Tool,
     ToolFile,
+    TrialResult,
     printable,
 )
 
@@ -60,9 +68,12 @@ __all__ = [
     "AsyncProcess",
     "AsyncSandbox",
     "AuditEntry",
+    "Bridge",
+    "BridgeLink",
     "CachedImage",
     "CancelScope",
     "Cancelled",
+    "CatalogTask",
     "Change",
     "CommandOptions",
     "CopyOptions",
@@ -71,6 +82,7 @@ __all__ = [
     "Distribution",
     "EngineError",
     "Error",
+    "EvalOptions",
     "ExecOptions",
     "FetchedRef",
     "FileError",
@@ -78,6 +90,7 @@ __all__ = [
     "FileOptions",
     "Finding",
     "Forward",
+    "JobResult",
     "Leftover",
     "Manager",
     "Mount",
@@ -90,6 +103,7 @@ __all__ = [
     "ProcessInfo",
     "ProcessOptions",
     "ProcessOutput",
+    "Quotas",
     "Result",
     "Sandbox",
     "SandboxError",
@@ -101,17 +115,21 @@ __all__ = [
     "Skill",
     "Spec",
     "StartError",
+    "StepResult",
     "Terminal",
     "TerminalSize",
     "Tool",
     "ToolFile",
+    "TrialResult",
     "UsageError",
     "builtin_tools",
     "call_async",
     "check_request",
     "describe_policy",
+    "eval_config",
     "load_policy",
     "load_spec",
     "load_tool",
     "printable",
+    "read_catalog",
 ]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias, Unpack
 
 from . import _core
+from ._eval import EvalOptions, nested
 from ._options import Selection
 from ._spec import Spec, load_spec
 from ._values import (
@@ -18,6 +19,7 @@ from ._values import (
     FetchedRef,
     Finding,
     HostPath,
+    JobResult,
     Leftover,
     Policy,
     PoolInfo,
@@ -104,6 +106,14 @@ class Manager:
     ) -> None:
         """Hands over the same entries one by one. With `follow` it waits for more, until the sandbox has ended."""
         self._native.read_audit(name, handler, {"denied_only": denied_only, "follow": follow})
+
+    def serve_gateway(self, instance: str, on_ready: Callable[[], object]) -> None:
+        """What the `sandboxctl` program does in the background for a sandbox under a policy, until that ends."""
+        self._native.serve_gateway(instance, lambda _: on_ready())
+
+    def evaluate(self, tasks: HostPath | None = None, **options: Unpack[EvalOptions]) -> JobResult:
+        """Runs a Harbor task, or a folder of them. If this is interrupted, the same call resumes the job."""
+        return self._native.evaluate(nested(tasks, options))
 
     def list(self) -> builtins.list[SandboxSummary]:
         """Gives the sandboxes. This call and those below also cover one that no longer runs."""

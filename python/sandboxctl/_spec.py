@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict, Unpack
 
 from . import _core
-from ._values import Decision, Duration, HostPath, Mount, Policy, Port, Route, Size, Tool
+from ._values import BridgeLink, Decision, Duration, HostPath, Mount, Policy, Port, Route, Size, Tool
 
 
 class Spec(TypedDict, total=False):
@@ -31,6 +31,8 @@ class Spec(TypedDict, total=False):
     """With this or `providers`, the sandbox has no network but its gateway. Text is a file's path."""
     providers: Sequence[str]
     """Each is `PROFILE` or `PROFILE:REPO,...`, and adds to the policy."""
+    bridge: BridgeLink | None
+    """Gives the sandbox `bridge.local`, and no other network but that of its policy. See `Bridge.admit`."""
     publish: Sequence[Port | str]
     """Text is `[LOCAL:]PORT`."""
     route: Route

@@ -351,3 +351,80 @@ class Finding:
     verdict: Literal["ok", "warning", "failed"]
     detail: str
     remedy: str
+
+
+@dataclass(frozen=True)
+class BridgeLink:
+    """Where a `Bridge` is, and the file with a caller's token."""
+
+    url: str = "http://bridge.local"
+    token_file: HostPath | None = None
+    """For an evaluation, None is `$SANDBOXCTL_BRIDGE_TOKEN`."""
+
+
+@dataclass(frozen=True)
+class CatalogTask:
+    """A task that a bridge offers."""
+
+    name: str
+    digest: str
+    folder: Path
+
+
+@dataclass(frozen=True)
+class Quotas:
+    """Ceilings for an evaluation. A task that asks for less gets that."""
+
+    cpus: float | None = None
+    """This and the next two are for each container."""
+    memory: Size | None = None
+    pids: int = 4096
+    disk: Size | None = None
+    """What the containers of a trial may write."""
+    time: Duration | None = None
+    """For a whole trial."""
+    output: Size = "1GiB"
+    """For each of the candidate's logs, the artifacts and the verifier's logs."""
+
+
+@dataclass(frozen=True)
+class StepResult:
+    """One step of a trial. Its members are as in `TrialResult`."""
+
+    name: str
+    rewards: dict[str, float]
+    error_type: str
+    error: str
+    verifier: str
+
+
+@dataclass(frozen=True)
+class TrialResult:
+    """One attempt at one task. Its text comes from the sandbox: see `printable`."""
+
+    task: str
+    name: str
+    """That of its folder, in the job's."""
+    attempt: int
+    rewards: dict[str, float]
+    """Empty if it was not graded, which is not the same as zero."""
+    reward_valid: bool
+    error_type: str
+    """Harbor's name for the first error. Empty if there was none."""
+    error: str
+    verifier: str
+    """Where it was graded: `shared`, `separate` or `snapshot`."""
+    retries: int
+    duration: float
+    steps: list[StepResult]
+
+
+@dataclass(frozen=True)
+class JobResult:
+    """What `Manager.evaluate` gives."""
+
+    folder: Path
+    execution: Literal["local", "bridge"]
+    trials: list[TrialResult]
+    mean: dict[str, float]
+    """Over the trials whose rewards are valid."""

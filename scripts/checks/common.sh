@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by each check. It moves to the project's root.
+# Sourced by each check, and by the benchmark. It moves to the project's root.
 cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 # shellcheck source=scripts/lib/system.sh
 . scripts/lib/system.sh
@@ -32,6 +32,9 @@ use_newer_python() {
   python=$tools/python3.12/bin/python
   PATH=$PATH:$tools/python3.12/bin
 }
+
+# For Harbor's own Docker environment. This one still works with Docker 20.10, and builds without buildx.
+use_compose() { use_conda compose docker-compose=2.29; }
 
 # The compiler and flags of the test preset, so that ccache has the library already.
 share_objects_with_tests() { export CXX=${CXX:-c++} CMAKE_ARGS=-DCMAKE_COMPILE_WARNING_AS_ERROR=ON; }

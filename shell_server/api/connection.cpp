@@ -18,43 +18,6 @@ namespace {
 // For a new client to show its token, and for a refused one to read why and leave.
 constexpr std::chrono::seconds patience{10};
 
-int status_for(ErrorCode code) {
-  switch (code) {
-    case ErrorCode::invalid_argument:
-      return 400;
-    case ErrorCode::unauthorized:
-      return 401;
-    case ErrorCode::permission_denied:
-      return 403;
-    case ErrorCode::not_found:
-    case ErrorCode::no_such_process:
-    case ErrorCode::unknown_user:
-      return 404;
-    case ErrorCode::limit_exceeded:
-      return 413;
-    case ErrorCode::resource_exhausted:
-      return 429;
-    case ErrorCode::internal:
-      return 500;
-    case ErrorCode::no_space:
-      return 507;
-    default:
-      return 409;
-  }
-}
-
-// Gives what `*` stands for, or an empty string if the pattern has none.
-std::optional<std::string_view> match(std::string_view pattern, std::string_view path) {
-  const auto wanted = split(pattern, '/');
-  const auto given = split(path, '/');
-  std::string_view argument;
-  const auto same = [&](std::string_view expected, std::string_view part) {
-    if (expected == "*") argument = part;
-    return expected == "*" ? !part.empty() : expected == part;
-  };
-  return std::ranges::equal(wanted, given, same) ? std::optional{argument} : std::nullopt;
-}
-
 void check_body_size(std::uint64_t size) {
   if (size <= wire::limits::json_bytes) return;
   fail(ErrorCode::limit_exceeded, "the body is larger than " + format_size(wire::limits::json_bytes),
@@ -173,7 +136,7 @@ void Connection::begin_request(const RequestHead& head) {
 void Connection::choose_route(const std::string& path) {
   std::vector<std::string> methods;
   for (const auto& route : routes_) {
-    const auto argument = match(route.pattern, path);
+    const auto argument = wire::match_route(route.pattern, path);
     if (!argument) continue;
     methods.emplace_back(route.method);
     if (route.method != request_.head.method) continue;
@@ -217,7 +180,7 @@ void Connection::reply_error(const Error& error) {
   } else if (!other_methods_.empty()) {
     send_whole(405, wire::encode(error), "Allow: " + other_methods_ + "\r\n");
   } else {
-    send_whole(status_for(error.code()), wire::encode(error),
+    send_whole(wire::status_for(error.code()), wire::encode(error),
                error.code() == ErrorCode::unauthorized ? "WWW-Authenticate: Bearer\r\n" : "");
   }
 }

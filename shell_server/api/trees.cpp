@@ -1,8 +1,12 @@
 // Whole files and folders, as tree streams.
+#include <unistd.h>
+
 #include "api/routes.h"
 #include "api/worker_call.h"
 #include "base/text.h"
 #include "run/tree_worker.h"
+#include "run/worker.h"
+#include "system/disk_use.h"
 
 namespace sandboxctl::server {
 namespace {
@@ -34,6 +38,18 @@ std::unique_ptr<Call> start_unpacking(Runner& runner, const Request& request, Ex
       runner, context.account("0"), [&] { return run_unpack_task(task, context.agent()); }, "", exchange);
 }
 
+std::unique_ptr<Call> start_measuring(Runner& runner, const Request& request, Exchange& exchange) {
+  const auto measure = [paths = query_text(request, "paths")] {
+    const auto bytes = std::to_string(disk_use(split(paths, ':')));
+    write_all(STDOUT_FILENO,
+              R"({"bytes":)" + bytes + R"(,"whole_disk":)" + std::to_string(use_of_whole_disk()) + "}",
+              "the reply");
+  };
+  return call_worker(
+      runner, runner.context().account("0"), [&] { return run_worker("measure the disk", measure); },
+      "application/json", exchange);
+}
+
 }  // namespace
 
 std::vector<Route> tree_routes(Services& services) {
@@ -42,7 +58,8 @@ std::vector<Route> tree_routes(Services& services) {
   const std::vector<std::string> read_parameters{"path", "listing", "follow_link", "layer", "one_mount"};
   return {{"GET", "/v1/tree", read, read_parameters},
           {"POST", "/v1/tree", read, read_parameters, true},
-          {"PUT", "/v1/tree", write, {"path", "name", "mirror", "keep_owners"}, true}};
+          {"PUT", "/v1/tree", write, {"path", "name", "mirror", "keep_owners"}, true},
+          {"GET", "/v1/disk", std::bind_front(start_measuring, std::ref(services.runner)), {"paths"}}};
 }
 
 }  // namespace sandboxctl::server

@@ -1,5 +1,6 @@
 #include "interrupts.h"
 
+#include <condition_variable>
 #include <csignal>
 
 #include "user_terminal.h"
@@ -37,6 +38,13 @@ Interrupts::~Interrupts() {
 
 std::optional<int> Interrupts::exit_status() const {
   return signal_ != 0 ? std::optional{128 + signal_} : std::nullopt;
+}
+
+bool Interrupts::wait_for(std::chrono::seconds limit) const {
+  std::mutex mutex;
+  std::unique_lock lock{mutex};
+  return std::condition_variable_any{}.wait_for(lock, token(), limit,
+                                                [&] { return source_.stop_requested(); });
 }
 
 void Interrupts::listen() {

@@ -20,6 +20,8 @@ class Interrupts {
   ~Interrupts();
 
   [[nodiscard]] std::stop_token token() const { return source_.get_token(); }
+  /// Gives true once a signal has come.
+  [[nodiscard]] bool wait_for(std::chrono::seconds limit) const;
   /// 128 plus the signal's number, once one has come.
   [[nodiscard]] std::optional<int> exit_status() const;
 

@@ -63,6 +63,13 @@ std::vector<Flag> spec_flags(Spec& spec, const std::vector<std::string>& only_ke
     flags.push_back({field.flag, field.value_name, field.help,
                      [overrider, field](const std::string& value) { overrider->set(field, value); }});
   }
+  if (!only_keys.empty()) return flags;
+  // Not keys of sandbox.yaml, since a token is for one sandbox.
+  const auto link = [&spec]() -> BridgeLink& { return spec.bridge ? *spec.bridge : spec.bridge.emplace(); };
+  flags.push_back({"--bridge-url", "URL", "Let it use a bridge that is running, as bridge.local",
+                   [link](const std::string& url) { link().url = url; }});
+  flags.push_back({"--token-file", "FILE", "With this caller's token, which stays on the host",
+                   [link](const std::string& file) { link().token_file = file; }});
   return flags;
 }
 

@@ -57,7 +57,11 @@ struct Verb {
   std::function<int(const Context&, const std::vector<std::string>&)> run;
 };
 
-Setter store(std::string& target);
+template <typename Value, typename Parser = std::identity>
+Setter store(Value& target, Parser parse = {}) {
+  return [&target, parse](const std::string& text) { target = parse(text); };
+}
+Setter append(std::vector<std::string>& target);
 Setter turn_on(bool& target);
 
 /// The library refuses zero, and names the range.
@@ -96,6 +100,8 @@ Verb tool_verb();
 Verb audit_verb();
 Verb policy_verb();
 Verb gateway_verb();
+Verb eval_verb();
+Verb bridge_verb();
 Verb mcp_verb();
 Verb gc_verb();
 Verb doctor_verb();

@@ -7,6 +7,13 @@
 
 namespace sandboxctl::engine {
 
+std::vector<std::string> healthcheck_argv(std::vector<std::string> test) {
+  if (test.size() < 2) return {};
+  if (test.front() == "CMD-SHELL") return {"/bin/sh", "-c", test[1]};
+  test.erase(test.begin());
+  return test;
+}
+
 std::shared_ptr<Engine> connect(const std::string& url, std::chrono::milliseconds timeout) {
   if (timeout.count() <= 0)
     fail(ErrorCode::invalid_argument, "the engine timeout must be above zero", "the default is 2m");

@@ -17,6 +17,17 @@
 
 namespace sandboxctl::engine {
 
+/// With Docker's defaults.
+struct Healthcheck {
+  /// Empty is no check.
+  std::vector<std::string> argv{};
+  std::chrono::milliseconds interval{30'000}, timeout{30'000}, start_period{0};
+  std::int64_t retries = 3;
+};
+
+/// Takes Docker's `[CMD, ...]`, `[CMD-SHELL, LINE]` or `[NONE]`.
+std::vector<std::string> healthcheck_argv(std::vector<std::string> test);
+
 struct Image {
   std::string id{};
   /// As Go names them: `amd64`, `arm64`.
@@ -25,8 +36,8 @@ struct Image {
   std::string workdir{};
   /// The value of its PATH.
   std::string path{};
-  /// ENTRYPOINT, then CMD.
-  std::vector<std::string> command{};
+  std::vector<std::string> entrypoint{}, command{};
+  Healthcheck healthcheck{};
   Labels labels{};
   /// Paths at which the engine mounts a volume.
   std::vector<std::string> volumes{};
@@ -66,6 +77,7 @@ struct Traits {
   /// Every id in a container is a spare one.
   bool remaps_users = false;
   bool has_selinux = false;
+  double cores = 0;
   /// Those of `cpus`, `memory` and `pids` that it cannot enforce.
   std::vector<std::string> missing_limits{};
 };
@@ -76,6 +88,7 @@ struct BuildRequest {
   std::string dockerfile{};
   std::string reference{};
   std::string platform{};
+  Environment arguments{};
   /// Also when the engine has it.
   bool pulls_base = false;
   Sink on_output{};
@@ -96,6 +109,9 @@ struct Overlay {
 struct Volume {
   std::string target{};
   std::optional<Overlay> overlay{};
+  /// With a name, containers share it, it starts with the first one's files, and it waits for remove_volume.
+  std::string name{};
+  bool read_only = false;
 };
 
 /// What a container does with the user's own files. Our door is not among them.
@@ -120,6 +136,8 @@ struct ContainerRequest {
   Identity file_user{};
   /// As in Spec.
   std::string network{};
+  /// In place of `network`: a running container, whose network namespace this one joins.
+  std::string network_of{};
   std::vector<Port> ports{};
   std::optional<double> cpus{};
   std::optional<std::uint64_t> memory{}, shm_size{};
@@ -218,6 +236,10 @@ class Engine {
   virtual void halt(const std::string& id) = 0;
   /// Kills it, and removes it with its volumes. One that is gone already is no error.
   virtual void remove(const std::string& id) = 0;
+  /// One that is gone already, or still in use, is no error.
+  virtual void remove_volume(const std::string& name) = 0;
+  /// The size of the files that a container has written outside its mounts.
+  virtual std::uint64_t written_bytes(const std::string& id) = 0;
 
   /// Runs a program as root, and waits for it.
   virtual ExecOutcome exec(const std::string& id, const ExecRequest& request) = 0;

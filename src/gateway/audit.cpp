@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include <array>
-#include <ctime>
 
 #include <sandboxctl/json.h>
 
 #include "base/folder.h"
+#include "base/utc.h"
 #include "gateway/limits.h"
 #include "gateway/scrubber.h"
 #include "wire/json.h"
@@ -17,15 +17,6 @@ namespace sandboxctl {
 namespace {
 
 constexpr int audit_format = 1;
-
-std::string time_now() {
-  timespec now{};
-  ::clock_gettime(CLOCK_REALTIME, &now);
-  tm parts{};
-  std::array<char, 32> text{};
-  const auto size = std::strftime(text.data(), text.size(), "%FT%T.", ::gmtime_r(&now.tv_sec, &parts));
-  return std::string{text.data(), size} + std::to_string(1000 + (now.tv_nsec / 1'000'000)).substr(1) + "Z";
-}
 
 // A line that a crash or a full disk has cut short gives nothing.
 std::optional<AuditEntry> read_entry(std::string_view line) {
@@ -61,7 +52,7 @@ AuditLog::AuditLog(const std::filesystem::path& file, const Rules& rules)
 }
 
 void AuditLog::add(AuditEntry entry) {
-  entry.time = time_now();
+  entry.time = utc_now();
   const Scrubber scrubber{rules_.known_secret_values()};
   for (auto* text : {&entry.subject, &entry.rule, &entry.reason})
     *text = scrubber.scrub(std::move(*text)).substr(0, limits::target_bytes);

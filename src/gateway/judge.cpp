@@ -63,6 +63,9 @@ Passage Judge::find_passage(const Request& request) {
     if (!inference_) deny("this sandbox has no model", "inference: {url: URL, secret: {env: NAME}}");
     return inference_->route(request);
   }
+  if (rules.only_hosts &&
+      std::ranges::none_of(*rules.only_hosts, [&](const Rule& one) { return one.covers(site); }))
+    deny("the task's network mode does not allow " + site.host, "add it to allowed_hosts in task.toml");
   for (const auto& service : rules.services) {
     if (site.host == service.name + ".local") return to_service(service, request);
   }

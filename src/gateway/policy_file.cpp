@@ -65,38 +65,15 @@ class PolicyReader {
   }
 
  private:
-  template <typename Work>
-  auto at(const YamlNode& node, const std::string& key, Work work) const {
-    try {
-      return work();
-    } catch (const Error& error) {
-      spec::fail_at(document_.file(), node.line, key + ": " + error.what(), error.hint(), error.code());
-    }
-  }
-
-  template <typename Parser>
-  auto parsed(const YamlNode& node, const std::string& key, Parser parse) const {
-    const auto& text = document_.scalar(key, node);
-    return at(node, key, [&] { return parse(text); });
-  }
-
-  template <typename Value, typename Parser>
-  void take(const YamlNode& map, const std::string& key, Value& value, Parser parse) const {
-    if (const auto* node = find(map, key)) value = parsed(*node, key, parse);
-  }
-
-  // A single item needs no brackets. Aliases can make a small file hold very many.
+  // Aliases can make a small file hold very many.
   std::vector<const YamlNode*> items(const YamlNode& map, const std::string& key) {
-    const auto* node = find(map, key);
-    if (node == nullptr) return {};
-    if (node->kind != YamlNode::Kind::list) return {node};
-    item_count_ += node->items.size();
+    auto all = spec::items_of(map, key);
+    item_count_ += all.size();
     if (item_count_ > limits::policy_items) {
-      document_.refuse(*node, "the policy has over " + std::to_string(limits::policy_items) + " items",
+      document_.refuse(*find(map, key),
+                       "the policy has over " + std::to_string(limits::policy_items) + " items",
                        "cover several with a wildcard");
     }
-    std::vector<const YamlNode*> all(node->items.size());
-    std::ranges::transform(node->items, all.begin(), [](const auto& item) { return item.get(); });
     return all;
   }
 
@@ -105,16 +82,8 @@ class PolicyReader {
                           const std::vector<Value>& fallback = {}) {
     if (find(map, key) == nullptr) return fallback;
     std::vector<Value> values;
-    for (const auto* node : items(map, key)) values.push_back(parsed(*node, key, parse));
+    for (const auto* node : items(map, key)) values.push_back(document_.parsed(*node, key, parse));
     return values;
-  }
-
-  void require_map(const YamlNode& node, const Keys& keys, const std::string& needed = {}) const {
-    if (node.kind != YamlNode::Kind::map)
-      document_.refuse(node, "this must be a map of keys", "use these: " + join(keys, ", "));
-    document_.require_known(node, keys);
-    if (!needed.empty() && find(node, needed) == nullptr)
-      document_.refuse(node, in_quotes(needed) + " is missing", "add it");
   }
 
   [[nodiscard]] auto host_path() const {
@@ -124,14 +93,14 @@ class PolicyReader {
   Rule rule(const YamlNode& node, std::string name, bool has_host) {
     Rule made{.name = std::move(name)};
     if (has_host && node.kind == YamlNode::Kind::scalar) {
-      made.host = parsed(node, "allow", parse_host_pattern);
+      made.host = document_.parsed(node, "allow", parse_host_pattern);
       return made;
     }
     Keys keys{"methods", "paths", "encoded_slashes"};
     if (has_host) keys.insert(keys.begin(), {"host", "port"});
-    require_map(node, keys, has_host ? "host" : "");
-    take(node, "host", made.host, parse_host_pattern);
-    take(node, "encoded_slashes", made.allows_encoded_slashes, spec::parse_switch);
+    document_.require_map(node, keys, has_host ? "host" : "");
+    document_.take(node, "host", made.host, parse_host_pattern);
+    document_.take(node, "encoded_slashes", made.allows_encoded_slashes, spec::parse_switch);
     made.ports = each(node, "port", parse_count<std::uint16_t>, made.ports);
     made.methods = each(node, "methods", parse_method, made.methods);
     made.paths = each(node, "paths", parse_path_pattern, made.paths);
@@ -140,24 +109,24 @@ class PolicyReader {
 
   void read_secret(const YamlNode& node, Keys keys, Credential& credential) {
     keys.insert(keys.begin(), {"env", "file", "command", "expires"});
-    require_map(node, keys);
+    document_.require_map(node, keys);
     SecretSource source{.variables = each(node, "env", name_of("_")),
                         .command = each(node, "command", as_written),
                         .folder = folder_};
-    take(node, "file", source.file, host_path());
-    take(node, "expires", source.lifetime, parse_duration);
+    document_.take(node, "file", source.file, host_path());
+    document_.take(node, "expires", source.lifetime, parse_duration);
     if (std::ranges::count(std::array{source.variables.empty(), source.file.empty(), source.command.empty()},
                            false) != 1)
       document_.refuse(node, "a secret has exactly one of env, file and command", "write {env: NAME}");
     credential.secret = std::make_shared<Secret>(std::move(source));
     credential.variables = each(node, "as", name_of("_"), credential.variables);
     if (const auto* header = find(node, "header"))
-      credential.headers = {lower_case(parsed(*header, "header", name_of("-_")))};
+      credential.headers = {lower_case(document_.parsed(*header, "header", name_of("-_")))};
   }
 
   void read_upstream(const YamlNode& node, const Keys& more_secret_keys, Upstream& upstream) {
-    take(node, "url", upstream.url, parse_base_url);
-    take(node, "ca_file", upstream.ca_file, host_path());
+    document_.take(node, "url", upstream.url, parse_base_url);
+    document_.take(node, "ca_file", upstream.ca_file, host_path());
     if (const auto* secret = find(node, "secret"))
       read_secret(*secret, more_secret_keys, upstream.credential);
   }
@@ -165,31 +134,31 @@ class PolicyReader {
   std::optional<Provider> provider(const YamlNode& node) {
     const bool is_short = node.kind == YamlNode::Kind::scalar;
     if (!is_short)
-      require_map(node, {"profile", "repos", "branch_prefix", "secret", "url", "api_url", "ca_file"},
-                  "profile");
-    auto made = parsed(is_short ? node : *find(node, "profile"), "profile", provider_for);
+      document_.require_map(
+          node, {"profile", "repos", "branch_prefix", "secret", "url", "api_url", "ca_file"}, "profile");
+    auto made = document_.parsed(is_short ? node : *find(node, "profile"), "profile", provider_for);
     if (!made) return made;
     auto& found = *made;
     read_upstream(node, {}, found);
     move_provider(found, Url{found.url});
-    take(node, "api_url", found.api_url, parse_base_url);
-    take(node, "branch_prefix", found.branch_prefix, parse_branch_prefix);
+    document_.take(node, "api_url", found.api_url, parse_base_url);
+    document_.take(node, "branch_prefix", found.branch_prefix, parse_branch_prefix);
     found.repositories =
         each(node, "repos", [&](const std::string& text) { return parse_repository(found, text); });
     if (found.repositories.empty())
-      found.repositories = at(node, "repos", [&] { return repositories_among(found, remotes_()); });
+      found.repositories = document_.at(node, "repos", [&] { return repositories_among(found, remotes_()); });
     return made;
   }
 
   Inference inference(const YamlNode& node) {
-    require_map(node, {"url", "model", "secret", "max_requests", "ca_file"}, "url");
+    document_.require_map(node, {"url", "model", "secret", "max_requests", "ca_file"}, "url");
     Inference made;
     made.credential = {.label = "inference",
                        .headers = {"authorization", "x-api-key"},
                        .variables = {"OPENAI_API_KEY", "ANTHROPIC_API_KEY"}};
     read_upstream(node, {"header"}, made);
-    take(node, "model", made.model, as_written);
-    take(node, "max_requests", made.most_requests, parse_count<std::uint64_t>);
+    document_.take(node, "model", made.model, as_written);
+    document_.take(node, "max_requests", made.most_requests, parse_count<std::uint64_t>);
     return made;
   }
 
@@ -201,10 +170,10 @@ class PolicyReader {
     for (std::size_t index = 0; index < map.items.size(); index += 2) {
       const auto& node = *map.items[index + 1];
       auto& made = all.emplace_back();
-      made.name = lower_case(parsed(*map.items[index], "services", name_of("-")));
+      made.name = lower_case(document_.parsed(*map.items[index], "services", name_of("-")));
       if (made.name == "inference" || std::ranges::count(all, made.name, &Service::name) > 1)
         document_.refuse(*map.items[index], "the name " + in_quotes(made.name) + " is taken", "pick another");
-      require_map(node, {"url", "rules", "secret", "ca_file"}, "url");
+      document_.require_map(node, {"url", "rules", "secret", "ca_file"}, "url");
       made.credential.label = "service " + made.name;
       read_upstream(node, {"as", "header"}, made);
       const auto name = "services." + made.name;
@@ -216,11 +185,12 @@ class PolicyReader {
   }
 
   wire::Confinement filesystem(const YamlNode& node) {
-    require_map(node, {"landlock", "read_only", "read_write"});
+    document_.require_map(node, {"landlock", "read_only", "read_write"});
     wire::Confinement made{.read_only = each(node, "read_only", workspace::normal_guest_path, {"/"}),
                            .read_write = each(node, "read_write", workspace::normal_guest_path)};
-    take(node, "landlock", made.is_strict,
-         [](const std::string& text) { return names<bool>("best-effort", "strict").parse(text, "a mode"); });
+    document_.take(node, "landlock", made.is_strict, [](const std::string& text) {
+      return names<bool>("best-effort", "strict").parse(text, "a mode");
+    });
     if (made.read_write.empty() && find(node, "read_write") != nullptr) made.read_write = {"/dev/null"};
     return made;
   }

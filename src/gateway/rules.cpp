@@ -25,7 +25,7 @@ std::string describe_secret(const Upstream& upstream) {
 
 bool Rule::covers(const Site& site) const {
   const bool has_host = host.starts_with('*') ? site.host.ends_with(host.substr(1)) : site.host == host;
-  return has_host && std::ranges::count(ports, site.port) > 0;
+  return has_host && (has_every_port || std::ranges::count(ports, site.port) > 0);
 }
 
 bool Rule::allows(const Request& request) const {

@@ -26,6 +26,8 @@ struct Rule {
   std::vector<std::string> paths{"/**"};
   /// Servers differ on whether `%2F` ends a segment.
   bool allows_encoded_slashes = false;
+  /// No policy file can ask for this.
+  bool has_every_port = false;
 
   [[nodiscard]] bool covers(const Site& site) const;
   /// Goes by the method and the path alone.
@@ -83,6 +85,8 @@ struct Rules {
   std::optional<Inference> inference{};
   std::vector<Service> services{};
   std::optional<wire::Confinement> filesystem{};
+  /// A task's network mode: of all the above, only the model and the hosts that these cover are left.
+  std::optional<std::vector<Rule>> only_hosts{};
 
   [[nodiscard]] std::vector<const Upstream*> upstreams() const;
   [[nodiscard]] std::vector<std::shared_ptr<Secret>> secrets() const;

@@ -76,6 +76,8 @@ class Boot {
   [[nodiscard]] engine::ContainerRequest container_request() const {
     auto request = sandbox_request(spec_, record_, origin_, folder_, access_);
     request.labels = container_.labels;
+    request.network_of = order_.company.network_of;
+    std::ranges::copy(order_.company.volumes, std::back_inserter(request.volumes));
     if (order_.heritage == nullptr) return request;
     for (const auto& volume : order_.heritage->volumes) request.volumes.push_back({volume});
     return request;
@@ -102,6 +104,7 @@ class Boot {
 
   void create() {
     folder_.create(origin_.image.id);
+    for (const auto& volume : order_.company.volumes) folder_.note(Shared::volume, volume.name);
     if (order_.waits_in_pool) folder_.set_waiting(true);
     if (!order_.waits_in_pool && order_.heritage == nullptr) made_->begin_fills();
     auto created = create_container();

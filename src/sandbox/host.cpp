@@ -197,7 +197,10 @@ void Manager::Host::remove(const engine::Container& container) const {
 void Manager::Host::remove_remains(const std::string& instance) const {
   const auto folder = state.of(instance);
   const auto record = folder.load().value_or(sandbox::Record{});
+  for (const auto& volume : folder.noted(sandbox::Shared::volume)) engine->remove_volume(volume);
+  const auto images = folder.noted(sandbox::Shared::image);
   remove_folder(*this, folder);
+  for (const auto& image : images) engine->remove_image(image, engine::Parents::keep);
   for (const auto& image : record.fork_images) engine->remove_image(image, engine::Parents::keep);
   folder.drop_claim();
 }

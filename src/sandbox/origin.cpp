@@ -14,35 +14,27 @@
 #include "wire/config.h"
 #include "wire/json.h"
 #include "wire/output_buffer.h"
-#include "workspace/build_context.h"
 
 namespace sandboxctl::sandbox {
-namespace {
 
-// Gives the image's id, since a build beside this one may move the tag.
-std::string build_dockerfile(const Manager::Host& host, const Spec& spec, const std::stop_token& stop) {
-  const auto context = workspace::find_build_context(spec.build);
+std::string build_image(const Manager::Host& host, const workspace::BuildContext& context,
+                        engine::BuildRequest request) {
   const auto tar = make_spool(host.state.path());
   workspace::write_build_context(
       context, host.state.path(),
-      [&](std::string_view bytes) { write_all(tar.get(), bytes, "to the state folder"); }, stop);
+      [&](std::string_view bytes) { write_all(tar.get(), bytes, "to the state folder"); }, request.stop);
   ::lseek(tar.get(), 0, SEEK_SET);
 
   wire::OutputBuffer output{0, 4 * KiB};
-  const auto take = [&](std::string_view text) {
+  request.context = [&](std::span<char> buffer) { return read_or_fail(tar.get(), buffer); };
+  request.dockerfile = context.dockerfile;
+  request.on_output = [&](std::string_view text) {
     output.append(text);
     if (trim(text).empty()) return;
     host.tell(text.starts_with("Step ") ? EventLevel::progress : EventLevel::detail, printable(trim(text)));
   };
   try {
-    auto id = host.engine->build(
-        {.context = [&](std::span<char> buffer) { return read_or_fail(tar.get(), buffer); },
-         .dockerfile = context.dockerfile,
-         .reference = spec.image,
-         .platform = spec.platform,
-         .pulls_base = spec.pull == PullPolicy::always,
-         .on_output = take,
-         .stop = stop});
+    auto id = host.engine->build(request);
     host.tell(EventLevel::detail, "");
     return id;
   } catch (const StartError& error) {
@@ -51,9 +43,9 @@ std::string build_dockerfile(const Manager::Host& host, const Spec& spec, const 
   }
 }
 
-}  // namespace
-
-Identity Origin::account() const { return agent.uid != 0 ? agent : workspace::stand_in_for_root; }
+Identity Origin::account() const {
+  return agent.uid != 0 || stays_as_is ? agent : workspace::stand_in_for_root;
+}
 
 // What was written in a VOLUME is not in a commit.
 bool Origin::is_ready() const {
@@ -66,7 +58,14 @@ bool Origin::is_ready() const {
 }
 
 Origin find_origin(const Manager::Host& host, const Spec& spec, const std::stop_token& stop) {
-  Origin origin{.source = spec.build.empty() ? spec.image : build_dockerfile(host, spec, stop)};
+  Origin origin{.source = spec.image};
+  if (!spec.build.empty()) {
+    origin.source = build_image(host, workspace::find_build_context(spec.build),
+                                {.reference = spec.image,
+                                 .platform = spec.platform,
+                                 .pulls_base = spec.pull == PullPolicy::always,
+                                 .stop = stop});
+  }
   const auto policy = spec.build.empty() ? spec.pull : PullPolicy::never;
   origin.image =
       provision::obtain_image(*host.engine, {origin.source, policy, spec.platform}, host.tell, stop);

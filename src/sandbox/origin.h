@@ -4,6 +4,7 @@
 #include <string>
 
 #include "sandbox/host.h"
+#include "workspace/build_context.h"
 
 namespace sandboxctl::sandbox {
 
@@ -16,6 +17,8 @@ struct Origin {
   Identity agent{};
   /// `source` holds the server, the account, and all that the spec installs.
   bool is_prepared = false;
+  /// The image's accounts and settings stay as they are, so there is no `agent`.
+  bool stays_as_is = false;
 
   /// The ids of the account `agent`, which exists even when the agent is root.
   [[nodiscard]] Identity account() const;
@@ -23,6 +26,10 @@ struct Origin {
   [[nodiscard]] bool is_ready() const;
 };
 
+/// Builds with the rest of `request`, and gives the image's id, since a build beside this one may move the
+/// tag.
+std::string build_image(const Manager::Host& host, const workspace::BuildContext& context,
+                        engine::BuildRequest request);
 /// Pulls or builds a resolved spec's image.
 Origin find_origin(const Manager::Host& host, const Spec& spec, const std::stop_token& stop);
 /// Puts its prepared image in its place, if there is one.

@@ -62,6 +62,18 @@ std::unique_ptr<Sandbox::State> start_fork(const std::shared_ptr<const Manager::
       ->finish();
 }
 
+std::unique_ptr<Sandbox::State> start_as_is(const std::shared_ptr<const Manager::Host>& host, Spec spec,
+                                            const engine::Image& image, Company company,
+                                            const std::stop_token& stop) {
+  spec.root = true;
+  return boot({.host = host,
+               .spec = resolve(*host, spec),
+               .stop = stop,
+               .origin = {.image = image, .source = image.id, .stays_as_is = true},
+               .company = std::move(company)})
+      ->finish();
+}
+
 std::unique_ptr<Sandbox::State> start_builder(const std::shared_ptr<const Manager::Host>& host,
                                               const Spec& spec, const Origin& origin,
                                               const std::stop_token& stop) {

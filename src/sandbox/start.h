@@ -22,6 +22,11 @@ std::unique_ptr<Sandbox::State> start_builder(const std::shared_ptr<const Manage
                                               const Spec& spec, const Origin& origin,
                                               const std::stop_token& stop);
 
+/// Starts a container of a task, whose agent is root and whose image has been obtained.
+std::unique_ptr<Sandbox::State> start_as_is(const std::shared_ptr<const Manager::Host>& host, Spec spec,
+                                            const engine::Image& image, Company company,
+                                            const std::stop_token& stop);
+
 std::unique_ptr<Sandbox::State> start_fork(const std::shared_ptr<const Manager::Host>& host, const Spec& spec,
                                            const Heritage& heritage, const std::stop_token& stop);
 

@@ -121,11 +121,13 @@ void Starting::set_up_tools() const {
 
 void Starting::run_entrypoint() const {
   const auto& image = order.origin.image;
-  if (image.command.empty()) {
+  auto argv = image.entrypoint;
+  argv.insert(argv.end(), image.command.begin(), image.command.end());
+  if (argv.empty()) {
     fail(ErrorCode::invalid_argument, "the image has no ENTRYPOINT or CMD", "leave out --run-entrypoint");
   }
   const wire::CommandRequest request{.kind = wire::CommandKind::exec,
-                                     .argv = image.command,
+                                     .argv = argv,
                                      .user = image.user.empty() ? "0" : image.user,
                                      .cwd = image.workdir.empty() ? "/" : image.workdir,
                                      .log_output = true};

@@ -23,6 +23,14 @@ struct Heritage {
   std::optional<GatewayPlan> gateway{};
 };
 
+/// What the containers of one task share.
+struct Company {
+  /// As in engine::ContainerRequest.
+  std::string network_of{};
+  /// Each has a name, and goes with the last container that has it.
+  std::vector<engine::Volume> volumes{};
+};
+
 /// What one start is asked for.
 struct Order {
   std::shared_ptr<const Manager::Host> host;
@@ -36,6 +44,7 @@ struct Order {
   std::vector<std::string> warnings{};
   /// Only under a policy.
   std::optional<GatewayPlan> gateway{};
+  Company company{};
 
   /// Sets `gateway` if the spec has a policy, and checks the one against the other.
   void read_policy();

@@ -12,6 +12,7 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/folder.h"
+#include "base/names.h"
 #include "base/sha256.h"
 #include "sandbox/labels.h"
 #include "wire/config.h"
@@ -20,6 +21,8 @@ namespace sandboxctl::sandbox {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr auto note_files = names<Shared>("shared-volumes", "shared-images");
 
 constexpr auto record_name = "record.json";
 constexpr std::string_view pool_prefix = "pool-";
@@ -125,6 +128,19 @@ void SandboxFolder::set_waiting(bool waits) const {
 }
 
 std::string SandboxFolder::image() const { return read_whole_file(path_ / "image").value_or(""); }
+
+void SandboxFolder::note(Shared kind, const std::string& name) const {
+  auto names = noted(kind);
+  names.push_back(name);
+  replace_file(path_ / note_files.of(kind), join(names, "\n"));
+}
+
+std::vector<std::string> SandboxFolder::noted(Shared kind) const {
+  const auto text = read_whole_file(path_ / note_files.of(kind));
+  if (!text) return {};
+  const auto names = split(*text, '\n');
+  return {names.begin(), names.end()};
+}
 
 bool SandboxFolder::is_of_another_machine() const {
   const auto noted = read_whole_file(path_ / "machine");

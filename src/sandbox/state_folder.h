@@ -10,6 +10,9 @@
 
 namespace sandboxctl::sandbox {
 
+/// What several sandboxes may use, and the last of them removes.
+enum class Shared { volume, image };
+
 /// One sandbox's files on the host. No sandbox sees the folder itself, only its door and its layers.
 class SandboxFolder {
  public:
@@ -24,6 +27,8 @@ class SandboxFolder {
   /// The claim must exist. `image` is noted for the day when only a helper container can remove the files.
   void create(const std::string& image) const;
   [[nodiscard]] std::string image() const;
+  void note(Shared kind, const std::string& name) const;
+  [[nodiscard]] std::vector<std::string> noted(Shared kind) const;
   /// A home folder can be on several machines, none of which sees the others' locks or containers.
   [[nodiscard]] bool is_of_another_machine() const;
   /// Makes the server watch this claim, once the one that it watches is closed. Empty is no owner.

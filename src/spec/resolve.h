@@ -11,7 +11,7 @@ namespace sandboxctl::spec {
 /// The labels that start with this are ours.
 inline constexpr std::string_view label_prefix = "sandboxctl.";
 
-inline bool is_guarded(const Spec& spec) { return spec.policy || !spec.providers.empty(); }
+inline bool is_guarded(const Spec& spec) { return spec.policy || !spec.providers.empty() || spec.bridge; }
 
 /// Checks what needs no look at the host's files. Throws UsageError.
 void check_values(const Spec& spec);

@@ -65,6 +65,23 @@ void YamlDocument::require_first_version(const std::string& key) const {
   }
 }
 
+void YamlDocument::require_map(const YamlNode& node, const std::vector<std::string>& keys,
+                               const std::string& needed) const {
+  if (node.kind != Kind::map) refuse(node, "this must be a map of keys", "use these: " + join(keys, ", "));
+  require_known(node, keys);
+  if (!needed.empty() && find(node, needed) == nullptr)
+    refuse(node, in_quotes(needed) + " is missing", "add it");
+}
+
+std::vector<const YamlNode*> items_of(const YamlNode& map, const std::string& key) {
+  const auto* node = find(map, key);
+  if (node == nullptr) return {};
+  if (node->kind != Kind::list) return {node};
+  std::vector<const YamlNode*> all(node->items.size());
+  std::ranges::transform(node->items, all.begin(), [](const auto& item) { return item.get(); });
+  return all;
+}
+
 const YamlNode* find(const YamlNode& map, const std::string& key) {
   for (std::size_t at = 0; at < map.items.size(); at += 2) {
     if (map.items[at]->text == key && map.items[at + 1]->kind != Kind::null) return map.items[at + 1].get();

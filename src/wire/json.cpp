@@ -69,6 +69,12 @@ bool Fields::is_null(const std::string& key) const {
   return object_->contains(key) && object_->at(key).is_null();
 }
 
+std::vector<std::string> Fields::keys() const {
+  std::vector<std::string> all;
+  for (const auto& member : object_->items()) all.push_back(member.key());
+  return all;
+}
+
 void Fields::require(const std::string& key) const {
   if (!has(key)) fail(blame_, in_quotes(key) + " is missing", "add it to the JSON object");
 }

@@ -34,6 +34,7 @@ class Fields {
   [[nodiscard]] bool has(const std::string& key) const;
   /// Tells a null member from a missing one.
   [[nodiscard]] bool is_null(const std::string& key) const;
+  [[nodiscard]] std::vector<std::string> keys() const;
   void require(const std::string& key) const;
 
   std::string text(const std::string& key, std::string_view fallback = {});

@@ -74,6 +74,31 @@ std::string to_json(const Error& error) { return wire::encode(error); }
 
 namespace wire {
 
+int status_for(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::invalid_argument:
+      return 400;
+    case ErrorCode::unauthorized:
+      return 401;
+    case ErrorCode::permission_denied:
+      return 403;
+    case ErrorCode::not_found:
+    case ErrorCode::no_such_process:
+    case ErrorCode::unknown_user:
+      return 404;
+    case ErrorCode::limit_exceeded:
+      return 413;
+    case ErrorCode::resource_exhausted:
+      return 429;
+    case ErrorCode::internal:
+      return 500;
+    case ErrorCode::no_space:
+      return 507;
+    default:
+      return 409;
+  }
+}
+
 std::string encode(const Health& health) {
   return dump({{"status", health.ready ? "ready" : "starting"},
                {"protocol", health.protocol},

@@ -13,6 +13,9 @@
 // What the server answers. Decoders throw protocol_error, and pass over fields that they do not know.
 namespace sandboxctl::wire {
 
+/// The HTTP status that tells of an error.
+int status_for(ErrorCode code);
+
 struct Health {
   bool ready = false;
   int protocol = 0;

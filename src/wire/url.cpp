@@ -41,6 +41,17 @@ std::string percent_encode(std::string_view text) {
   return encoded;
 }
 
+std::optional<std::string_view> match_route(std::string_view pattern, std::string_view path) {
+  const auto wanted = split(pattern, '/');
+  const auto given = split(path, '/');
+  std::string_view argument;
+  const auto same = [&](std::string_view expected, std::string_view part) {
+    if (expected == "*") argument = part;
+    return expected == "*" ? !part.empty() : expected == part;
+  };
+  return std::ranges::equal(wanted, given, same) ? std::optional{argument} : std::nullopt;
+}
+
 std::string make_target(std::string_view path, const Query& query) {
   std::string target{path};
   for (const auto& [key, value] : query) {

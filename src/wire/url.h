@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,9 @@ struct Target {
 std::string percent_encode(std::string_view text);
 /// Throws UsageError.
 std::string percent_decode(std::string_view text);
+
+/// Gives what `*` stands for, or an empty string if the pattern has none.
+std::optional<std::string_view> match_route(std::string_view pattern, std::string_view path);
 
 /// `path` must be encoded already. Empty values are left out.
 std::string make_target(std::string_view path, const Query& query);

@@ -28,9 +28,9 @@ TEST_CASE("an image with glibc 2.17 starts") {
 TEST_CASE("dnf installs from a local repository, beside a broken one, and removes") {
   Rig rig;
   const auto image = rig.derive_image("sandboxctl-local/dnf", make_rpm_repository);
-  const PerDistribution greeter{{"fedora", {"greeter"}}};
+  const PerDistribution packages{{"fedora", {"greeter"}}};
   auto box = rig.start(
-      {.image = image, .tools = {{.name = "greeter", .packages = greeter, .uninstall_packages = greeter}}});
+      {.image = image, .tools = {{.name = "greeter", .packages = packages, .uninstall_packages = packages}}});
   CHECK(sh(box, "greet hello") == "hello\n");
   CHECK(as_root(box, "rpm -q greeter") == "greeter-1-1.noarch\n");
   box.uninstall_tool("greeter");

@@ -1,3 +1,3 @@
 add_executable(fuzzers fuzzers.cpp)
-target_link_libraries(fuzzers PRIVATE shell_server_core sandboxctl_gateway sandboxctl_mcp)
+target_link_libraries(fuzzers PRIVATE shell_server_core sandboxctl_sandbox sandboxctl_mcp)
 target_link_options(fuzzers PRIVATE -fsanitize=fuzzer)

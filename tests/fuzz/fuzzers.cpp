@@ -1,5 +1,6 @@
 // A libFuzzer target for each parser that we wrote. FUZZ_TARGET picks one; without it, they are listed.
 // A parser may throw an Error. Anything else that it throws, or a broken property, is a fault.
+#include <cmath>
 #include <cstdlib>
 #include <iostream>
 #include <map>
@@ -13,6 +14,11 @@
 #include "engine/docker/credentials.h"
 #include "engine/docker/formats.h"
 #include "engine/docker/transport.h"
+#include "eval/bridge/request.h"
+#include "eval/task/compose.h"
+#include "eval/task/toml.h"
+#include "eval/task/variables.h"
+#include "eval/trial/outcome.h"
 #include "gateway/inference.h"
 #include "gateway/io/messages.h"
 #include "gateway/policy_file.h"
@@ -223,11 +229,33 @@ void model_body(Bytes input) {
   must_hold(wire::Json::parse(gateway::with_model(input, "m")).at("model") == "m");
 }
 
+void task_files(Bytes input) {
+  const Environment variables{{"A", "a"}};
+  try_each(
+      input, [](Bytes bytes) { eval::parse_toml(bytes, "file"); },
+      [&](Bytes bytes) {
+        eval::read_compose(bytes, "/missing/file", "/missing", {.name = "main"}, variables);
+      },
+      [&](Bytes bytes) { eval::interpolate(bytes, variables); });
+}
+
+void evaluation(Bytes input) {
+  for (const bool is_json : {false, true}) {
+    try {
+      for (const auto& reward : eval::parse_rewards(input, is_json)) must_hold(std::isfinite(reward.second));
+    } catch (const eval::Failure&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer
+    }
+  }
+  const auto request = encode(eval::decode_request(input));
+  must_hold(encode(eval::decode_request(request)) == request);
+}
+
 const std::map<std::string, void (*)(Bytes)>& targets() {
   static const std::map<std::string, void (*)(Bytes)> all{
       {"engine_replies", engine_replies},
       {"engine_settings", engine_settings},
       {"env_file", [](Bytes input) { spec::parse_env_file(input, "file"); }},
+      {"evaluation", evaluation},
       {"flags", [](Bytes input) { try_each(input, parse_duration, parse_size, parse_mount, parse_port); }},
       {"frames", frames},
       {"graphql", graphql},
@@ -244,6 +272,7 @@ const std::map<std::string, void (*)(Bytes)>& targets() {
       {"requests", requests},
       {"results", results},
       {"shell_reports", [](Bytes input) { server::ShellReportReader{}.feed(input); }},
+      {"task_files", task_files},
       {"text", text},
       {"tree_stream", tree_stream},
       {"url", url},

@@ -22,7 +22,8 @@ def copy_examples(folder):
     """With a local image in place of Docker Hub's."""
     shutil.copytree(EXAMPLES, folder)
     for file in filter(Path.is_file, folder.rglob("*")):
-        file.write_bytes(file.read_bytes().replace(b"ubuntu:24.04", DEBIAN.encode()))
+        text = file.read_bytes().replace(b"ubuntu:24.04", DEBIAN.encode())
+        file.write_bytes(text.replace(b"python:3.12-slim", DEVCONTAINER.encode()))
     return folder
 
 

@@ -46,7 +46,7 @@ def test_each_method_of_the_cpp_api_is_there_and_documented(header, classes):
     text = (EXAMPLES.parent / f"include/sandboxctl/{header.lower()}.h").read_text()
     public = re.sub(r"//.*", "", text).split(f"class {header} {{")[1].split("private:")[0]
     # Those that are left out are attributes or constructors here.
-    methods = set(re.findall(r"[\w>&] ([a-z_]+)\(", public)) - {"name", "id", "start", "attach", "pool"}
+    methods = set(re.findall(r"[\w>&] ([a-z_]+)\(", public)) - {"name", "id", "start", "attach", "pool", "bridge"}
     assert methods & {"info", "inspect"}
     for kind in classes:
         assert [name for name in methods if not (hasattr(kind, name) and getattr(kind, name).__doc__)] == []

@@ -233,6 +233,8 @@ class Handler(BaseHTTPRequestHandler):
     def serve_model(self):
         if self.credential() != MODEL_KEY:
             self.reply({"error": {"message": "wrong key"}}, 401)
+        elif self.route == "/v1/embeddings":
+            self.reply({"data": []})
         else:
             self.stream(self.anthropic_events() if self.route == "/v1/messages" else self.openai_events())
 

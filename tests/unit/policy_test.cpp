@@ -123,7 +123,8 @@ TEST_CASE("an error in a policy gives the line and the next step") {
     paths += "/a,";
     rules += "*r,";
   }
-  CHECK_FAILS(read("allow: [&r {host: a, paths: [" + paths + "]}, " + rules + "]"), "over 10000 items");
+  const auto text = "allow: [&r {host: a, paths: [" + paths + "]}, " + rules + "]";
+  CHECK_FAILS(read(text), "over 10000 items");
   CHECK(read("\xEF\xBB\xBF"
              "allow:\r\n  - host: a.test\r\n") == read("allow: [a.test]"));
   CHECK(describe_policy({.policy = load_policy(SOURCE_DIR "/examples/policy.yaml")}).size() > 4);

@@ -127,8 +127,8 @@ TEST_CASE("a pull request is judged by what the GraphQL does") {
              Has("must be a draft"));
   CHECK_THAT(judged_graphql("mutation($d: Boolean = true) { " + open + " }", {{"d", nullptr}}),
              Has("must be a draft"));
-  CHECK_THAT(judged_graphql("mutation($d: Boolean = true) { a: " + open + " b: " + open + " }"),
-             Has("only one"));
+  const auto twice = "mutation($d: Boolean = true) { a: " + open + " b: " + open + " }";
+  CHECK_THAT(judged_graphql(twice), Has("only one"));
   CHECK_THAT(judged_graphql("mutation($d: Boolean = true) { " + open +
                             " ...F @skip(if: true) } fragment F on M { deleteRef { id } }"),
              Has("'deleteRef' is not allowed"));

@@ -34,16 +34,16 @@ TEST_CASE("frames come out whole however the stream is cut") {
 TEST_CASE("an output buffer keeps the head and the tail") {
   std::mt19937 random{2};
   for (unsigned round = 0; round < 300; ++round) {
-    const std::size_t head = random() % 50;
-    const std::size_t tail = random() % 50;
-    wire::OutputBuffer buffer{head, tail};
+    const std::size_t first = random() % 50;
+    const std::size_t last = random() % 50;
+    wire::OutputBuffer buffer{first, last};
     std::string all;
     for (auto count = random() % 8; count > 0; --count) {
       const auto piece = random_bytes(random() % 70, round);
       buffer.append(piece);
       all += piece;
     }
-    const auto kept = all.size() <= head + tail ? all : all.substr(0, head) + all.substr(all.size() - tail);
+    const auto kept = all.size() <= first + last ? all : all.substr(0, first) + all.substr(all.size() - last);
     const auto from = random() % (kept.size() + 1);
     REQUIRE(buffer.slice(from, 30) == kept.substr(from, 30));
     REQUIRE(buffer.dropped() == all.size() - kept.size());

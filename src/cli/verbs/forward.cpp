@@ -1,18 +1,9 @@
-#include <condition_variable>
-#include <mutex>
 
 #include "interrupts.h"
 #include "verb.h"
 
 namespace sandboxctl::cli {
 namespace {
-
-// Gives true once a signal has come.
-bool wait_for_stop(const std::stop_token& stop, std::chrono::seconds limit) {
-  std::mutex mutex;
-  std::unique_lock lock{mutex};
-  return std::condition_variable_any{}.wait_for(lock, stop, limit, [&] { return stop.stop_requested(); });
-}
 
 int forward(const Context& context, const std::vector<std::string>& operands) {
   std::vector<Port> ports;
@@ -27,7 +18,7 @@ int forward(const Context& context, const std::vector<std::string>& operands) {
     Console::print_line(context.console.json ? to_json(port) : describe(port));
   }
   // The call throws once the sandbox is gone.
-  while (!wait_for_stop(interrupts.token(), std::chrono::seconds{1})) std::ignore = sandbox.processes();
+  while (!interrupts.wait_for(std::chrono::seconds{1})) std::ignore = sandbox.processes();
   return interrupts.exit_status().value_or(0);
 }
 

@@ -14,6 +14,7 @@ struct RunOptions {
   CommandFlags command;
   std::vector<Output> outputs;
   bool applies = false;
+  BridgeOptions bridge;
 };
 
 Output parse_output(const std::string& text) {
@@ -38,13 +39,29 @@ void bring_back(const Console& console, const Sandbox& sandbox, const Output& ou
   }
 }
 
+std::optional<Bridge> start_bridge(const Context& context, const Manager& manager,
+                                   const RunOptions& options) {
+  if (options.bridge.catalog.empty()) {
+    if (options.bridge.jobs == BridgeOptions{}.jobs) return std::nullopt;
+    fail(ErrorCode::invalid_argument, "--jobs is for the results of a bridge", "add --bridge CATALOG");
+  }
+  if (options.spec.bridge)
+    fail(ErrorCode::invalid_argument, "both --bridge and --bridge-url are given", "keep one");
+  auto bridge = manager.bridge(options.bridge);
+  context.console.tell(EventLevel::progress,
+                       "evaluations go through the bridge, into " + absolute(options.bridge.jobs).string());
+  return bridge;
+}
+
 int run(const Context& context, const RunOptions& options) {
   if (options.command.line.has_value() != context.program.empty()) {
     fail(ErrorCode::invalid_argument, "run needs exactly one command",
          "give either -c LINE or -- PROGRAM ARG...");
   }
   CommandRunner runner{context, options.command};
-  auto sandbox = context.manager().start(options.spec, runner.stop_token());
+  const auto manager = context.manager();
+  const auto bridge = start_bridge(context, manager, options);
+  auto sandbox = manager.start(bridge ? bridge->admit(options.spec) : options.spec, runner.stop_token());
   Epilogue epilogue{context.console, sandbox};
   int status = own_failure;
   const bool has_run = epilogue.attempt([&] { status = runner.run_in(sandbox); });
@@ -67,6 +84,9 @@ Verb run_verb() {
   flags.push_back(apply_flag(options->applies));
   flags.push_back({"-o,--output", "GUEST:HOST", "Copy this out afterwards, also if the command fails",
                    [options](const std::string& text) { options->outputs.push_back(parse_output(text)); }});
+  flags.push_back({"--bridge", "CATALOG", "Let the sandbox run evaluations of these tasks, at bridge.local",
+                   store(options->bridge.catalog)});
+  flags.push_back({"--jobs", "DIR", "Where their results go (default: jobs)", store(options->bridge.jobs)});
   add_command_flags(flags, options->command);
   return {
       .name = "run",

@@ -110,12 +110,14 @@ class DockerEngine final : public Engine {
       request.on_output(line.step.status.empty() || line.step.done > 0 ? line.output
                                                                        : line.step.status + "\n");
     });
+    auto arguments = request.arguments;
+    arguments.merge(proxy_variables());
     const auto target = make_target("/build", {{"t", request.reference},
                                                {"dockerfile", request.dockerfile},
                                                {"forcerm", "1"},
                                                {"platform", request.platform},
                                                {"pull", request.pulls_base ? "1" : "0"},
-                                               {"buildargs", build_arguments(proxy_variables())}});
+                                               {"buildargs", build_arguments(arguments)}});
     const auto response = api_.send({.method = "POST",
                                      .target = target,
                                      .content_type = "application/x-tar",
@@ -198,6 +200,15 @@ class DockerEngine final : public Engine {
     if (response.ok()) return;
     if (contains(response.body, "in use")) fail(ErrorCode::name_in_use, complaint_of(response));
     fail_with(response);
+  }
+
+  void remove_volume(const std::string& name) override {
+    const auto response = api_.send({.method = "DELETE", .target = "/volumes/" + name});
+    if (!response.ok() && response.status != 404 && response.status != 409) fail_with(response);
+  }
+
+  std::uint64_t written_bytes(const std::string& id) override {
+    return get_if_present("/containers/" + id + "/json?size=1", read_written_bytes).value_or(0);
   }
 
   void halt(const std::string& id) override {

@@ -23,10 +23,14 @@ Json parse(std::string_view body) {
 }
 
 Json volume_mount(const Volume& volume) {
-  Json options{{"NoCopy", true}};
+  Json options{{"NoCopy", volume.name.empty()}};
   if (volume.overlay)
     options["DriverConfig"] = {{"Name", "local"}, {"Options", overlay_options(*volume.overlay)}};
-  return {{"Type", "volume"}, {"Target", volume.target}, {"VolumeOptions", options}};
+  return {{"Type", "volume"},
+          {"Source", volume.name},
+          {"Target", volume.target},
+          {"ReadOnly", volume.read_only},
+          {"VolumeOptions", options}};
 }
 
 Json assignments(const Environment& env) {
@@ -59,6 +63,7 @@ Json host_config(const ContainerRequest& request) {
   if (request.host_files != HostFiles::none) config["SecurityOpt"].push_back("label=disable");
   if (!request.runtime.empty()) config["Runtime"] = request.runtime;
   if (request.network != "open") config["NetworkMode"] = request.network;
+  if (!request.network_of.empty()) config["NetworkMode"] = "container:" + request.network_of;
   if (request.cpus) config["NanoCpus"] = std::llround(*request.cpus * 1e9);
   if (request.memory) config["Memory"] = config["MemorySwap"] = *request.memory;
   if (request.shm_size) config["ShmSize"] = *request.shm_size;
@@ -85,6 +90,19 @@ std::vector<Port> published_ports(const Json& container) {
     }
   }
   return ports;
+}
+
+// Times are in nanoseconds, and zero is the default.
+Healthcheck read_healthcheck(Fields fields) {
+  Healthcheck check{.argv = healthcheck_argv(fields.texts("Test"))};
+  for (const auto& [key, time] : {std::pair{"Interval", &check.interval},
+                                  {"Timeout", &check.timeout},
+                                  {"StartPeriod", &check.start_period}}) {
+    if (const auto given = fields.integer(key, INT64_MIN); given > 0)
+      *time = std::chrono::milliseconds{given / 1'000'000};
+  }
+  if (const auto given = fields.integer("Retries", INT64_MIN); given > 0) check.retries = given;
+  return check;
 }
 
 StreamLine read_stream_line(std::string_view line) {
@@ -129,7 +147,7 @@ std::string create_body(const ContainerRequest& request) {
             {"Healthcheck", {{"Test", {"NONE"}}}},
             {"Labels", request.labels},
             // With NetworkMode alone the engine still sets up a network sandbox, which doubles the start.
-            {"NetworkDisabled", request.network == "none"},
+            {"NetworkDisabled", request.network == "none" && request.network_of.empty()},
             {"HostConfig", host_config(request)}};
   for (const auto& port : request.ports) {
     const auto key = std::to_string(port.guest) + "/tcp";
@@ -173,11 +191,12 @@ Image read_image(std::string_view body) {
               .architecture = fields.text("Architecture"),
               .user = config.text("User"),
               .workdir = config.text("WorkingDir"),
-              .command = config.texts("Entrypoint"),
+              .entrypoint = config.texts("Entrypoint"),
+              .command = config.texts("Cmd"),
+              .healthcheck = read_healthcheck(config.object("Healthcheck")),
               .labels = config.text_map("Labels")};
   const auto volumes = json.value(Json::json_pointer{"/Config/Volumes"}, Json{});
   for (const auto& volume : volumes.items()) image.volumes.push_back(volume.key());
-  std::ranges::move(config.texts("Cmd"), std::back_inserter(image.command));
   for (const auto& assignment : config.texts("Env")) {
     if (assignment.starts_with("PATH=")) image.path = assignment.substr(5);
   }
@@ -218,6 +237,11 @@ Container read_container(std::string_view body) {
           .goes_when_it_ends = fields.object("HostConfig").flag("AutoRemove")};
 }
 
+std::uint64_t read_written_bytes(std::string_view body) {
+  const auto json = parse(body);
+  return static_cast<std::uint64_t>(std::max<std::int64_t>(Fields{json, blame}.integer("SizeRw", -1), 0));
+}
+
 std::vector<Container> read_containers(std::string_view body) {
   std::vector<Container> containers;
   for (const auto& item : parse(body)) {
@@ -249,7 +273,8 @@ Traits read_traits(std::string_view body) {
                 .architecture = printable(fields.text("Architecture")),
                 .is_rootless = has_option("rootless") || fields.flag("Rootless"),
                 .remaps_users = has_option("userns"),
-                .has_selinux = has_option("selinux")};
+                .has_selinux = has_option("selinux"),
+                .cores = fields.number("NCPU")};
   for (const auto& [limit, key] :
        Labels{{"cpus", "CpuCfsQuota"}, {"memory", "MemoryLimit"}, {"pids", "PidsLimit"}}) {
     if (!fields.flag(key) || fields.text("CgroupDriver") == "none") traits.missing_limits.push_back(limit);

@@ -15,12 +15,13 @@ using wire::Json;
 
 // With no name, it goes with the container.
 Json volume_of(const Volume& volume) {
-  std::vector<std::string> options{"nocopy"};
+  std::vector<std::string> options{volume.name.empty() ? "nocopy" : "copy"};
+  if (volume.read_only) options.emplace_back("ro");
   if (volume.overlay) {
     for (const auto& [key, value] : overlay_options(*volume.overlay))
       options.push_back(std::string{"volume-opt="}.append(key).append("=").append(value));
   }
-  return {{"Dest", volume.target}, {"Options", options}};
+  return {{"Name", volume.name}, {"Dest", volume.target}, {"Options", options}};
 }
 
 void add_mounts(Json& body, const ContainerRequest& request) {
@@ -36,7 +37,9 @@ void add_mounts(Json& body, const ContainerRequest& request) {
 }
 
 void add_network(Json& body, const ContainerRequest& request) {
-  if (request.network == "none" || request.network == "host") {
+  if (!request.network_of.empty()) {
+    body["netns"] = {{"nsmode", "container"}, {"value", request.network_of}};
+  } else if (request.network == "none" || request.network == "host") {
     body["netns"]["nsmode"] = request.network;
   } else if (request.network != "open") {
     body["netns"]["nsmode"] = "bridge";

@@ -36,24 +36,6 @@ gateway::Rules rules_in_view(Spec spec) {
   return sandbox::plan_for(spec).rules();
 }
 
-void refuse_exposure(const Spec& spec, const gateway::Secret& secret) {
-  const auto& source = secret.source;
-  for (const auto& mount : spec.mounts) {
-    if (!source.file.empty() && workspace::is_within(fs::weakly_canonical(source.file), mount.host))
-      workspace::refuse_mount(mount, "it holds the secret " + secret.describe(),
-                              "keep that file outside all mounts");
-  }
-  for (const auto& name : source.variables) {
-    const auto value = variable(name.c_str()).value_or("");
-    for (const auto& [key, given] : spec.env) {
-      if (value.size() < gateway::limits::shortest_scrubbed || !contains(given, value)) continue;
-      fail(ErrorCode::invalid_argument,
-           "the variable " + key + " would hand the secret " + secret.describe() + " to the agent",
-           "leave it out: the agent gets a placeholder");
-    }
-  }
-}
-
 std::string try_repository(const gateway::Provider& provider, const std::string& repository) {
   const auto& api = provider.api_url;
   const auto path = provider.brand == gateway::Brand::github
@@ -80,10 +62,29 @@ std::string try_repository(const gateway::Provider& provider, const std::string&
 
 sandbox::GatewayPlan sandbox::plan_for(const Spec& spec) {
   GatewayPlan plan{.policy = spec.policy.value_or(Policy{}), .providers = spec.providers};
+  if (spec.bridge) plan.bridge = {spec.bridge->url, fs::current_path() / spec.bridge->token_file};
   gateway::read_rules(plan.policy, plan.providers, [&] { return plan.remotes = origins_of(spec.mounts); });
   // The gateway runs in another folder.
   plan.policy.file = fs::absolute(plan.policy.file.empty() ? "policy" : plan.policy.file);
   return plan;
+}
+
+void sandbox::refuse_exposure(const Spec& spec, const gateway::Secret& secret) {
+  const auto& source = secret.source;
+  for (const auto& mount : spec.mounts) {
+    if (!source.file.empty() && workspace::is_within(fs::weakly_canonical(source.file), mount.host))
+      workspace::refuse_mount(mount, "it holds the secret " + secret.describe(),
+                              "keep that file outside all mounts");
+  }
+  for (const auto& name : source.variables) {
+    const auto value = variable(name.c_str()).value_or("");
+    for (const auto& [key, given] : spec.env) {
+      if (value.size() < gateway::limits::shortest_scrubbed || !contains(given, value)) continue;
+      fail(ErrorCode::invalid_argument,
+           "the variable " + key + " would hand the secret " + secret.describe() + " to the agent",
+           "leave it out: the agent gets a placeholder");
+    }
+  }
 }
 
 void sandbox::keep_secrets_out(Spec& spec, const gateway::Rules& rules) {

@@ -10,8 +10,10 @@ namespace sandboxctl::sandbox {
 /// Reads the policy and the providers of a spec that has either. Throws UsageError.
 GatewayPlan plan_for(const Spec& spec);
 
-/// Drops the variables that placeholders replace, and refuses any other variable or mount that holds a
-/// secret.
+/// Refuses a variable or a mount that holds it.
+void refuse_exposure(const Spec& spec, const gateway::Secret& secret);
+
+/// Drops the variables that placeholders replace, and does that for each secret.
 void keep_secrets_out(Spec& spec, const gateway::Rules& rules);
 
 /// For a resolved spec: does that, and protects the files that the policy names.

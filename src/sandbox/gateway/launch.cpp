@@ -5,10 +5,15 @@
 #include <array>
 
 #include "base/error.h"
+#include "client/files.h"
 #include "gateway/guest.h"
 #include "gateway/io/tls.h"
 #include "sandbox/gateway/audit_folder.h"
 #include "sandbox/labels.h"
+
+namespace sandboxctl::embedded {
+std::string_view bridge_client();
+}
 
 namespace sandboxctl::sandbox {
 namespace {
@@ -75,6 +80,10 @@ void guard(Starting& starting, GatewayPlan plan) {
   const auto reply =
       starting.client->call({.method = "PUT", .target = "/v1/guard", .body = body, .stop = order.stop});
   tell_enforcement(starting.record, wire::decode_enforcement(reply.body));
+  if (plan.bridge) {
+    client::write_file(*starting.client, "/usr/local/bin/sandboxctl-bridge",
+                       client::source_of(embedded::bridge_client()), {.user = "0", .mode = 0755});
+  }
   if (plan.remotes.empty()) return;
   for (const auto& provider : rules.providers)
     order.host->tell(EventLevel::progress,

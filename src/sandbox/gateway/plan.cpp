@@ -32,10 +32,30 @@ UniqueFd take_lock(const std::filesystem::path& file, GatewayLock lock, int comm
   return opened;
 }
 
+gateway::Service service_for(const BridgeLink& bridge) {
+  if (bridge.url.empty() || !bridge.token_file.has_filename())
+    fail(ErrorCode::invalid_argument, "a bridge needs both its URL and a token's file",
+         "give --bridge-url and --token-file");
+  gateway::Service service;
+  service.name = "bridge";
+  service.url = gateway::parse_url(bridge.url);
+  service.credential = {
+      .secret = std::make_shared<gateway::Secret>(gateway::SecretSource{.file = bridge.token_file}),
+      .label = "service bridge",
+      .variables = {bridge_token_variable}};
+  service.rules = {{.name = "the bridge", .methods = {"GET", "POST", "DELETE"}, .paths = {"/v1/**"}}};
+  return service;
+}
+
 }  // namespace
 
 gateway::Rules GatewayPlan::rules() const {
-  return gateway::read_rules(policy, providers, [this] { return remotes; });
+  auto rules = gateway::read_rules(policy, providers, [this] { return remotes; });
+  if (!bridge) return rules;
+  if (std::ranges::count(rules.services, "bridge", &gateway::Service::name) > 0)
+    fail(ErrorCode::invalid_argument, "the policy has a service 'bridge' of its own", "rename it");
+  rules.services.push_back(service_for(*bridge));
+  return rules;
 }
 
 bool GatewayFolder::has_plan() const { return exists(path_ / gateway_plan_name); }
@@ -52,6 +72,10 @@ void GatewayFolder::save(const GatewayPlan& plan) const {
                   {"audit_file", plan.audit_file}};
   wire::put_bytes(json, "policy", plan.policy.text);
   wire::put_bytes(json, "policy_file", plan.policy.file.native());
+  if (plan.bridge) {
+    json["bridge_url"] = plan.bridge->url;
+    wire::put_bytes(json, "bridge_token_file", plan.bridge->token_file.native());
+  }
   replace_file(path_ / gateway_plan_name, wire::dump(json));
 }
 
@@ -65,8 +89,10 @@ GatewayPlan GatewayFolder::load() const {
     fail(ErrorCode::unsupported, "the gateway's plan is of a newer format than this sandboxctl knows",
          "use the sandboxctl that started the sandbox, or a newer one");
   }
+  const BridgeLink bridge{fields.text("bridge_url"), fields.bytes("bridge_token_file")};
   return {.policy = {fields.bytes("policy"), fields.bytes("policy_file")},
           .providers = fields.texts("providers"),
+          .bridge = bridge.url.empty() ? std::nullopt : std::optional{bridge},
           .remotes = fields.texts("remotes"),
           .name = fields.text("name"),
           .container_id = fields.text("container_id"),

@@ -9,11 +9,14 @@
 
 namespace sandboxctl::sandbox {
 
+inline constexpr auto bridge_token_variable = "SANDBOXCTL_BRIDGE_TOKEN";
+
 /// All that a sandbox's gateway starts from, the first time and after a death. It holds no secret of the
 /// user's, only where each is read.
 struct GatewayPlan {
   Policy policy{};
   std::vector<std::string> providers{};
+  std::optional<BridgeLink> bridge{};
   /// The mounts' origins at the first start, if a provider needed them.
   std::vector<std::string> remotes{};
 

@@ -41,6 +41,7 @@ Spec waiting_spec(Spec spec) {
   spec.tools.clear();
   spec.policy.reset();
   spec.providers.clear();
+  spec.bridge.reset();
   spec.ttl = spec.idle_timeout = std::nullopt;
   spec.run_entrypoint = spec.durable = false;
   return spec;

@@ -1,0 +1,41 @@
+#!/bin/bash
+# Installs a candidate's dependencies, or starts it, in a task's container and as the task's user.
+#
+# usage: candidate.sh install|run
+set -eu
+home=/installed-agent
+python=$(command -v python || command -v python3) || {
+  echo "the task's image has neither python nor python3" >&2
+  exit 127
+}
+
+if [[ $1 == install ]]; then
+  cd $home/project
+  if "$python" -m pip --version >/dev/null 2>&1; then
+    exec "$python" -m pip install --no-cache-dir --disable-pip-version-check --target $home/packages -r $home/requirements.txt
+  fi
+  command -v uv >/dev/null || {
+    echo "the candidate has dependencies, and the task's image has neither pip nor uv" >&2
+    exit 127
+  }
+  exec uv pip install --no-cache --python "$python" --target $home/packages -r $home/requirements.txt
+fi
+
+export PYTHONPATH=$home/project:$home/packages${PYTHONPATH:+:$PYTHONPATH}
+arguments=(--prompt-file "$home/instruction.md" --trace-path /logs/agent/trace.jsonl --summary-path /logs/agent/summary.json)
+# Python looks in the working folder first, where a task may well have a main.py of its own.
+is_hidden() {
+  local own name
+  for own in "$home"/project/*; do
+    name=${own##*/}
+    [[ ! -e ${name%.py}.py && ! -e ${name%.py}/__init__.py ]] || return 0
+  done
+  return 1
+}
+if is_hidden; then
+  exec "$python" -c 'import sys
+if sys.path[0] == "": del sys.path[0]
+import runpy
+runpy.run_module("main", run_name="__main__", alter_sys=True)' "${arguments[@]}"
+fi
+exec "$python" -m main "${arguments[@]}"

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <thread>
+
+#include <sandboxctl/files.h>
+
+#include "gateway/io/messages.h"
+
+namespace sandboxctl::eval {
+
+struct HttpRequest {
+  const gateway::Head& head;
+  gateway::BodySource body;
+  /// The server is ending.
+  std::stop_token stop;
+};
+
+struct HttpReply {
+  int status = 200;
+  /// JSON.
+  std::string body{};
+  gateway::Headers headers{};
+  /// In place of `body`: writes a tar archive.
+  std::function<void(const Sink&)> archive{};
+};
+
+HttpReply reply_with(const Error& error);
+
+/// Serves HTTP/1.1 on a listening socket, with a thread for each connection.
+class HttpServer {
+ public:
+  using Handler = std::function<HttpReply(const HttpRequest&)>;
+
+  HttpServer(UniqueFd listener, Handler handler);
+
+ private:
+  struct Connection {
+    std::atomic<bool> is_over = false;
+    std::jthread thread;
+  };
+
+  void accept_all(const std::stop_token& stop);
+  void serve(UniqueFd client, const std::stop_token& stop) const;
+
+  UniqueFd listener_;
+  Handler handler_;
+  std::list<Connection> connections_;
+  std::jthread acceptor_;
+};
+
+}  // namespace sandboxctl::eval

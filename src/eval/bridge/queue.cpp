@@ -1,0 +1,217 @@
+#include "eval/bridge/queue.h"
+
+#include "base/error.h"
+#include "base/random.h"
+#include "eval/task/dataset.h"
+
+namespace sandboxctl::eval {
+namespace {
+
+void require_within(const std::string& what, double asked, double ceiling) {
+  if (asked <= ceiling) return;
+  fail(ErrorCode::permission_denied,
+       what + " is over the operator's ceiling of " + format_rewards({{"reward", ceiling}}), "ask for less");
+}
+
+}  // namespace
+
+Queue::Queue(Commons& commons, std::string caller, const fs::path& uploads)
+    : commons_(commons),
+      caller_(std::move(caller)),
+      uploads_(uploads, commons.catalog.ceilings.upload),
+      worker_([this](const std::stop_token& stop) { work(stop); }) {}
+
+std::string Queue::upload(const gateway::BodySource& archive) {
+  const std::scoped_lock one_at_a_time{uploading_};
+  std::set<std::string> needed;
+  {
+    const std::scoped_lock lock{commons_.mutex};
+    for (const auto& job : commons_.store.unfinished(caller_)) {
+      const auto request = decode_request(job.pinned);
+      needed.insert({request.candidate, request.uploaded_tasks});
+    }
+  }
+  return uploads_.add(archive, needed);
+}
+
+std::vector<OfferedTask> Queue::tasks_of(const EvalRequest& request) const {
+  if (request.uploaded_tasks.empty()) return pick_tasks(commons_.catalog.tasks, request.tasks);
+  if (!commons_.catalog.takes_uploaded_tasks)
+    fail(ErrorCode::permission_denied, "this bridge takes no 'uploaded_tasks'", "name tasks of its catalog");
+  std::vector<OfferedTask> uploaded;
+  for (auto& task : find_tasks(uploads_.find(request.uploaded_tasks))) {
+    task.digest = digest_of_task(task.folder);
+    uploaded.push_back({task, std::nullopt, true});
+  }
+  return pick_tasks(uploaded, request.tasks);
+}
+
+// All that can be refused is refused here, and not after a wait in the queue.
+EvalRequest Queue::pin(EvalRequest request) const {
+  const auto& ceilings = commons_.catalog.ceilings;
+  require_within("'attempts'", static_cast<double>(request.attempts), static_cast<double>(ceilings.attempts));
+  require_within("'retries'", static_cast<double>(request.retries), static_cast<double>(ceilings.retries));
+  require_within("'timeout_multiplier'", request.timeout_multiplier,
+                 std::max(ceilings.timeout_multiplier, 1.0));
+  const auto tasks = tasks_of(request);
+  if (tasks.empty()) fail(ErrorCode::not_found, "the catalog has no tasks", "give 'uploaded_tasks'");
+  require_within("the number of trials", static_cast<double>(tasks.size() * request.attempts),
+                 static_cast<double>(ceilings.trials));
+  if (!request.uploaded_tasks.empty()) read_tasks(tasks, commons_.catalog.terms);
+  check_candidate(list_project_files(uploads_.find(request.candidate)));
+  request.tasks.clear();
+  for (const auto& task : tasks) request.tasks.push_back(task.name + "@" + task.digest);
+  return request;
+}
+
+std::pair<JobRecord, bool> Queue::submit(const EvalRequest& request) {
+  const std::scoped_lock one_at_a_time{uploading_};
+  JobRecord job{.id = "job-" + random_hex(8),
+                .caller = caller_,
+                .request_id = request.request_id,
+                .asked = encode(request)};
+  {
+    const std::scoped_lock lock{commons_.mutex};
+    if (auto earlier = commons_.store.find_request(caller_, request.request_id)) {
+      if (earlier->asked == job.asked) return {std::move(*earlier), false};
+      fail(ErrorCode::conflict, "that 'request_id' was used for another request, which became " + earlier->id,
+           "pick a new one");
+    }
+    if (const auto most = commons_.catalog.ceilings.queue; commons_.store.unfinished(caller_).size() >= most)
+      fail(ErrorCode::resource_exhausted,
+           "the queue is full: " + std::to_string(most) + " of your jobs have not ended",
+           "wait for one, or cancel one");
+  }
+  job.pinned = encode(pin(request));
+  job.folder = commons_.jobs / job.id;
+  job.created = utc_now();
+  commons_.audit.add(
+      {.event = "job", .subject = caller_ + " " + job.id, .rule = "pending", .reason = job.pinned});
+  const std::scoped_lock lock{commons_.mutex};
+  commons_.store.add(job);
+  changed_.notify_all();
+  return {job, true};
+}
+
+JobRecord Queue::require(const std::string& id) {
+  if (auto job = commons_.store.find(caller_, id)) return std::move(*job);
+  fail(ErrorCode::not_found, "you have no job " + in_quotes(printable(id.substr(0, 80))),
+       "GET /v1/evaluations lists yours");
+}
+
+void Queue::move_on(JobRecord& job, const std::string& state, const std::string& error) {
+  job.state = state;
+  job.error = error;
+  if (job.has_ended()) job.finished = utc_now();
+  commons_.store.update(job);
+  commons_.audit.try_to_add(
+      {.event = "job", .subject = caller_ + " " + job.id, .rule = state, .reason = error});
+  ++changes_;
+  changed_.notify_all();
+}
+
+JobRecord Queue::find(const std::string& id) {
+  const std::scoped_lock lock{commons_.mutex};
+  return require(id);
+}
+
+JobRecord Queue::await(const std::string& id, std::size_t trials, const std::stop_token& stop) {
+  for (std::unique_lock lock{commons_.mutex};;) {
+    const auto seen = changes_;
+    auto job = require(id);
+    const bool is_quiet = job.has_ended() && running_ != id;
+    lock.unlock();
+    if (is_quiet || stop.stop_requested() ||
+        (trials != SIZE_MAX && finished_trials(job.folder).size() > trials))
+      return job;
+    lock.lock();
+    changed_.wait(lock, stop, [&] { return changes_ != seen; });
+  }
+}
+
+// The store hears of it first, so that a restart does not take the job up again.
+JobRecord Queue::cancel(const std::string& id, const std::stop_token& stop) {
+  std::stop_source running{std::nostopstate};
+  {
+    const std::scoped_lock lock{commons_.mutex};
+    if (auto job = require(id); !job.has_ended()) move_on(job, "cancelled");
+    if (running_ == id) running = cancel_;
+  }
+  running.request_stop();
+  return await(id, SIZE_MAX, stop);
+}
+
+std::vector<JobRecord> Queue::page(const std::string& before, std::size_t size) {
+  const std::scoped_lock lock{commons_.mutex};
+  return commons_.store.page(caller_, before, size);
+}
+
+// What fails here is the store, which may well work again.
+void Queue::work(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    try {
+      run_next(stop);
+    } catch (const std::exception& error) {
+      commons_.audit.try_to_add(
+          {.event = "failed", .subject = "the queue of " + caller_, .reason = error.what()});
+      pause_for(std::chrono::seconds{5}, stop);
+    }
+  }
+}
+
+void Queue::run_next(const std::stop_token& stop) {
+  std::unique_lock lock{commons_.mutex};
+  if (!changed_.wait(lock, stop, [&] { return !commons_.store.unfinished(caller_).empty(); })) return;
+  auto job = commons_.store.unfinished(caller_).front();
+  move_on(job, "running");
+  running_ = job.id;
+  auto cancel = cancel_ = {};
+  lock.unlock();
+
+  std::optional<Error> failure;
+  try {
+    const std::stop_callback pass_on{stop, [&] { cancel.request_stop(); }};
+    run(job, cancel.get_token());
+  } catch (const std::exception&) {
+    failure = current_error();
+  }
+
+  lock.lock();
+  running_.clear();
+  ++changes_;
+  changed_.notify_all();
+  // One that the bridge's own end has interrupted stays for the next bridge.
+  if (require(job.id).has_ended() || (failure && stop.stop_requested())) return;
+  move_on(job, failure ? "failed" : "completed", failure ? failure->what() : "");
+}
+
+void Queue::run(const JobRecord& job, const std::stop_token& stop) {
+  const auto request = decode_request(job.pinned);
+  const auto offered = tasks_of(request);
+  std::ranges::for_each(offered, require_unchanged);
+  const auto tasks = read_tasks(offered, commons_.catalog.terms);
+  for (const auto& task : tasks) task.border->read_secrets();
+  const auto on_trial = [&](const TrialResult& trial) {
+    commons_.audit.try_to_add({.event = "trial",
+                               .subject = caller_ + " " + job.id + " " + trial.name,
+                               .rule = format_rewards(trial.rewards),
+                               .reason = trial.error_type});
+    const std::scoped_lock lock{commons_.mutex};
+    ++changes_;
+    changed_.notify_all();
+  };
+  const EvalOptions options{.candidate = uploads_.find(request.candidate),
+                            .attempts = request.attempts,
+                            .retries = request.retries,
+                            .concurrency = commons_.catalog.ceilings.concurrency,
+                            .timeout_multiplier = request.timeout_multiplier,
+                            .jobs = fs::path{job.folder}.parent_path(),
+                            .job_name = job.id,
+                            .terms = commons_.catalog.terms,
+                            .on_trial = on_trial,
+                            .stop = stop};
+  const Agent agent{options.candidate, {}, commons_.host->state.path()};
+  run_job(commons_.host, options, tasks, agent, JobFolder{options, job.id}, commons_.slots);
+}
+
+}  // namespace sandboxctl::eval

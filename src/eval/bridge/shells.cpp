@@ -1,0 +1,110 @@
+#include "eval/bridge/shells.h"
+
+#include "base/random.h"
+#include "base/rollback.h"
+#include "eval/limits.h"
+
+namespace sandboxctl::eval {
+
+struct Shells::Shell {
+  Shell(const Commons& commons, ReadyTask its_task, const fs::path& audit_file, const std::stop_token& stop)
+      : ready(std::move(its_task)),
+        alarm(stop, commons.catalog.terms.quotas.time),
+        venue{.host = commons.host,
+              .terms = commons.catalog.terms,
+              .border = *ready.border,
+              .images = images,
+              .task = ready.task.folder,
+              .audit_file = audit_file,
+              .labels = {{"eval.shell", ready.task.name}},
+              .stop = alarm.token(),
+              .on_disk_excess = [this](std::uint64_t) { alarm.stop(); }},
+        stage(venue, ready.task.setting, {.ledger = path_of(ledger.get())}) {
+    if (const auto& check = ready.task.setting.healthcheck)
+      stage.main().await_health(*check, Fault::healthcheck);
+    stage.set_reach(ready.task.steps.front().agent.reach);
+  }
+
+  ReadyTask ready;
+  Images images;
+  UniqueFd ledger = make_memory_file();
+  Alarm alarm;
+  Venue venue;
+  Stage stage;
+  std::atomic<Clock::time_point> busy_until = Clock::now();
+};
+
+Shells::Shells(Commons& commons, fs::path audit_file)
+    : commons_(commons), audit_file_(std::move(audit_file)), reaper_([this](const std::stop_token& stop) {
+        while (pause_for(std::chrono::seconds{1}, stop)) drop_finished();
+      }) {}
+
+// Removing containers is slow, so it is done without the lock.
+void Shells::drop_finished() {
+  std::vector<std::shared_ptr<Shell>> finished;
+  const std::scoped_lock lock{mutex_};
+  std::erase_if(shells_, [&](const auto& entry) {
+    const auto& shell = entry.second;
+    const bool is_over =
+        shell->alarm.token().stop_requested() || Clock::now() > shell->busy_until.load() + limits::idle_shell;
+    if (is_over) finished.push_back(shell);
+    return is_over;
+  });
+}
+
+std::pair<std::string, std::string> Shells::open(const std::string& task) try {
+  const auto offered = pick_tasks(commons_.catalog.tasks, {task});
+  {
+    const std::scoped_lock lock{mutex_};
+    if (const auto most = commons_.catalog.ceilings.shells; shells_.size() + opening_ >= most)
+      fail(ErrorCode::resource_exhausted, "the operator allows " + std::to_string(most) + " shells at once",
+           "close one");
+    ++opening_;
+  }
+  const Rollback count_down{[&] {
+    const std::scoped_lock lock{mutex_};
+    --opening_;
+  }};
+  require_unchanged(offered.front());
+  auto shell = std::make_shared<Shell>(commons_, read_tasks(offered, commons_.catalog.terms).front(),
+                                       audit_file_, ending_.get_token());
+  const std::scoped_lock lock{mutex_};
+  return {shells_.emplace("shell-" + random_hex(8), shell).first->first,
+          shell->ready.task.steps.front().instruction};
+} catch (const Failure& failure) {
+  fail(ErrorCode::start_failed, failure.what(), "try again, or tell the operator");
+}
+
+std::shared_ptr<Shells::Shell> Shells::find(const std::string& id) {
+  const std::scoped_lock lock{mutex_};
+  if (const auto found = shells_.find(id); found != shells_.end()) return found->second;
+  fail(ErrorCode::not_found, "you have no shell " + in_quotes(printable(id.substr(0, 80))),
+       "one ends when it is idle, or over a quota; open another");
+}
+
+Result Shells::run(const std::string& id, const std::string& command, std::string input,
+                   Duration timeout) try {
+  const auto shell = find(id);
+  shell->busy_until = Clock::now() + timeout;
+  auto result = shell->stage.main().run({"bash", "-c", "--", command},
+                                        {.timeout = timeout,
+                                         .user = shell->ready.task.steps.front().agent.user,
+                                         .input = std::move(input),
+                                         .max_output = limits::shell_output});
+  shell->busy_until = Clock::now();
+  return result;
+} catch (const Cancelled&) {
+  fail(ErrorCode::sandbox_dead, "the shell was closed, or went over its quota of time or disk",
+       "open another");
+}
+
+void Shells::close(const std::string& id) {
+  const auto shell = find(id);
+  {
+    const std::scoped_lock lock{mutex_};
+    shells_.erase(id);
+  }
+  shell->alarm.stop();
+}
+
+}  // namespace sandboxctl::eval

@@ -1,0 +1,163 @@
+#include "eval/job/remote.h"
+
+#include <sys/socket.h>
+
+#include <set>
+
+#include "base/sha256.h"
+#include "base/socket.h"
+#include "eval/bridge/request.h"
+#include "eval/job/archives.h"
+#include "eval/job/job.h"
+#include "eval/limits.h"
+#include "eval/task/dataset.h"
+#include "gateway/io/link.h"
+#include "sandbox/gateway/plan.h"
+#include "wire/replies.h"
+#include "wire/url.h"
+
+namespace sandboxctl::eval {
+namespace {
+
+class BridgeClient {
+ public:
+  BridgeClient(const BridgeLink& link, std::stop_token stop) : stop_(std::move(stop)) {
+    gateway::SecretSource token{.file = link.token_file};
+    if (token.file.empty()) token.variables = {sandbox::bridge_token_variable};
+    bridge_ = {.url = gateway::parse_url(link.url), .credential = {std::make_shared<gateway::Secret>(token)}};
+    if (bridge_.url.site.is_tls)
+      fail(ErrorCode::invalid_argument, "a bridge speaks plain HTTP", "start its URL with http://");
+  }
+
+  using Writer = std::function<void(const Sink&)>;
+
+  void call(const std::string& method, const std::string& target, const Writer& write,
+            const std::function<void(const gateway::BodySource&)>& read) const try {
+    // To a link, a stop looks like the departure of its own client.
+    const auto ends = make_socket_pair();
+    const std::stop_callback unblock{stop_, [&] { ::shutdown(ends.first.get(), SHUT_RDWR); }};
+    gateway::Link link{gateway::host_network(), bridge_.url.site, &bridge_, ends.first.get()};
+    link.begin({method,
+                gateway::locate(bridge_.url.site, bridge_.url.prefix() + target),
+                {{{"Authorization", secret_header_value(bridge_.credential, "authorization")}}}},
+               write ? std::nullopt : std::optional<std::uint64_t>{0}, "");
+    try {
+      if (write) write([&](std::string_view bytes) { link.send(bytes); });
+      link.end();
+    } catch (const gateway::TransportError&) {  // NOLINT(bugprone-empty-catch): the reply says why it stopped
+                                                // reading
+    }
+    const auto reply = link.read_reply();
+    if (!reply) throw gateway::TransportError{"it closed the connection"};
+    const gateway::BodySource body = [&] { return link.read_body(); };
+    if (reply->status < 300) return read(body);
+    const auto text = gateway::read_whole(body, 1 * MiB);
+    if (!text.starts_with(R"({"error":{"code")"))
+      throw gateway::TransportError{std::to_string(reply->status) + " " + reply->reason};
+    const auto error = wire::decode_error(text);
+    fail(error.code(), std::string{"the bridge says: "} + error.what(), error.hint());
+  } catch (const gateway::TransportError& error) {
+    heed(stop_);
+    fail(ErrorCode::io_error,
+         "cannot reach the bridge at " + bridge_.url.text() + ": " + printable(error.what()),
+         "start the sandbox with --bridge, or give --bridge-url; nothing runs locally in its place");
+  }
+
+  [[nodiscard]] wire::Json ask(const std::string& method, const std::string& target,
+                               const Writer& write = {}) const {
+    std::string text;
+    call(method, target, write,
+         [&](const gateway::BodySource& body) { text = gateway::read_whole(body, 256 * MiB); });
+    auto json = wire::Json::parse(text, nullptr, false);
+    if (!json.is_object())
+      fail(ErrorCode::protocol_error, "the reply from " + bridge_.url.text() + " is not a bridge's",
+           "check --bridge-url");
+    return json;
+  }
+
+  [[nodiscard]] std::string upload(const HostFiles& files) const {
+    for (const auto& file : files) {
+      if (file.entry.kind == tree::Kind::link)
+        fail(ErrorCode::invalid_argument, "a bridge takes no link, and " + file.source.string() + " is one",
+             "put a copy in its place");
+    }
+    return ask("POST", "/v1/uploads", [&](const Sink& sink) { pack_archive(files, sink); })
+        .value("digest", "");
+  }
+
+ private:
+  gateway::Upstream bridge_;
+  std::stop_token stop_;
+};
+
+EvalRequest make_request(const BridgeClient& bridge, const EvalOptions& options) {
+  EvalRequest request{.attempts = options.attempts,
+                      .retries = options.retries,
+                      .timeout_multiplier = options.timeout_multiplier};
+  std::vector<fs::path> others{fs::weakly_canonical(fs::absolute(options.jobs))};
+  std::vector<CatalogTask> tasks;
+  if (options.tasks.empty()) {
+    const auto catalog = bridge.ask("GET", "/v1/catalog");
+    for (auto& task : wire::Fields{catalog, ErrorCode::protocol_error}.objects("tasks"))
+      tasks.push_back({task.text("name"), task.text("digest")});
+  } else {
+    tasks = find_tasks(options.tasks);
+    auto files = list_project_files(options.tasks, others);
+    // A task may have its name from its folder.
+    if (const auto top = files.front().source; top == tasks.front().folder) {
+      for (auto& [entry, source] : files) entry.path = source.lexically_relative(top.parent_path());
+    }
+    request.uploaded_tasks = bridge.upload(files);
+    std::ranges::transform(tasks, std::back_inserter(others), &CatalogTask::folder);
+  }
+  choose_tasks(tasks, options);
+  for (const auto& task : tasks)
+    request.tasks.push_back(task.digest.empty() ? task.name : task.name + "@" + task.digest);
+  const auto files = list_project_files(options.candidate, others);
+  check_candidate(files);
+  request.candidate = bridge.upload(files);
+  return request;
+}
+
+}  // namespace
+
+JobResult evaluate_by_bridge(const EvalOptions& options, const EventHandler& tell) {
+  const BridgeClient bridge{options.bridge, options.stop};
+  auto request = make_request(bridge, options);
+  const JobFolder folder{options, sha256_hex(encode(request))};
+  request.request_id = folder.id();
+  auto status = bridge.ask("POST", "/v1/evaluations", [&](const Sink& sink) { sink(encode(request)); });
+  const auto target = "/v1/evaluations/" + wire::percent_encode(status.value("id", ""));
+  const auto total = request.tasks.size() * request.attempts;
+  tell(EventLevel::progress, "running " + std::to_string(total) + " trials through the bridge at " +
+                                 options.bridge.url + ", into " + folder.path().string());
+
+  JobResult job{.folder = folder.path(), .execution = Execution::bridge};
+  for (std::set<std::string> seen;;
+       status = bridge.ask("GET", target + "?wait=30&after=" + std::to_string(seen.size()))) {
+    wire::Fields fields{status, ErrorCode::protocol_error};
+    job.trials.clear();
+    for (auto& item : fields.objects("trials")) {
+      const auto& trial = job.trials.emplace_back(read_trial(item));
+      if (!seen.insert(trial.name).second) continue;
+      tell(EventLevel::progress, printable(progress_line(trial, seen.size(), total)));
+      if (options.on_trial) options.on_trial(trial);
+    }
+    if (fields.text("state") != "pending" && fields.text("state") != "running") break;
+  }
+  if (const auto state = status.value("state", ""); state != "completed") {
+    // Or the next run would take this job up again.
+    folder.write("result.json", {{"finished_at", utc_now()}});
+    fail(ErrorCode::conflict,
+         printable("the bridge's job is " + state + ". " +
+                   wire::Fields{status, ErrorCode::protocol_error}.text("error")),
+         "run it again");
+  }
+  bridge.call("GET", target + "/artifacts", {}, [&](const gateway::BodySource& body) {
+    unpack_archive(body, folder.path(), {1024 * GiB, tree::most_entries});
+  });
+  job.mean = mean_of_valid(job.trials);
+  return job;
+}
+
+}  // namespace sandboxctl::eval

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "eval/trial/outcome.h"
+#include "wire/json.h"
+
+// Results as JSON: in our own form, and in Harbor's.
+namespace sandboxctl::eval {
+
+wire::Json trials_json(const std::vector<TrialResult>& trials);
+wire::Json trial_json(const TrialResult& trial);
+TrialResult read_trial(wire::Fields fields);
+Rewards mean_of_valid(const std::vector<TrialResult>& trials);
+
+/// `trial` has the names and the counts.
+TrialResult summarise(TrialResult trial, const TrialOutcome& outcome);
+
+struct JobFacts {
+  std::string id{}, started{};
+  fs::path folder{};
+  /// `oracle` or `candidate`, and the digest of the latter.
+  std::string agent{}, agent_digest{};
+  double timeout_multiplier = 1;
+  std::size_t total = 0;
+};
+
+std::string random_uuid();
+wire::Json harbor_trial_config(const JobFacts& job, const Task& task, const std::string& trial_name);
+wire::Json harbor_trial_result(const JobFacts& job, const Task& task, const std::string& task_digest,
+                               const std::string& trial_name, const TrialOutcome& outcome);
+wire::Json harbor_job_config(const JobFacts& job, const EvalOptions& options,
+                             const std::vector<fs::path>& tasks);
+wire::Json harbor_job_result(const JobFacts& job, const std::vector<TrialResult>& trials);
+
+}  // namespace sandboxctl::eval

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+#include <sandboxctl/units.h>
+
+// What evaluations and the bridge accept. docs/limits.md lists these for users.
+namespace sandboxctl::eval::limits {
+
+inline constexpr std::size_t task_file_bytes = 1 * MiB;
+inline constexpr std::size_t toml_dots = 10'000;
+inline constexpr int nesting = 32;
+inline constexpr std::size_t steps = 100;
+inline constexpr std::size_t services = 16;
+/// Of any one list in a Compose file.
+inline constexpr std::size_t compose_items = 1000;
+/// In a task, a candidate, or one download from a container.
+inline constexpr std::size_t files = 100'000;
+inline constexpr std::size_t reward_bytes = 64 * KiB;
+inline constexpr std::size_t attempts = 1000;
+inline constexpr std::size_t retries = 100;
+inline constexpr std::size_t concurrency = 256;
+inline constexpr std::size_t trials = 100'000;
+inline constexpr std::chrono::seconds agent_setup{360};
+
+inline constexpr std::size_t archive_entries = 20'000;
+inline constexpr std::size_t archive_path_bytes = 1024;
+inline constexpr std::size_t request_bytes = 2 * MiB;
+inline constexpr std::size_t connections = 256;
+inline constexpr std::size_t requests_of_a_caller = 32;
+inline constexpr std::chrono::seconds longest_wait{60};
+inline constexpr std::size_t shell_command_bytes = 64 * KiB;
+inline constexpr std::size_t shell_output = 32 * KiB;
+inline constexpr std::chrono::seconds shell_command{600};
+inline constexpr std::chrono::minutes idle_shell{10};
+
+}  // namespace sandboxctl::eval::limits

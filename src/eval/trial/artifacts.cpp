@@ -1,0 +1,98 @@
+#include "eval/trial/artifacts.h"
+
+#include "eval/limits.h"
+#include "wire/json.h"
+
+namespace sandboxctl::eval {
+
+Artifacts::Artifacts(const Venue& venue, const Step& step, fs::path folder)
+    : venue_(venue),
+      step_(step),
+      folder_(std::move(folder)),
+      allowance_{venue.terms.quotas.output, limits::files} {
+  const auto is_usual = [](const Artifact& one) {
+    return one.service == main_service && fs::path{one.source} / "" == fs::path{artifact_logs} / "";
+  };
+  if (std::ranges::none_of(step.artifacts, is_usual))
+    items_.push_back({{.source = artifact_logs, .destination = std::string{artifact_logs}.substr(1)}});
+  for (const auto& artifact : step.artifacts) items_.push_back({artifact});
+}
+
+void Artifacts::collect(Stage& stage, bool halts_main) {
+  collect_from(stage, true);
+  if (stage.containers().size() > 1) {
+    if (halts_main) stage.main().halt();
+    collect_from(stage, false);
+  }
+  auto manifest = wire::Json::array();
+  for (const auto& [artifact, status, is_folder] : items_) {
+    manifest.push_back(
+        {{"source", artifact.source},
+         {"destination", "artifacts/" + artifact.destination},
+         {"type", is_folder ? "directory" : "file"},
+         {"status", status},
+         {"service", artifact.service == main_service ? wire::Json{} : wire::Json(artifact.service)},
+         {"exclude", artifact.exclude}});
+  }
+  fs::create_directories(folder_);
+  write_result_file(folder_ / "manifest.json", wire::dump(manifest));
+}
+
+void Artifacts::collect_from(Stage& stage, bool is_main) {
+  const auto attempt = [&](const std::string& what, const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const std::exception&) {
+      venue_.host->tell(EventLevel::warning, what + ": " + current_failure().what());
+    }
+  };
+  for (const auto& hook : step_.hooks) {
+    if ((hook.service == main_service) != is_main) continue;
+    attempt("the collect hook " + in_quotes(hook.command), [&] {
+      const auto result =
+          stage.service(hook.service)
+              .run({is_main ? "bash" : "sh", "-c", hook.command},
+                   {.timeout = venue_.scaled(hook.timeout), .user = hook.user, .max_output = 1 * KiB});
+      if (!result.ok())
+        throw Failure{Fault::runtime,
+                      "status " + std::to_string(result.exit_code) + "\n" + result.out + result.err};
+    });
+  }
+  for (auto& item : items_) {
+    if ((item.artifact.service == main_service) == is_main)
+      attempt("the artifact " + item.artifact.source, [&] { take(stage, item); });
+  }
+}
+
+// Nothing is written below what an earlier one made, which could hold links.
+void Artifacts::take(Stage& stage, Taken& item) {
+  const auto& artifact = item.artifact;
+  const auto overlaps = [&](const Taken& other) {
+    return !other.status.empty() && other.status != "skipped" &&
+           (workspace::is_within(artifact.destination, other.artifact.destination) ||
+            workspace::is_within(other.artifact.destination, artifact.destination));
+  };
+  item.status = std::ranges::any_of(items_, overlaps) || artifact.destination.starts_with("manifest.json/")
+                    ? "skipped"
+                    : "failed";
+  if (item.status == "skipped") return;
+  const auto place = folder_ / artifact.destination;
+  item.is_folder =
+      stage.service(artifact.service).fetch(artifact.source, place, allowance_, artifact.exclude);
+  if (exists(place)) item.status = "ok";
+}
+
+void Artifacts::hand_to(Container& verifier) const {
+  for (const auto& [artifact, status, is_folder] : items_) {
+    if (status != "ok") continue;
+    const auto path = workspace::normal_guest_path(verifier.absolute(artifact.source));
+    auto files = list_files(folder_ / artifact.destination);
+    if (is_folder) {
+      verifier.empty_folder(path);
+      files.front().entry.mode = 0777;
+    }
+    verifier.put(path, Bundle{files, venue_.host->state.path()}.stream());
+  }
+}
+
+}  // namespace sandboxctl::eval

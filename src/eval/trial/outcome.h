@@ -1,0 +1,98 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+
+#include "base/utc.h"
+#include "eval/task/task.h"
+
+// What became of a trial, by Harbor's rules.
+namespace sandboxctl::eval {
+
+/// All but the last two are Harbor's. `runtime` is any failure of the engine's or a container's.
+enum class Fault {
+  runtime,
+  start_timeout,
+  healthcheck,
+  agent_setup_timeout,
+  agent_exit,
+  agent_timeout,
+  add_tests,
+  download_verifier_logs,
+  verifier_timeout,
+  reward_missing,
+  reward_empty,
+  reward_unreadable,
+  disk_limit,
+  time_limit,
+};
+
+std::string_view to_string(Fault fault);
+bool is_worth_retrying(Fault fault);
+
+struct Failure : std::runtime_error {
+  Failure(Fault its_fault, const std::string& message) : std::runtime_error(message), fault(its_fault) {}
+
+  Fault fault;
+  std::runtime_error time{utc_now()};  // a string that can be copied without throwing
+};
+
+/// The exception that is being handled, as a Failure. Cancelled is thrown on.
+Failure current_failure(Fault unless_known = Fault::runtime);
+
+struct Span {
+  std::string started{}, finished{};
+};
+
+/// Fills a span with the life of its scope.
+class Timed {
+ public:
+  explicit Timed(Span& span) : span_(span) { span_.started = utc_now(); }
+  Timed(const Timed&) = delete;
+  Timed& operator=(const Timed&) = delete;
+  ~Timed() { span_.finished = utc_now(); }
+
+ private:
+  Span& span_;
+};
+
+struct StepOutcome {
+  std::string name{};
+  std::optional<Rewards> rewards{};
+  /// The first.
+  std::optional<Failure> failure{};
+  /// As TrialResult::verifier.
+  std::string verifier{};
+  Span solving{}, grading{};
+};
+
+struct TrialOutcome {
+  Span whole{}, starting{}, installing{};
+  Duration duration{};
+  /// In a task without steps, that of its one step too.
+  std::optional<Failure> failure{};
+  std::vector<StepOutcome> steps{};
+  std::optional<Rewards> rewards{};
+
+  [[nodiscard]] bool has_valid_reward() const;
+};
+
+/// Gives nothing unless all of `text` is a finite number.
+std::optional<double> parse_number(std::string_view text);
+/// Such as `1.5 s`.
+std::string format_duration(Duration duration);
+
+/// Readers see all of it or none, even after a kill.
+void write_result_file(const fs::path& file, std::string_view content);
+
+/// `is_json` tells reward.json from reward.txt. Throws Failure.
+Rewards parse_rewards(std::string_view text, bool is_json);
+/// From the verifier's logs, once they are on the host. Throws Failure.
+Rewards read_rewards(const fs::path& logs);
+
+bool lets_next_step_run(const Step& step, const StepOutcome& outcome);
+/// A key that one lacks counts as zero there.
+Rewards mean_of(const std::vector<Rewards>& all);
+std::optional<Rewards> rewards_of_steps(const Task& task, const std::vector<StepOutcome>& steps);
+
+}  // namespace sandboxctl::eval
