@@ -62,7 +62,8 @@ build_with_images dnf old-glibc clean
 # shellcheck disable=SC2016
 start_chore builds 'for preset in fuzz sanitize threads; do cmake --preset $preset; cmake --build --preset $preset; done'
 start_chore linters scripts/checks/lint.sh
-run_tests all
+# The system tests come later, under the sanitizers, apart from those that cannot.
+run_tests extended
 scripts/checks/python.sh
 scripts/checks/packages.sh
 scripts/checks/openapi.sh

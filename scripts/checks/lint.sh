@@ -20,4 +20,7 @@ actionlint
 
 say "clang-tidy"
 cmake --preset lint -DPython_EXECUTABLE="$tools/python/bin/python" >/dev/null
-files '*.cpp' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p build/lint --quiet --extra-arg=-Wno-unknown-warning-option
+# It reads the files joined as they are built, since most of its time goes on the headers of libraries.
+cp tests/.clang-tidy build/lint/tests/
+sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build/lint/compile_commands.json | grep -v -e /nanobind/ -e /embedded_ | sort -u |
+  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build/lint --quiet --extra-arg=-Wno-unknown-warning-option
