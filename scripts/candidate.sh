@@ -21,9 +21,11 @@ if [[ $1 == install ]]; then
   exec uv pip install --no-cache --python "$python" --target $home/packages -r $home/requirements.txt
 fi
 
-export PYTHONPATH=$home/project:$home/packages${PYTHONPATH:+:$PYTHONPATH}
+# The sitecustomize.py in `start` puts these two back, so that what the candidate runs is as the task has it.
+export TASK_PYTHONPATH=${PYTHONPATH:-} TASK_PYTHONSAFEPATH=${PYTHONSAFEPATH:-}
+export PYTHONPATH=$home/start:$home/project:$home/packages${PYTHONPATH:+:$PYTHONPATH} PYTHONSAFEPATH=1
 arguments=(--prompt-file "$home/instruction.md" --trace-path /logs/agent/trace.jsonl --summary-path /logs/agent/summary.json)
-# Python looks in the working folder first, where a task may well have a main.py of its own.
+# Before 3.11, Python looks in the working folder first, where a task may well have a main.py of its own.
 is_hidden() {
   local own name
   for own in "$home"/project/*; do

@@ -66,7 +66,7 @@ def test_a_task_shaped_like_tau2_has_the_model_in_sidecar_and_verifier(candidate
             volumes: ["${HOST_AGENT_LOGS_PATH}:${ENV_AGENT_LOGS_PATH}"]
             healthcheck:
               test: [CMD, python3, -c, "import socket; socket.create_connection(('localhost', 8000))"]
-              interval: 2s
+              interval: 1s
               retries: 30
     """
     server = """
@@ -148,7 +148,8 @@ def test_dependencies_are_installed_inside_and_nothing_runs_on_the_host(candidat
     main = """
         import os, sys, greeting
         print(greeting.WORD, os.getcwd(), open(sys.argv[2]).read().strip(), *sys.argv[1::2])
-        print(*sorted(os.listdir(os.path.dirname(__file__))), os.path.exists("/tests"))
+        print(*sorted(os.listdir(os.path.dirname(__file__))), os.path.exists("/tests"), flush=True)
+        os.system("env | grep PYTHON")
     """
     project = {"main.py": main, "pyproject.toml": '[project]\ndependencies = ["greeting>=1"]', ".env": "KEY=1"}
     write_files(candidate, {**project, "setup.py": f"open('{tmp_path}/ran', 'w')", ".git/config": ""})
@@ -166,6 +167,7 @@ def test_dependencies_are_installed_inside_and_nothing_runs_on_the_host(candidat
     assert log_of(job, "task", "agent/candidate.txt").splitlines() == [
         "hello /tmp Greet. --prompt-file --trace-path --summary-path",
         "main.py pyproject.toml setup.py False",
+        "PYTHONPATH=/tmp",
     ]
     assert not (tmp_path / "ran").exists()
 
@@ -229,29 +231,52 @@ def test_a_candidate_that_exhausts_something_fails_only_its_own_trial(candidate,
 
 def test_an_interrupted_run_resumes_and_only_the_environments_errors_are_retried(candidate, tmp_path):
     write_task(tmp_path / "tasks/a", test="echo $RANDOM$RANDOM >/logs/verifier/reward.txt")
-    write_task(tmp_path / "tasks/b", OFFLINE_IMAGE + '[solution.env]\nNAP = "${NAP}"', solve="sleep $NAP", test="true")
+    write_task(tmp_path / "tasks/b", OFFLINE_IMAGE + "[agent]\ntimeout_sec = 8", solve="sleep 300", test="true")
     write_task(tmp_path / "tasks/c", OFFLINE_IMAGE + '[environment.healthcheck]\ncommand = "false"\nretries = 1')
     arguments = ("tasks", "--oracle", "--retries", "1", "-n", "1", "--env")
-    command = ("sandboxctl", "eval", "run", *arguments, "NAP=300")
+    command = ("sandboxctl", "eval", "run", *arguments, "MODEL=a")
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as first:
         assert "running 3 of 3 trials locally" in first.stderr.readline()
         reward = first.stderr.readline().split()[2]
         (folder,) = tmp_path.glob("jobs/*")
-        assert "is running" in eval_run(*arguments, "NAP=0", "--job-name", folder.name, status=125)["error"]["message"]
+        assert (
+            "is running" in eval_run(*arguments, "MODEL=a", "--job-name", folder.name, status=125)["error"]["message"]
+        )
         first.send_signal(signal.SIGTERM)
         assert "run the same again to resume" in first.stderr.read()
-    assert containers(f"eval.job={folder.name}") == []
+    assert [found for trial in folder.glob("*__*") for found in containers(f"eval.trial={trial.name}")] == []
 
-    job = eval_run(*arguments, "NAP=0", status=1)
+    job = eval_run(*arguments, "MODEL=a", status=1)
     assert job["folder"] == str(folder)
     assert job["mean"]["reward"] == pytest.approx(float(reward), rel=1e-4)
     assert [(trial["retries"], (trial["error"] or {}).get("type")) for trial in job["trials"]] == [
         (0, None),
-        (0, "RewardFileNotFoundError"),
+        (0, "AgentTimeoutError"),
         (1, "HealthcheckError"),
     ]
-    other = eval_run(*arguments, "NAP=0", "-k", "2", "--job-name", folder.name, status=125)
+    other = eval_run(*arguments, "MODEL=b", "--job-name", folder.name, status=125)
     assert "holds something else" in other["error"]["message"]
+
+
+def test_services_restart_and_one_that_fails_is_told(candidate, tmp_path):
+    compose = """
+        services:
+          flaky:
+            image: ${PREBUILT_IMAGE_NAME}
+            command: sh -c 'if [ -e once ]; then exec python3 -m http.server 81; fi; touch once; exit 1'
+            restart: on-failure
+            healthcheck: {test: curl flaky:81, interval: 200ms, retries: 300}
+          frail:
+            image: ${PREBUILT_IMAGE_NAME}
+            command: python3 -c 'import socket; print(client := socket.create_server(("", 82)).accept()); exit(7)'
+            healthcheck: {test: "grep ':0052 ' /proc/net/tcp", interval: 200ms, retries: 300}
+    """
+    solve = "curl frail:82; while curl -s frail:82; [ $? != 7 ]; do :; done; sleep 1; touch key; chmod 600 key"
+    toml = 'artifacts = ["key"]\n[verifier]\nenvironment_mode = "separate"\n' + OFFLINE_IMAGE
+    files = {"environment/docker-compose.yaml": compose}
+    write_task(tmp_path / "task", toml, solve=solve, test=passes_if("[ $(stat -c %a key) = 600 ]"), files=files)
+    (trial,) = Manager().evaluate("task", oracle=True).trials
+    assert (trial.rewards, trial.error.splitlines()[0]) == (ONE, "the service 'frail' ended with status 7")
 
 
 def test_where_it_runs_is_never_inferred(candidate, monkeypatch):

@@ -1,4 +1,5 @@
 // tests/python has the comparison with Harbor, and the rest of the bridge.
+#include "support/faulty_engine.h"
 #include "support/rig.h"
 
 namespace sandboxctl::test {
@@ -37,6 +38,20 @@ TEST_CASE("eval run shows progress and a table") {
   CHECK_THAT(finished.err, Has("running 1 of 1 trials locally") && Has("[1/1] one: 1 in "));
   CHECK_THAT(finished.out, Has("REWARD") && Has("shared") && Has("mean 1, over 1 of 1 trials"));
   CHECK(rig.leftovers().empty());
+}
+
+TEST_CASE("an engine that goes away spends no trial") {
+  const Rig rig;
+  const EvalOptions options{.tasks = write_eval_task(rig, "one", ""),
+                            .oracle = true,
+                            .jobs = rig.scratch / "jobs",
+                            .job_name = "job"};
+  std::optional<FaultyEngine> engine;
+  engine.emplace(rig.scratch / "engine", [](std::size_t, std::string&) { return FaultyEngine::Action{}; });
+  const auto leave = [&](EventLevel, std::string_view) { engine.reset(); };
+  CHECK_FAILS(Manager({.engine = engine->url(), .state_dir = rig.state, .on_event = leave}).evaluate(options),
+              "engine_unreachable");
+  CHECK(rig.manager.evaluate(options).mean == Rewards{{"reward", 1}});
 }
 
 TEST_CASE("a candidate gets the same rewards locally and through a bridge") {

@@ -164,6 +164,22 @@ TEST_CASE("Compose reads only the variables that were listed") {
   CHECK_FAILS(eval::interpolate("${SET", variables), "malformed");
 }
 
+TEST_CASE("a service can name the image that another builds") {
+  const TaskFolder folder;
+  write_text(folder.path / "Dockerfile", "");
+  const auto services = folder.compose("services: {worker: {image: app}, api: {build: .., image: app}}");
+  CHECK(services[1].image.context == fs::canonical(folder.path));
+}
+
+TEST_CASE("a step that could not be graded makes the mean invalid, whatever the candidate did") {
+  const Rewards one{{"reward", 1}};
+  const eval::StepOutcome broken{.failure = eval::Failure{eval::Fault::agent_exit, ""}, .verifier = "shared"};
+  eval::TrialOutcome outcome{.steps = {{.rewards = one}, broken}, .rewards = one};
+  CHECK_FALSE(outcome.has_valid_reward());
+  outcome.steps.back().rewards = one;
+  CHECK(outcome.has_valid_reward());
+}
+
 TEST_CASE("a reward is a finite number, and anything else is an error") {
   const auto verdict = [](std::string_view text, bool is_json) -> std::string {
     try {

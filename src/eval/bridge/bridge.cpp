@@ -154,6 +154,15 @@ Bridge Manager::bridge(const BridgeOptions& options) const try {
   state->catalog = eval::load_catalog(options.catalog);
   for (const auto& task : eval::read_tasks(state->catalog.tasks, state->catalog.terms))
     task.border->read_secrets();
+  for (const auto& task : state->catalog.tasks) {
+    for (const auto& written : {options.jobs, options.folder}) {
+      if (written.empty() || !workspace::is_within(weakly_canonical(absolute(written)), task.folder))
+        continue;
+      fail(ErrorCode::invalid_argument,
+           written.string() + " lies in the task " + in_quotes(task.name) + ", which must not change",
+           "give --jobs and --dir folders outside it");
+    }
+  }
   host_->state.create();
   host_->engine->traits();
   host_->clean_up([&] { sandbox::collect_garbage(*host_, {}); });

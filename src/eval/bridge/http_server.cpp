@@ -51,6 +51,18 @@ HttpServer::HttpServer(UniqueFd listener, Handler handler)
       handler_(std::move(handler)),
       acceptor_([this](const std::stop_token& stop) { accept_all(stop); }) {}
 
+void HttpServer::start_thread(UniqueFd client) try {
+  auto& connection = connections_.emplace_back();
+  connection.thread =
+      std::jthread{[this, &connection, client = std::move(client)](const std::stop_token& ending) mutable {
+        serve(std::move(client), ending);
+        connection.is_over = true;
+      }};
+} catch (const std::system_error&) {
+  // There is no room for a thread, and the client finds its connection closed.
+  connections_.pop_back();
+}
+
 void HttpServer::accept_all(const std::stop_token& stop) {
   const std::stop_callback unblock{stop, [&] { ::shutdown(listener_.get(), SHUT_RDWR); }};
   for (pollfd polled{listener_.get(), POLLIN, 0}; !stop.stop_requested(); ::poll(&polled, 1, -1)) {
@@ -63,12 +75,7 @@ void HttpServer::accept_all(const std::stop_token& stop) {
       pause_for(std::chrono::milliseconds{10}, stop);
       continue;
     }
-    auto& connection = connections_.emplace_back();
-    connection.thread =
-        std::jthread{[this, &connection, client = std::move(client)](const std::stop_token& ending) mutable {
-          serve(std::move(client), ending);
-          connection.is_over = true;
-        }};
+    start_thread(std::move(client));
   }
   for (auto& connection : connections_) connection.thread.request_stop();
 }

@@ -41,6 +41,7 @@ class HttpServer {
     std::jthread thread;
   };
 
+  void start_thread(UniqueFd client);
   void accept_all(const std::stop_token& stop);
   void serve(UniqueFd client, const std::stop_token& stop) const;
 

@@ -146,7 +146,7 @@ std::vector<JobRecord> Queue::page(const std::string& before, std::size_t size) 
   return commons_.store.page(caller_, before, size);
 }
 
-// What fails here is the store, which may well work again.
+// What fails here is the store or the engine, which may well work again.
 void Queue::work(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     try {
@@ -182,6 +182,7 @@ void Queue::run_next(const std::stop_token& stop) {
   changed_.notify_all();
   // One that the bridge's own end has interrupted stays for the next bridge.
   if (require(job.id).has_ended() || (failure && stop.stop_requested())) return;
+  if (failure && failure->code() == ErrorCode::engine_unreachable) fail(failure->code(), failure->what());
   move_on(job, failure ? "failed" : "completed", failure ? failure->what() : "");
 }
 
@@ -192,6 +193,9 @@ void Queue::run(const JobRecord& job, const std::stop_token& stop) {
   const auto tasks = read_tasks(offered, commons_.catalog.terms);
   for (const auto& task : tasks) task.border->read_secrets();
   const auto on_trial = [&](const TrialResult& trial) {
+    for (const auto& task : offered) {
+      if (task.name == trial.task) require_unchanged(task);
+    }
     commons_.audit.try_to_add({.event = "trial",
                                .subject = caller_ + " " + job.id + " " + trial.name,
                                .rule = format_rewards(trial.rewards),

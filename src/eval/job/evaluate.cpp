@@ -18,6 +18,7 @@ std::string fingerprint_of(const EvalOptions& options, const std::vector<ReadyTa
   for (const auto* key : {"tasks", "only", "exclude", "jobs", "concurrency", "retries", "images"})
     json.erase(key);
   json["candidate"] = agent.digest();
+  json["variables"] = options.terms.variables;
   for (const auto& ready : tasks) json["tasks"][ready.task.name] = ready.digest;
   return sha256_hex(wire::dump(json));
 }

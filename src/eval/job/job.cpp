@@ -166,6 +166,8 @@ class JobRun {
                 agent_,
                 place};
     const auto outcome = trial.run();
+    // If it is the engine that has gone this throws, and the trials that are left wait for a resume.
+    if (outcome.failure || !outcome.has_valid_reward()) host_->engine->find(name);
     if (outcome.failure && is_worth_retrying(outcome.failure->fault) &&
         planned.names.retries < options_.retries) {
       folder_.log(name + " runs again after: " + outcome.failure->what());

@@ -20,10 +20,9 @@ using spec::YamlNode;
 
 constexpr auto service_keys =
     "build image environment depends_on healthcheck expose volumes command entrypoint working_dir user "
-    "hostname "
-    "container_name cpus mem_limit shm_size deploy "
+    "hostname container_name cpus mem_limit shm_size deploy restart "
     // These change nothing that a trial could see.
-    "init labels logging pull_policy restart stdin_open stop_grace_period stop_signal tty";
+    "init labels logging pull_policy stdin_open stop_grace_period stop_signal tty";
 
 // Harbor mounts these from the host on request. Here each is a volume that `main` has too.
 constexpr std::array<std::pair<const char*, const char*>, 3> log_folders{
@@ -90,6 +89,12 @@ class ComposeReader {
         document_.refuse(*node, "there are over " + std::to_string(limits::services) + " services",
                          "join some");
       read_service(*node, name == main_service ? services_.front() : services_.back());
+    }
+    if (!services_.front().image.context.empty())
+      built_.emplace(variables_["MAIN_IMAGE_NAME"], services_.front().image);
+    for (auto& service : services_) {
+      if (const auto& name = service.image.reference; !name.empty() && built_.contains(name))
+        service.image = built_.at(name);
     }
     check_dependencies();
     drop_unshared_volumes();
@@ -306,6 +311,7 @@ class ComposeReader {
     auto& image = service.image;
     if (const auto* build = find(node, "build")) {
       image = read_build(*build);
+      if (const auto* tag = find(node, "image")) built_[text(*tag)] = image;
     } else if (const auto* named = find(node, "image"); named != nullptr && image.context.empty()) {
       image = {text(*named)};
     }
@@ -314,6 +320,11 @@ class ComposeReader {
     read_assignments(find(node, "environment"), service.env);
     if (const auto* entrypoint = find(node, "entrypoint")) service.entrypoint = words(*entrypoint);
     if (const auto* command = find(node, "command")) service.command = words(*command);
+    take(node, "restart", service.restart, [](const std::string& given) {
+      if (given.starts_with("on-failure")) return Service::Restart::on_failure;
+      return given == "always" || given == "unless-stopped" ? Service::Restart::always
+                                                            : Service::Restart::never;
+    });
     take(node, "user", service.user);
     take(node, "working_dir", service.workdir, workspace::normal_guest_path);
     for (const auto* key : {"hostname", "container_name"}) {
@@ -367,6 +378,8 @@ class ComposeReader {
   const fs::path& task_;
   Environment variables_;
   std::set<std::string> volumes_;
+  /// By the names under which other services can ask for them.
+  std::map<std::string, ImageSource> built_;
   std::vector<Service> services_;
   std::vector<Ports> ports_{{"the gateway", "/tcp", wire::proxy_port, wire::proxy_port}};
   std::size_t expanded_bytes_ = 0;

@@ -52,6 +52,8 @@ struct Dependency {
 };
 
 struct Service {
+  enum class Restart { never, on_failure, always };
+
   std::string name{};
   /// More names that it has on loopback.
   Words aliases{};
@@ -62,6 +64,7 @@ struct Service {
   std::string user{}, workdir{};
   std::optional<engine::Healthcheck> healthcheck{};
   bool skips_healthcheck = false;
+  Restart restart = Restart::never;
 
   std::vector<Dependency> depends_on{};
   /// Only those that another service has too, by the task's names for them.

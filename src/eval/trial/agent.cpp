@@ -16,6 +16,13 @@ constexpr auto script_path = "/installed-agent/candidate.sh";
 constexpr auto project_path = "/installed-agent/project";
 constexpr auto prompt_path = "/installed-agent/instruction.md";
 constexpr auto requirements_path = "/installed-agent/requirements.txt";
+constexpr auto customizer_path = "/installed-agent/start/sitecustomize.py";
+constexpr auto customizer = R"(import os
+for name in ("PYTHONPATH", "PYTHONSAFEPATH"):
+    os.environ[name] = os.environ.pop("TASK_" + name, os.environ.get(name, ""))
+    if not os.environ[name]:
+        del os.environ[name]
+)";
 
 std::string describe_end(const Result& result) {
   return "status " + std::to_string(result.exit_code) + (result.out_of_memory ? ", out of memory" : "");
@@ -54,6 +61,7 @@ void Agent::install(const Venue& venue, Container& container, const std::string&
   if (!files_) return;
   container.put(project_path, files_->stream());
   container.write(script_path, embedded::candidate_script());
+  container.write(customizer_path, customizer);
   if (dependencies_.empty()) return;
   container.write(requirements_path, join(dependencies_, "\n") + "\n");
   container.make_folder("/installed-agent/packages");

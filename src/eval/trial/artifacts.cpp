@@ -87,6 +87,8 @@ void Artifacts::hand_to(Container& verifier) const {
     if (status != "ok") continue;
     const auto path = workspace::normal_guest_path(verifier.absolute(artifact.source));
     auto files = list_files(folder_ / artifact.destination);
+    for (auto& [entry, source] : files)
+      entry.mode = static_cast<mode_t>(symlink_status(source).permissions());
     if (is_folder) {
       verifier.empty_folder(path);
       files.front().entry.mode = 0777;

@@ -31,7 +31,7 @@ class Sieve final : public tree::Receiver {
     --allowance_.files;
     allowance_.bytes -= size;
     auto tamed = entry;
-    tamed.mode = entry.is_folder() || (entry.mode & S_IXUSR) != 0 ? 0755 : 0644;
+    tamed.mode = (entry.mode & 0755U) | (entry.is_folder() ? 0700U : 0600U);
     next_.on_entry(tamed);
   }
   void on_content(std::string_view bytes) override {
@@ -56,6 +56,10 @@ class Sieve final : public tree::Receiver {
   const Words& exclude_;
   bool is_passing_ = false;
 };
+
+Duration interval_of(const engine::Healthcheck& check, bool is_starting) {
+  return std::max(is_starting ? std::min(check.interval, Duration{5000}) : check.interval, Duration{10});
+}
 
 std::string workdir_of(const Service& service, const engine::Image& image) {
   if (!service.workdir.empty()) return service.workdir;
@@ -110,6 +114,7 @@ Result Container::run_logged(const std::string& line, const Phase& phase, const 
 
 // Compose drops the image's command along with its entrypoint.
 void Container::launch() {
+  launched_ = Clock::now();
   auto argv = service.entrypoint.value_or(image.entrypoint);
   const bool is_main = service.name == main_service;
   if (is_main && argv.empty() && service.command == idle_command()) return;
@@ -117,6 +122,12 @@ void Container::launch() {
                     std::back_inserter(argv));
   if (argv.empty())
     fail(ErrorCode::invalid_argument, "the service " + in_quotes(service.name) + " has no command");
+  if (service.restart != Service::Restart::never) {
+    const auto* const loop = service.restart == Service::Restart::always
+                                 ? R"(while :; do "$@"; sleep 1; done)"
+                                 : R"(until "$@"; do sleep 1; done)";
+    argv.insert(argv.begin(), {"/bin/sh", "-c", loop, "sh"});
+  }
   process_ = box_.spawn(argv, {.user = user_or_default(""), .cwd = workdir, .env = service.env});
 }
 
@@ -129,24 +140,30 @@ std::string Container::output() const {
   return text;
 }
 
-// Docker would wait a whole interval before each try. Trying sooner passes what it passes, in less time.
+// Trying sooner than Docker or Harbor would could pass a database that is only setting itself up.
 void Container::await_health(const engine::Healthcheck& check, Fault fault, const std::string& user) {
-  const Deadline patience{
-      check.start_period +
-      (check.interval * std::max<std::int64_t>(check.retries - (fault == Fault::healthcheck ? 1 : 0), 0))};
-  Duration pause{20};
-  for (std::int64_t tries = 1;; ++tries) {
-    const bool is_last = patience.passed() && tries >= check.retries;
+  const Deadline start_period{check.start_period};
+  for (std::int64_t failures = 0;;) {
+    const bool is_starting = !start_period.passed();
     const auto result = run(
         check.argv, {.timeout = std::max(check.timeout, Duration{1}), .user = user, .max_output = 1 * KiB});
-    if (result.ok()) return;
     if (const auto ended = end(); ended && service.name != main_service) fail_as_ended(*ended);
-    if (is_last)
+    if (result.ok()) return;
+    if (!is_starting && ++failures >= check.retries) {
       throw Failure{fault, "the health check of " + in_quotes(service.name) +
                                " keeps failing: " + check.argv.back() + "\n" + result.out + result.err};
-    pause_for(std::min({pause, check.interval, patience.remaining()}), stop);
-    pause = std::min(2 * pause, Duration{1000});
+    }
+    pause_for(interval_of(check, is_starting), stop);
   }
+}
+
+void Container::await_own_health() {
+  auto check = service.healthcheck.value_or(image.healthcheck);
+  if (check.argv.empty()) check.argv = image.healthcheck.argv;
+  if (service.skips_healthcheck || check.argv.empty() || std::exchange(is_healthy_, true)) return;
+  const auto first = launched_ + interval_of(check, check.start_period.count() > 0);
+  pause_for(std::chrono::ceil<Duration>(first - Clock::now()), stop);
+  await_health(check, Fault::runtime);
 }
 
 void Container::fail_as_ended(const Result& result) const {

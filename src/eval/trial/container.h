@@ -33,8 +33,10 @@ class Container {
   /// The last of what they wrote.
   [[nodiscard]] std::string output() const;
   [[noreturn]] void fail_as_ended(const Result& result) const;
-  /// Tries until the check passes. Throws Failure once as much time has gone as its retries stand for.
+  /// Tries until the check passes, and throws Failure once its retries are used up.
   void await_health(const engine::Healthcheck& check, Fault fault, const std::string& user = {});
+  /// The same for the check of its service or its image, which is first tried one interval after the launch.
+  void await_own_health();
 
   /// Makes `path` what the stream's top is, and adds to a folder that is there.
   void put(const std::string& path, const Source& stream);
@@ -70,6 +72,8 @@ class Container {
   Sandbox::State* state_ = nullptr;
   Sandbox box_;
   std::optional<Process> process_;
+  Clock::time_point launched_;
+  bool is_healthy_ = false;
 };
 
 }  // namespace sandboxctl::eval

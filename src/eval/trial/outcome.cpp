@@ -46,9 +46,13 @@ Failure current_failure(Fault unless_known) {
   }
 }
 
+// A candidate's own failure must not hide that of the verifier, or breaking it would drop a step from the
+// mean.
 bool TrialOutcome::has_valid_reward() const {
-  return rewards && !rewards->empty() && leaves_reward_valid(failure) &&
-         std::ranges::all_of(steps, leaves_reward_valid, &StepOutcome::failure);
+  const auto is_sound = [](const StepOutcome& step) {
+    return leaves_reward_valid(step.failure) && (step.rewards || step.verifier.empty());
+  };
+  return rewards && !rewards->empty() && leaves_reward_valid(failure) && std::ranges::all_of(steps, is_sound);
 }
 
 std::optional<double> parse_number(std::string_view text) {

@@ -22,13 +22,6 @@ Words names_in(const Setting& setting) {
   return names;
 }
 
-engine::Healthcheck healthcheck_of(const Container& container) {
-  if (container.service.skips_healthcheck) return {};
-  auto check = container.service.healthcheck.value_or(container.image.healthcheck);
-  if (check.argv.empty()) check.argv = container.image.healthcheck.argv;
-  return check;
-}
-
 }  // namespace
 
 Duration Venue::scaled(Duration timeout) const {
@@ -163,8 +156,7 @@ void Stage::await(Container& container, Dependency::Until until) {
   }
   const auto ended = container.end();
   if (ended && !ended->ok()) container.fail_as_ended(*ended);
-  if (const auto check = healthcheck_of(container); !ended && !check.argv.empty())
-    container.await_health(check, Fault::runtime);
+  if (!ended) container.await_own_health();
 }
 
 Container& Stage::service(const std::string& name) {
@@ -176,13 +168,23 @@ Container& Stage::service(const std::string& name) {
 }
 
 void Stage::set_reach(const std::optional<Reach>& reach) {
-  if (&hub_ != this) return hub_.set_reach(reach);
-  const auto wanted = reach.value_or(setting_.reach);
-  if (!has_gateway_ || (egress_ && wanted == reach_)) return;
+  hub_.open_gateway(reach.value_or(setting_.reach), options_.ledger);
+}
+
+void Stage::open_gateway(const Reach& reach, const fs::path& ledger) {
+  if (!has_gateway_ || (egress_ && reach == reach_ && ledger == ledger_)) return;
   egress_.reset();
-  egress_.emplace(venue_.border, wanted, Egress::Files{options_.ledger, venue_.audit_file}, main().server(),
+  egress_.emplace(venue_.border, reach, Egress::Files{ledger, venue_.audit_file}, main().server(),
                   main().stop);
-  reach_ = wanted;
+  reach_ = reach;
+  ledger_ = ledger;
+}
+
+void Stage::require_sidecars() {
+  for (auto& container : containers_) {
+    if (&container == &main()) continue;
+    if (const auto ended = container.end(); ended && !ended->ok()) container.fail_as_ended(*ended);
+  }
 }
 
 void Stage::check_disk() {

@@ -56,6 +56,8 @@ class Stage {
 
   /// With none, the setting's. Connections that were open under another are cut.
   void set_reach(const std::optional<Reach>& reach);
+  /// Throws Failure if one has failed, as when two listen on one port.
+  void require_sidecars();
   void check_disk();
   void set_stop(const std::stop_token& stop);
 
@@ -66,6 +68,7 @@ class Stage {
   void furnish(Container& container);
   void launch(Container& container, Words& launched);
   void await(Container& container, Dependency::Until until);
+  void open_gateway(const Reach& reach, const fs::path& ledger);
   void clear() noexcept;
 
   const Venue& venue_;
@@ -75,7 +78,9 @@ class Stage {
   Stage& hub_;
   std::string id_;
   bool has_gateway_;
+  /// Those of `egress_`.
   Reach reach_;
+  fs::path ledger_;
   std::list<Container> containers_;
   std::optional<Egress> egress_;
   std::optional<DiskWatch> disk_;

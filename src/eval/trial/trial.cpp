@@ -134,6 +134,7 @@ void Trial::solve(const Step& step, StepOutcome& outcome) {
   try {
     const Timed timed{outcome.solving};
     agent_.solve(venue_, stage_->main(), task_.setting, step);
+    stage_->require_sidecars();
   } catch (const std::exception&) {
     outcome.failure = current_failure();
     log(outcome.failure->what());
