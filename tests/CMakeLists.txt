@@ -73,4 +73,4 @@ endforeach()
 set_tests_properties(load_test arm64_test fault_test outage_test podman_test shell_case_test privilege_test
   plain_load_test PROPERTIES COST 1000)
 # Fork bombs and crowds would starve the other tests, and those would slow an engine that has 5 s.
-set_tests_properties(limit_test crowd_test death_test PROPERTIES RUN_SERIAL ON)
+set_tests_properties(limit_test plain_limit_test crowd_test death_test plain_death_test PROPERTIES RUN_SERIAL ON)
