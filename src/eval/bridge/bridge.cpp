@@ -152,8 +152,7 @@ Bridge Manager::bridge(const BridgeOptions& options) const try {
   auto state = std::make_unique<Bridge::State>();
   state->host = host_;
   state->catalog = eval::load_catalog(options.catalog);
-  for (const auto& task : eval::read_tasks(state->catalog.tasks, state->catalog.terms))
-    task.border->read_secrets();
+  for (const auto& border : state->catalog.borders) border->read_secrets();
   for (const auto& task : state->catalog.tasks) {
     for (const auto& written : {options.jobs, options.folder}) {
       if (written.empty() || !workspace::is_within(weakly_canonical(absolute(written)), task.folder))
@@ -215,8 +214,7 @@ Spec Bridge::admit(Spec spec, const std::string& caller) const {
                                                 " can show the agent the tests and the solution of " +
                                                 in_quotes(task->name));
   }
-  for (const auto& task : eval::read_tasks(catalog.tasks, catalog.terms))
-    task.border->refuse_exposure(resolved);
+  for (const auto& border : catalog.borders) border->refuse_exposure(resolved);
   return spec;
 }
 

@@ -138,7 +138,7 @@ Catalog load_catalog(const fs::path& path) {
   require_distinct({catalog.tasks.begin(), catalog.tasks.end()});
   check_terms(catalog.terms);
   std::ignore = Border{catalog.terms.policy}.has_policy();
-  read_tasks(catalog.tasks, catalog.terms);
+  for (const auto& task : read_tasks(catalog.tasks, catalog.terms)) catalog.borders.insert(task.border);
   return catalog;
 }
 

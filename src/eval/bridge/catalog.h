@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "eval/job/job.h"
 
 namespace sandboxctl::eval {
@@ -30,6 +32,8 @@ struct Catalog {
                              .output = 256 * MiB}};
   Ceilings ceilings{};
   bool takes_uploaded_tasks = false;
+  /// One for each policy that its tasks have. A job makes its own, with placeholders of its own.
+  std::set<std::shared_ptr<Border>> borders{};
   /// As Spec::source_files.
   std::vector<fs::path> source_files{};
 };

@@ -80,8 +80,7 @@ void Agent::solve(const Venue& venue, Container& container, const Setting& setti
   auto phase = step.agent;
   if (phase.timeout) phase.timeout = venue.scaled(*phase.timeout);
   if (is_oracle()) {
-    container.put("/solution",
-                  Bundle{list_task_files(step.solution, venue.task), venue.host->state.path()}.stream());
+    container.put("/solution", venue.bundle(step.solution).stream());
   } else {
     container.write(prompt_path, step.instruction);
     phase.env = setting.hints;

@@ -29,6 +29,10 @@ Duration Venue::scaled(Duration timeout) const {
                     wire::limits::timeout / 2);
 }
 
+Bundle Venue::bundle(const fs::path& folder) const {
+  return {list_task_files(folder, task), host->state.path()};
+}
+
 Stage::Stage(const Venue& venue, const Setting& setting, Options options)
     : venue_(venue),
       setting_(setting),
@@ -72,8 +76,7 @@ void Stage::start(const std::stop_token& stop) {
     for (auto& container : containers_) await(container, Dependency::Until::started);
   }
   if (!setting_.files.empty() && !options_.snapshot)
-    main().put_into(main().workdir,
-                    Bundle{list_task_files(setting_.files, venue_.task), venue_.host->state.path()}.stream());
+    main().put_into(main().workdir, venue_.bundle(setting_.files).stream());
 }
 
 Spec Stage::spec_for(const Service& service) const {

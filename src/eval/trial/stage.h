@@ -26,6 +26,8 @@ struct Venue {
   std::function<void(std::uint64_t)> on_disk_excess{};
 
   [[nodiscard]] Duration scaled(Duration timeout) const;
+  /// One of the task's folders, ready for a container.
+  [[nodiscard]] Bundle bundle(const fs::path& folder) const;
 };
 
 /// The containers of one setting, on one loopback, with their gateway. They are ready when it is made.

@@ -115,9 +115,7 @@ void Trial::prepare_step(const Step& step) {
     if (outcome_.steps.end()[-2].verifier == "shared") main.empty_folder("/tests");
   }
   stage_->set_reach(std::nullopt);
-  if (!step.workdir.empty())
-    main.put_into(main.workdir,
-                  Bundle{list_task_files(step.workdir, task_.folder), venue_.host->state.path()}.stream());
+  if (!step.workdir.empty()) main.put_into(main.workdir, venue_.bundle(step.workdir).stream());
   if (!step.workdir.empty() && exists(step.workdir / "setup.sh")) {
     const auto result = main.run({"bash", main.absolute("setup.sh")},
                                  {.timeout = std::nullopt, .user = step.agent.user, .max_output = 2 * KiB});
@@ -188,8 +186,7 @@ Rewards Trial::grade(const Step& step, Stage& stage) {
   for (const auto* name : {"/reward.json", "/reward.txt", "/test-stdout.txt"})
     main.remove(verifier_logs + std::string{name});
   try {
-    for (const auto& tests : step.tests)
-      main.put("/tests", Bundle{list_task_files(tests, task_.folder), venue_.host->state.path()}.stream());
+    for (const auto& tests : step.tests) main.put("/tests", venue_.bundle(tests).stream());
     if (step.tests.empty()) main.run({"chmod", "+x", "/tests/test.sh"}, {.user = "0"});
   } catch (const std::exception&) {
     throw current_failure(Fault::add_tests);
