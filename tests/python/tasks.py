@@ -49,5 +49,8 @@ def containers(label):
 
 
 def remove_built_images(label):
+    # A build that fails under Compose leaves the container of its last step.
+    for container in containers(label):
+        run("docker", "rm", container)
     for image in run("docker", "images", "--quiet", "--filter", f"label={label}").split():
         subprocess.run(["docker", "rmi", "--force", image], capture_output=True)
