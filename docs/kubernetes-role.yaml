@@ -1,0 +1,23 @@
+# Everything that sandboxctl does in a cluster. Apply it in the namespace for sandboxes, and bind it to your user:
+#   kubectl --namespace NAMESPACE apply --filename kubernetes-role.yaml
+#   kubectl --namespace NAMESPACE create rolebinding sandboxctl --role sandboxctl --user USER
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: sandboxctl
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, get, list, watch, patch, delete]
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [create, get]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create, get, list, patch, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [create, list]

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Stands in for a network plugin on one node. It takes every NetworkPolicy in `sandboxes` to deny everything,
+# and reads only matchLabels. It fills the chain POLICIES, and node.sh decides whether packets go through that.
+set -euo pipefail
+here=$(dirname "$0")
+
+# Events are cut short, since two writers can share a pipe only while each line fits in one write.
+watch() {
+  kubectl get --raw "$1?watch=1&resourceVersion=0&timeoutSeconds=86400&fieldSelector=${2:-}" |
+    jq --unbuffered --compact-output '{type} + (.object | {
+      kind, uid: .metadata.uid, address: .status.podIP,
+      labels: (if .kind == "Pod" then .metadata.labels else .spec.podSelector.matchLabels end)})'
+}
+
+events() {
+  # Without one of the watches the rules would go stale, so both start again.
+  { watch /api/v1/namespaces/sandboxes/pods "spec.nodeName=$HOSTNAME" || true; kill 0; } &
+  { watch /apis/networking.k8s.io/v1/namespaces/sandboxes/networkpolicies || true; kill 0; } &
+  wait
+}
+
+# A rule names a pod's link and not its address, because a later pod may get the address but never the link.
+rules_for() {
+  # A pod that ends takes its file away, perhaps during this read.
+  { cat /var/lib/cni/results/pods-* 2>/dev/null || true; } | jq --raw-output --argjson pods "$1" '
+    select(.cniArgs[] | .[0] == "K8S_POD_UID" and (.[1] | IN($pods[].uid)))
+    | .result.interfaces[] | select(.sandbox | not)
+    | "-A POLICIES -i \(.name) -j DROP", "-A POLICIES -o \(.name) -j DROP"'
+}
+
+events | jq --null-input --unbuffered --compact-output --from-file "$here/selected.jq" | while read -r pods; do
+  [[ $pods != "${applied:-}" ]] || continue
+  rules=$(rules_for "$pods")
+  printf '%s\n' '*filter' ':POLICIES - [0:0]' "$rules" COMMIT | iptables-restore --noflush
+  applied=$pods
+done
