@@ -112,7 +112,8 @@ control() {
   spawn etcd etcd --data-dir /run/etcd --heartbeat-interval 10 --election-timeout 100 --logger zap \
     --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379 \
     --listen-peer-urls http://127.0.0.1:2380
-  spawn apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address "$one" \
+  # This etcd is too old to tell the watch cache that it is current, which fails any watch with no resourceVersion.
+  spawn apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 --watch-cache=false --advertise-address "$one" \
     --service-cluster-ip-range "$services" --authorization-mode RBAC \
     --tls-cert-file /cluster/server.crt --tls-private-key-file /cluster/server.key \
     --client-ca-file /cluster/ca.crt --token-auth-file /cluster/tokens.csv \
