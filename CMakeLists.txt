@@ -41,6 +41,7 @@ pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 
 add_subdirectory(src/http)
 add_subdirectory(src/archive)
+add_subdirectory(src/document)
 add_subdirectory(src/engine)
 add_subdirectory(src/client)
 add_subdirectory(src/provision)

@@ -17,7 +17,7 @@ not_in_nav: /source/
 nav:
   - index.md
   - install.md
-  - Guide: [cli.md, workspace.md, policy.md, providers.md, evaluations.md, bridge.md, engines.md, lifetime.md, pools.md, images.md, tools.md, spec-file.md, shell.md]
+  - Guide: [cli.md, workspace.md, policy.md, providers.md, evaluations.md, bridge.md, engines.md, kubernetes.md, lifetime.md, pools.md, images.md, tools.md, spec-file.md, shell.md]
   - Libraries: [python.md, library.md, http-api.md]
   - Integrations:
       - integrations/mcp.md

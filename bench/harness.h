@@ -65,6 +65,7 @@ void measure_commands(Harness& harness);
 void measure_workspace(Harness& harness);
 void measure_gateway(Harness& harness);
 void measure_eval(Harness& harness);
+void measure_kubernetes(Harness& harness);
 void measure_load(Harness& harness);
 void soak(Harness& harness);
 

@@ -67,6 +67,10 @@ void Report::count_row(const std::string& title, std::int64_t count, std::int64_
            verdict(std::to_string(goal), count <= goal) + " |\n";
 }
 
+void Report::plain_row(const std::string& title, double amount, const std::string& unit) {
+  text_ += "| " + title + " | " + fixed(amount, 1) + unit + " | | | |\n";
+}
+
 // The times span four powers of ten, so the axis is logarithmic, and each is a mark rather than a length.
 void Report::chart(const std::string& title, const std::vector<Bar>& bars) {
   constexpr double width = 780, left = 280, decade = 95, top = 44, pitch = 26;

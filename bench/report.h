@@ -27,6 +27,7 @@ class Report {
   void row(const std::string& title, Timing ours, Timing theirs, std::optional<double> goal = {});
   void memory_row(const std::string& title, std::uint64_t bytes, std::uint64_t goal);
   void count_row(const std::string& title, std::int64_t count, std::int64_t goal);
+  void plain_row(const std::string& title, double amount, const std::string& unit = {});
   void chart(const std::string& title, const std::vector<Bar>& bars);
 
   [[nodiscard]] const std::string& text() const { return text_; }

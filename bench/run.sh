@@ -2,7 +2,7 @@
 # Builds the benchmark and runs its parts, which docs/performance.md describes. Fails if a goal is missed.
 # With neither ROUNDS nor IMAGE it also writes their tables and the chart into docs/.
 #
-# usage: bench/run.sh [commands|workspace|gateway|eval|load|soak [ROUNDS [IMAGE]]]    (default: commands)
+# usage: bench/run.sh [commands|workspace|gateway|eval|kubernetes|load|soak [ROUNDS [IMAGE]]]    (default: commands)
 set -euo pipefail
 # shellcheck source=scripts/checks/common.sh
 . "$(dirname "$0")/../scripts/checks/common.sh"
@@ -28,5 +28,11 @@ if [[ $part == eval ]]; then
   use_compose
   "$python" -m venv "$tools/harbor"
   "$tools/harbor/bin/pip" install --quiet "$(grep ^harbor tests/python/frameworks.txt)"
+fi
+if [[ $part == kubernetes ]]; then
+  cluster=$PWD/build/bench-cluster
+  trap 'scripts/cluster.sh down "$cluster"' EXIT
+  scripts/cluster.sh up "$cluster" "${3:-sandboxctl-local/python}"
+  export KUBECONFIG=$cluster/kubeconfig SANDBOXCTL_ENGINE=k8s://
 fi
 build/sandboxctl_bench "$part" "${@:2}"

@@ -1,5 +1,6 @@
 # The library embeds a server for each of amd64 and arm64 that can be compiled here. This sets
-# SERVER_amd64 and SERVER_arm64 to their files, of which one may be empty, and makes the target `servers`.
+# SERVER_amd64 and SERVER_arm64 to their files, of which one may be empty, LOADER_amd64 and LOADER_arm64 likewise,
+# and makes the target `servers`.
 include(ExternalProject)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
@@ -15,6 +16,8 @@ else()
 endif()
 
 add_custom_target(servers)
+add_dependencies(servers loader)
+set(LOADER_${native} ${PROJECT_BINARY_DIR}/shell_server/loader)
 if(SANDBOXCTL_SERVER)
   set(SERVER_${native} ${SANDBOXCTL_SERVER})
 else()
@@ -25,11 +28,13 @@ endif()
 find_program(FOREIGN_COMPILER ${foreign_processor}-linux-gnu-g++)
 if(NOT FOREIGN_COMPILER OR NOT SANDBOXCTL_BOTH_SERVERS)
   set(SERVER_${foreign} ${PROJECT_BINARY_DIR}/no_server)
+  set(LOADER_${foreign} ${SERVER_${foreign}})
   file(GENERATE OUTPUT ${SERVER_${foreign}} CONTENT "")
   return()
 endif()
 
 set(SERVER_${foreign} ${PROJECT_BINARY_DIR}/${foreign}/shell_server/shell_server)
+set(LOADER_${foreign} ${PROJECT_BINARY_DIR}/${foreign}/shell_server/loader)
 ExternalProject_Add(foreign_server
   SOURCE_DIR ${PROJECT_SOURCE_DIR}
   BINARY_DIR ${PROJECT_BINARY_DIR}/${foreign}
@@ -44,6 +49,6 @@ ExternalProject_Add(foreign_server
     -DCMAKE_CXX_FLAGS_RELEASE=-O2
     -DCMAKE_COMPILE_WARNING_AS_ERROR=${CMAKE_COMPILE_WARNING_AS_ERROR}
   BUILD_ALWAYS ON
-  BUILD_BYPRODUCTS ${SERVER_${foreign}}
+  BUILD_BYPRODUCTS ${SERVER_${foreign}} ${LOADER_${foreign}}
   INSTALL_COMMAND "")
 add_dependencies(servers foreign_server)

@@ -1,6 +1,4 @@
-# Everything that sandboxctl does in a cluster. Apply it in the namespace for sandboxes, and bind it to your user:
-#   kubectl --namespace NAMESPACE apply --filename kubernetes-role.yaml
-#   kubectl --namespace NAMESPACE create rolebinding sandboxctl --role sandboxctl --user USER
+# Everything that sandboxctl does in a cluster. kubernetes.md says how to bind it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -185,6 +185,19 @@ paths:
       responses:
         "200": {description: Taken. The body is that of `/v1/health`.}
         default: {$ref: "#/components/responses/Error"}
+  /v1/successor:
+    post:
+      summary: End a builder's processes, and put the sandbox's own server in its place
+      description: >-
+        On Kubernetes a pod that installs something starts with a builder, which closes the connection without a
+        reply. Any other server refuses this with 409.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, description: The next server's configuration}
+      responses:
+        default: {$ref: "#/components/responses/Error"}
   /v1/lease:
     get:
       summary: Show that the owner lives, for as long as the connection is open

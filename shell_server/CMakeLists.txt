@@ -8,7 +8,7 @@ add_library(shell_server_core STATIC
   api/channel.cpp api/commands.cpp api/connection.cpp api/files.cpp api/gateway.cpp api/held_output.cpp
   api/listener.cpp api/processes.cpp api/request_parser.cpp api/routes.cpp api/sessions.cpp api/trees.cpp
   api/worker_call.cpp api/owner.cpp egress/junction.cpp egress/proxy_port.cpp
-  lifetime/owner_watch.cpp lifetime/time_limits.cpp errands.cpp relay.cpp)
+  lifetime/owner_watch.cpp lifetime/time_limits.cpp errands.cpp reach.cpp relay.cpp)
 target_include_directories(shell_server_core PUBLIC .)
 target_link_libraries(shell_server_core PUBLIC sandboxctl_tree)
 sandboxctl_embed(shell_server_core shell_driver ${CMAKE_CURRENT_SOURCE_DIR}/run/shell_driver.bash)
@@ -22,3 +22,10 @@ if(SANDBOXCTL_SANITIZE)
 elseif(NOT SANDBOXCTL_FUZZ)
   target_link_options(shell_server PRIVATE -static -s)
 endif()
+
+add_executable(loader loader.cpp)
+set_target_properties(loader PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
+  POSITION_INDEPENDENT_CODE OFF)
+target_compile_options(loader PRIVATE -Os -fno-builtin -fno-exceptions -fno-asynchronous-unwind-tables -fno-pie
+  -fno-stack-protector -fno-sanitize=all)
+target_link_options(loader PRIVATE -nostdlib -static -no-pie -s -fno-sanitize=all LINKER:-z,noseparate-code)

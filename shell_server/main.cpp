@@ -1,4 +1,5 @@
-// The program inside a sandbox. With no arguments it is PID 1; for the others, see relay.h and errands.h.
+// The program inside a sandbox. With no arguments it is PID 1; for the others, see relay.h, reach.h and
+// errands.h.
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include "errands.h"
 #include "lifetime/claim_note.h"
 #include "loop/log.h"
+#include "reach.h"
 #include "relay.h"
 #include "system/housekeeping.h"
 
@@ -62,6 +64,7 @@ void warm_caches() {
   if (!encoded) fail(ErrorCode::invalid_argument, "this program runs only as a sandbox's first process");
   auto config = wire::decode_config(encoded.mapped());
   config.lifetime = lifetime_in_force(config.lifetime);
+  leave_starting_folder(config.workdirs);
   ::umask(022);
   raise_descriptor_limit();
   name_loopback();
@@ -71,7 +74,7 @@ void warm_caches() {
   TimeLimits limits{loop, config};
   ProxyPort proxy_port{loop};
   Runner runner{loop, limits, proxy_port, config, std::move(env)};
-  Services services{loop, runner, owner, limits, proxy_port};
+  Services services{loop, runner, owner, limits, proxy_port, config.is_builder};
   Listener listener{loop, all_routes(services), config.token_sha256};
   open_doors(listener, config);
   log("listening");
@@ -96,6 +99,8 @@ int main(int argc, char** argv) {
       probe_port(words[1], words[2]);
     } else if (words.size() == 2 && words[0] == "empty") {
       empty_folder(words[1]);
+    } else if (!words.empty() && words[0] == "reach") {
+      print_reachable({words.begin() + 1, words.end()});
     } else if (words.size() == 1 && words[0] == "landlock") {
       print_landlock_abi();
     } else {

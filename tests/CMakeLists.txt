@@ -1,16 +1,16 @@
 find_package(Catch2 REQUIRED)
 
 add_library(test_support STATIC
-  support/arm64_engine.cpp support/caller.cpp support/faulty_engine.cpp support/program.cpp support/raw_http.cpp
-  support/relay.cpp support/rig.cpp support/servers.cpp support/shell_cases.cpp support/web_server.cpp)
+  support/arm64_engine.cpp support/caller.cpp support/cluster.cpp support/faulty_engine.cpp support/program.cpp
+  support/raw_http.cpp support/relay.cpp support/rig.cpp support/servers.cpp support/shell_cases.cpp support/web_server.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC sandboxctl::sandboxctl sandboxctl_sandbox Catch2::Catch2 Threads::Threads)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}" CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 
 set(unit_tests
-  unit/client_test unit/ignore_test unit/parsing_test unit/policy_test unit/proxy_test unit/source_control_test
-  unit/spec_file_test unit/task_test unit/text_test unit/tool_file_test unit/tree_test unit/wire_test)
+  unit/client_test unit/ignore_test unit/kubernetes_test unit/parsing_test unit/policy_test unit/proxy_test
+  unit/source_control_test unit/spec_file_test unit/task_test unit/text_test unit/tool_file_test unit/tree_test unit/wire_test)
 set(system_tests
   system/apply_test system/build_test system/cli_test system/command_test system/completion_test system/copy_test
   system/death_test system/doctor_test system/engine_test system/eval_test system/file_test system/gateway_test
@@ -20,8 +20,10 @@ set(system_tests
   system/shell_case_test system/snapshot_test system/start_failure_test system/terminal_test system/tool_test
   system/wait_test system/workspace_property_test system/workspace_test)
 set(extended_tests
-  extended/arm64_test extended/crowd_test extended/distribution_test extended/fault_test extended/outage_test
-  extended/podman_test extended/restart_test)
+  extended/arm64_test extended/conformance_test extended/crowd_test extended/distribution_test extended/fault_test
+  extended/outage_test extended/podman_test extended/restart_test)
+set(cluster_tests cluster/cluster_access_test cluster/cluster_lifetime_test cluster/cluster_outage_test
+  cluster/cluster_pod_test cluster/cluster_suite_test)
 
 # Those in which the library, or its caller, has several threads.
 if(SANDBOXCTL_SANITIZE_THREADS)
@@ -29,6 +31,7 @@ if(SANDBOXCTL_SANITIZE_THREADS)
   set(system_tests system/command_test system/eval_test system/gateway_test system/load_test system/pool_test
     system/port_test)
   set(extended_tests)
+  set(cluster_tests)
 else()
   set(server_parts shell_server_core)
 endif()
@@ -38,7 +41,7 @@ foreach(program owner pool_owner)
   target_link_libraries(test_${program} PRIVATE sandboxctl::sandboxctl)
 endforeach()
 
-set(sources ${unit_tests} ${system_tests} ${extended_tests})
+set(sources ${unit_tests} ${system_tests} ${extended_tests} ${cluster_tests})
 list(TRANSFORM sources APPEND .cpp)
 add_executable(sandboxctl_tests support/main.cpp ${sources})
 target_link_libraries(sandboxctl_tests PRIVATE test_support ${server_parts})
@@ -52,7 +55,7 @@ target_compile_options(test_support PRIVATE -O0 -fno-sanitize=undefined)
 if(SANDBOXCTL_SANITIZE OR SANDBOXCTL_SANITIZE_THREADS)
   set(excluded "~[plain]")
 endif()
-foreach(path IN LISTS unit_tests system_tests extended_tests)
+foreach(path IN LISTS unit_tests system_tests extended_tests cluster_tests)
   get_filename_component(name ${path} NAME)
   add_test(NAME ${name} COMMAND sandboxctl_tests --filenames-as-tags "[#${name}]${excluded}")
   get_filename_component(folder ${path} DIRECTORY)
@@ -74,3 +77,18 @@ set_tests_properties(load_test arm64_test fault_test outage_test podman_test she
   plain_load_test PROPERTIES COST 1000)
 # Fork bombs and crowds would starve the other tests, and those would slow an engine that has 5 s.
 set_tests_properties(limit_test plain_limit_test crowd_test death_test plain_death_test PROPERTIES RUN_SERIAL ON)
+
+set(cluster_script ${PROJECT_SOURCE_DIR}/scripts/cluster.sh)
+set(cluster_folder ${PROJECT_BINARY_DIR}/cluster)
+add_test(NAME cluster_up COMMAND sh -c [["$0" down "$1" && exec "$0" up "$@"]] ${cluster_script} ${cluster_folder}
+  sandboxctl-local/apt sandboxctl-local/bare sandboxctl-local/debian sandboxctl-local/devcontainer
+  sandboxctl-local/distroless)
+add_test(NAME cluster_down COMMAND ${cluster_script} down ${cluster_folder})
+set_tests_properties(cluster_up PROPERTIES LABELS cluster FIXTURES_SETUP cluster)
+set_tests_properties(cluster_down PROPERTIES LABELS cluster FIXTURES_CLEANUP cluster)
+list(TRANSFORM cluster_tests REPLACE ".*/" "")
+set_tests_properties(${cluster_tests} PROPERTIES FIXTURES_REQUIRED cluster
+  ENVIRONMENT "KUBECONFIG=${cluster_folder}/kubeconfig;SANDBOXCTL_ENGINE=k8s://")
+# It turns off the enforcement, and ends a node.
+list(REMOVE_ITEM cluster_tests cluster_outage_test)
+set_tests_properties(cluster_outage_test PROPERTIES DEPENDS "${cluster_tests}")

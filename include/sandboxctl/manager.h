@@ -19,8 +19,9 @@
 namespace sandboxctl {
 
 struct ManagerOptions {
-  /// `unix://PATH`, `tcp://HOST[:PORT]` or `ssh://[USER@]HOST[:PORT]`. Empty is $DOCKER_HOST, else the
-  /// current Docker context, else the first of the usual sockets that answers.
+  /// `unix://PATH`, `tcp://HOST[:PORT]`, `ssh://[USER@]HOST[:PORT]` or `k8s://[CONTEXT][/NAMESPACE]`. Empty
+  /// is $SANDBOXCTL_ENGINE, else $DOCKER_HOST, else the current Docker context, else the first of the usual
+  /// sockets that answers.
   std::string engine{};
   /// Empty is $SANDBOXCTL_STATE_DIR, else $XDG_STATE_HOME/sandboxctl, else ~/.local/state/sandboxctl.
   std::filesystem::path state_dir{};

@@ -92,7 +92,7 @@ struct Spec {
   bool root = false;
   /// Capabilities, such as `SYS_PTRACE`, for root in the sandbox.
   std::vector<std::string> cap_add{};
-  /// One of the engine's OCI runtimes, such as `runsc`. Empty is its default.
+  /// One of the engine's OCI runtimes, such as `runsc`, or a cluster's RuntimeClass. Empty is its default.
   std::string runtime{};
 
   std::optional<double> cpus{};
@@ -120,6 +120,13 @@ struct Spec {
   std::vector<std::filesystem::path> source_files{};
   /// Those that a sandbox.yaml named outside its own folder. With any, a start under a policy is refused.
   std::vector<std::filesystem::path> stray_paths{};
+
+  // Only Kubernetes heeds these three.
+  /// The names of Secrets with which a node may pull the image.
+  std::vector<std::string> pull_secrets{};
+  Labels node_selector{};
+  /// Each is `KEY[=VALUE][:EFFECT]`.
+  std::vector<std::string> tolerations{};
 };
 
 /// Reads `HOST[:GUEST][:MODE]`, or `host=...,guest=...,mode=...` quoted as CSV. Throws UsageError.
@@ -138,5 +145,6 @@ Decision check_request(const Spec& spec, const std::string& method, const std::s
 
 std::string_view to_string(MountMode mode);
 std::string_view to_string(Route route);
+std::string_view to_string(PullPolicy policy);
 
 }  // namespace sandboxctl

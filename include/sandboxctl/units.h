@@ -17,6 +17,8 @@ std::uint64_t parse_size(std::string_view text);
 
 /// Gives `512 B`, `16 MiB` or `1.5 GiB`.
 std::string format_size(std::uint64_t bytes);
+/// Such as `1.5 s`.
+std::string format_duration(std::chrono::milliseconds duration);
 
 /// Gives `[###...] 50%  1 MiB of 2 MiB`. `total` must not be zero.
 std::string progress_bar(std::uint64_t done, std::uint64_t total);

@@ -72,7 +72,8 @@ RECORD(Selection, paths, all, max_size);
 RECORD(Skill, name, description, path);
 RECORD(Spec, image, build, name, mounts, workdir, env, labels, init, network, policy, providers, bridge,
        publish, route, pull, platform, run_entrypoint, packages, tools, sudo, root, cap_add, runtime, cpus,
-       memory, pids, shm_size, ttl, idle_timeout, durable, start_timeout, source_files, stray_paths);
+       memory, pids, shm_size, ttl, idle_timeout, durable, start_timeout, source_files, stray_paths,
+       pull_secrets, node_selector, tolerations);
 RECORD(StepResult, name, rewards, error_type, error, verifier);
 RECORD(StopOptions, force);
 RECORD(TerminalSize, rows, columns);

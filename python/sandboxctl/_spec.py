@@ -59,6 +59,11 @@ class Spec(TypedDict, total=False):
     """The files that this was read from, which the agent must not be able to change."""
     stray_paths: Sequence[HostPath]
     """Those that `file` named outside its own folder. With any, a start under a policy is refused."""
+    pull_secrets: Sequence[str]
+    """Only Kubernetes heeds this and the next two."""
+    node_selector: Mapping[str, str]
+    tolerations: Sequence[str]
+    """Each is `KEY[=VALUE][:EFFECT]`."""
 
 
 def load_spec(**spec: Unpack[Spec]) -> Spec:
@@ -71,6 +76,7 @@ def load_spec(**spec: Unpack[Spec]) -> Spec:
         del base["image"], base["build"]
     spec["env"] = {**base["env"], **spec.get("env", {})}
     spec["labels"] = {**base["labels"], **spec.get("labels", {})}
+    spec["node_selector"] = {**base["node_selector"], **spec.get("node_selector", {})}
     spec["source_files"] = [*base["source_files"], *spec.get("source_files", ())]
     return base | spec
 

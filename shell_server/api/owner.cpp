@@ -1,6 +1,8 @@
-// How an owner takes a sandbox from a pool, and shows that it is alive where the two share no file.
+// How an owner takes a sandbox from a pool or a builder, and shows that it is alive where the two share no
+// file.
 #include "api/routes.h"
 #include "lifetime/claim_note.h"
+#include "system/housekeeping.h"
 
 namespace sandboxctl::server {
 
@@ -23,7 +25,14 @@ std::vector<Route> owner_routes(Services& services) {
     exchange.reply(wire::encode(health_of(services)));
     return nullptr;
   };
-  return {{"POST", "/v1/claim", claim}, {"GET", "/v1/lease", hold}, {"DELETE", "/v1/lease", detach}};
+  const auto succeed = [&services](Request& request, Exchange&) -> std::nullptr_t {
+    if (!services.is_builder) fail(ErrorCode::conflict, "this server is no builder", "start another sandbox");
+    make_way_for(wire::decode_config(request.body));
+  };
+  return {{"POST", "/v1/claim", claim},
+          {"POST", "/v1/successor", succeed},
+          {"GET", "/v1/lease", hold},
+          {"DELETE", "/v1/lease", detach}};
 }
 
 }  // namespace sandboxctl::server

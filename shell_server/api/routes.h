@@ -18,6 +18,7 @@ struct Services {
   OwnerWatch& owner;
   TimeLimits& limits;
   ProxyPort& proxy_port;
+  bool is_builder = false;
   OutputBudget budget{};
 };
 

@@ -4,12 +4,41 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "loop/log.h"
+#include "relay.h"
 #include "system/path_walk.h"
 
 namespace sandboxctl::server {
+
+namespace {
+
+const std::string& starting_folder() {
+  static const std::string folder = std::filesystem::current_path();
+  return folder;
+}
+
+}  // namespace
+
+void leave_starting_folder(std::vector<std::string>& workdirs) {
+  std::ranges::replace(workdirs, wire::starting_folder, starting_folder() == "/" ? "" : starting_folder());
+  check(::chdir("/"), "enter /");
+}
+
+void make_way_for(const wire::Config& config) {
+  log("making way for the sandbox's own server");
+  ::kill(-1, SIGKILL);
+  std::filesystem::remove_all(tunnel_folder);
+  std::ignore = ::chdir(starting_folder().c_str());
+  ::setenv(wire::config_variable, encode(config).c_str(), 1);
+  ::execl(wire::server_path, wire::server_path, nullptr);
+  std::_Exit(EXIT_FAILURE);
+}
 
 void name_loopback() try {
   if (contains(read_whole_file("/etc/hosts").value_or(""), "localhost")) return;

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "system/accounts.h"
+#include "wire/config.h"
 
 // What differs between the containers of one prepared image, so that prepare.sh cannot do it. A failure is
 // only logged.
@@ -13,5 +14,11 @@ void name_loopback();
 
 /// Makes a folder for the agent, unless something has that path already.
 void provide_folder(const std::string& path, const Account& agent);
+
+/// Puts the working folder in the place of wire::starting_folder, and moves to the root.
+void leave_starting_folder(std::vector<std::string>& workdirs);
+
+/// Ends every other process, and becomes a new server with this configuration.
+[[noreturn]] void make_way_for(const wire::Config& config);
 
 }  // namespace sandboxctl::server

@@ -82,6 +82,11 @@ std::uint64_t parse_size(std::string_view text) {
   return static_cast<std::uint64_t>(bytes);
 }
 
+std::string format_duration(std::chrono::milliseconds duration) {
+  const auto tenths = (duration.count() + 50) / 100;
+  return std::to_string(tenths / 10) + (tenths % 10 == 0 ? "" : "." + std::to_string(tenths % 10)) + " s";
+}
+
 std::string format_size(std::uint64_t bytes) {
   constexpr std::array units{" B", " KiB", " MiB", " GiB", " TiB"};
   std::size_t unit = 0;

@@ -16,7 +16,8 @@ Manager Context::manager() const {
 
 std::vector<Flag> common_flags(Context& context) {
   auto& console = context.console;
-  return {{"--engine", "URL", "unix://PATH, tcp://HOST or ssh://HOST (default: the one that docker uses)",
+  return {{"--engine", "URL",
+           "unix://PATH, tcp://HOST, ssh://HOST or k8s://[CONTEXT][/NAMESPACE] (default: docker's)",
            store(context.engine)},
           {"--engine-timeout", "DURATION", "How long the engine may be silent in a call (default: 2m)",
            [&context](const std::string& text) { context.engine_timeout = parse_duration(text); }},

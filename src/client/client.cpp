@@ -13,7 +13,9 @@ http::Dialer as_transport(const http::Dialer& dial) {
     try {
       return dial();
     } catch (const Error& error) {
-      if (error.code() == ErrorCode::engine_unreachable) throw;
+      if (error.code() == ErrorCode::engine_unreachable ||
+          error.code() == ErrorCode::engine_permission_denied)
+        throw;
       throw http::TransportError{error.what()};
     }
   };
@@ -32,13 +34,28 @@ Client::Client(std::string sandbox_name, const http::Dialer& dial, const std::st
       patience_(patience),
       http_(as_transport(dial), headers_for(token)) {}
 
-void Client::fail_as_dead(const std::string& reason) const {
+void Client::fail_if_lost() {
+  const auto fate = explain_silence_ ? explain_silence_() : "";
+  was_lost_ = !fate.empty();
+  if (fate.empty()) return;
+  fail(ErrorCode::sandbox_dead, "the sandbox " + in_quotes(sandbox_name_) + " is lost: " + fate,
+       contains(fate, "OOMKilled") ? "start another with more --memory" : "start another");
+}
+
+// Or each later call would wait as long for a node that has gone.
+void Client::begin_call() {
+  if (was_lost_) fail_if_lost();
+  before_call_();
+}
+
+void Client::fail_as_dead(const std::string& reason) {
+  fail_if_lost();
   fail(ErrorCode::sandbox_dead, "the sandbox " + in_quotes(sandbox_name_) + " does not answer: " + reason,
        "see whether it runs with 'sandboxctl ls', and why not with 'sandboxctl logs " + sandbox_name_ + "'");
 }
 
 http::Response Client::call(http::Request request, std::chrono::milliseconds extra_patience) {
-  before_call_();
+  begin_call();
   request.patience = patience_ + extra_patience;
   try {
     auto response = http_.send(request);
@@ -48,6 +65,11 @@ http::Response Client::call(http::Request request, std::chrono::milliseconds ext
   } catch (const http::TransportError& error) {
     fail_as_dead(error.what());
   }
+}
+
+void Client::dial_ahead() noexcept try {
+  http_.dial_ahead();
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): that call dials again
 }
 
 wire::Health Client::health(const std::stop_token& stop) {
@@ -70,7 +92,7 @@ Result Client::run(const wire::CommandRequest& request, const CommandOptions& op
 
   Result never_sent{.outcome = Outcome::cancelled, .exit_code = 128 + SIGINT};
   if (options.stop.stop_requested()) return never_sent;
-  before_call_();
+  begin_call();
   std::unique_ptr<Channel> channel;
   try {
     channel = take_channel(options.stop);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <string>
 
@@ -21,8 +22,12 @@ class Client {
   Client(std::string sandbox_name, const http::Dialer& dial, const std::string& token,
          std::chrono::milliseconds patience = default_patience);
 
-  /// Set it before the client is shared.
+  /// Set these two before the client is shared. The second gives a reason, or nothing if the sandbox runs.
   void before_each_call(std::function<void()> hook) { before_call_ = std::move(hook); }
+  void explain_silence_by(std::function<std::string()> ask) { explain_silence_ = std::move(ask); }
+
+  /// Makes a connection for a later call, which is the one to tell of a failure.
+  void dial_ahead() noexcept;
 
   wire::Health health(const std::stop_token& stop = {});
   Result run(const wire::CommandRequest& request, const CommandOptions& options);
@@ -33,11 +38,15 @@ class Client {
 
  private:
   std::unique_ptr<Channel> take_channel(const std::stop_token& stop);
-  [[noreturn]] void fail_as_dead(const std::string& reason) const;
+  void begin_call();
+  void fail_if_lost();
+  [[noreturn]] void fail_as_dead(const std::string& reason);
 
   std::string sandbox_name_;
   std::chrono::milliseconds patience_;
   std::function<void()> before_call_ = [] {};
+  std::function<std::string()> explain_silence_;
+  std::atomic<bool> was_lost_ = false;
   http::Client http_;
   IdlePool<Channel> channels_;
 };

@@ -3,7 +3,9 @@
 #include <sandboxctl/error.h>
 
 #include "base/environment.h"
+#include "base/text.h"
 #include "engine/docker/docker_engine.h"
+#include "engine/kubernetes/kubernetes_engine.h"
 
 namespace sandboxctl::engine {
 
@@ -14,10 +16,26 @@ std::vector<std::string> healthcheck_argv(std::vector<std::string> test) {
   return test;
 }
 
+Toleration parse_toleration(std::string_view text) {
+  const auto halves = split(text, ':');
+  const auto taint = split(halves.front(), '=');
+  Toleration toleration{std::string{taint.front()},
+                        taint.size() > 1 ? std::optional{std::string{taint.back()}} : std::nullopt,
+                        std::string{halves.size() > 1 ? halves.back() : ""}};
+  if (halves.size() <= 2 && taint.size() <= 2 && !toleration.key.empty() &&
+      contains("::NoSchedule:PreferNoSchedule:NoExecute:", ":" + toleration.effect + ":"))
+    return toleration;
+  fail(ErrorCode::invalid_argument, in_quotes(printable(text)) + " is not a toleration",
+       "write KEY[=VALUE][:EFFECT], where EFFECT is NoSchedule, PreferNoSchedule or NoExecute");
+}
+
 std::shared_ptr<Engine> connect(const std::string& url, std::chrono::milliseconds timeout) {
   if (timeout.count() <= 0)
     fail(ErrorCode::invalid_argument, "the engine timeout must be above zero", "the default is 2m");
-  return docker::make_engine(docker::find_endpoint(url), timeout);
+  const auto named = url.empty() ? variable("SANDBOXCTL_ENGINE").value_or("") : url;
+  if (named.starts_with(kubernetes::scheme))
+    return kubernetes::make_engine(kubernetes::find_access(named), timeout);
+  return docker::make_engine(docker::find_endpoint(named), timeout);
 }
 
 std::vector<std::filesystem::path> usual_sockets() {

@@ -69,7 +69,7 @@ struct PullRequest {
 
 /// What an engine says of itself.
 struct Traits {
-  /// `Docker` or `Podman`.
+  /// `Docker`, `Podman` or `Kubernetes`.
   std::string product{};
   std::string version{}, architecture{};
   /// The container's root is the user who runs the engine, and all other ids are that user's spare ones.
@@ -77,6 +77,7 @@ struct Traits {
   /// Every id in a container is a spare one.
   bool remaps_users = false;
   bool has_selinux = false;
+  /// Zero for a cluster.
   double cores = 0;
   /// Those of `cpus`, `memory` and `pids` that it cannot enforce.
   std::vector<std::string> missing_limits{};
@@ -117,6 +118,32 @@ struct Volume {
 /// What a container does with the user's own files. Our door is not among them.
 enum class HostFiles { none, read, write };
 
+struct Toleration {
+  std::string key{};
+  /// Without one, any value is tolerated.
+  std::optional<std::string> value{};
+  /// Empty is every effect.
+  std::string effect{};
+};
+
+/// Reads `KEY[=VALUE][:EFFECT]`. Throws UsageError.
+Toleration parse_toleration(std::string_view text);
+
+/// What only a cluster heeds.
+struct PodRequest {
+  /// The program that holds the container until its first upload, and how long that waits.
+  std::string_view loader{};
+  std::chrono::seconds upload_timeout{};
+  /// These four are as in Spec.
+  PullPolicy pull = PullPolicy::missing;
+  std::vector<std::string> pull_secrets{};
+  Labels node_selector{};
+  std::vector<std::string> tolerations{};
+  /// The cluster ends it after this long, or once it has written this many bytes.
+  std::optional<std::chrono::seconds> deadline{};
+  std::optional<std::uint64_t> disk{};
+};
+
 /// A container whose first process runs as root. By default it has less than the engine's usual capabilities,
 /// and no process can gain any.
 struct ContainerRequest {
@@ -145,8 +172,9 @@ struct ContainerRequest {
   bool allows_setuid = false;
   std::vector<std::string> cap_add{};
   std::string runtime{};
-  /// The engine then removes it, with its volumes and its log.
+  /// The engine then removes it, with its volumes and its log. On a cluster that waits for collect_garbage.
   bool goes_when_it_ends = false;
+  PodRequest pod{};
 };
 
 struct Created {
@@ -193,6 +221,8 @@ struct ExecOutcome {
   std::string output{};
 };
 
+class Cluster;
+
 /// What a sandbox needs of a container engine. Safe to use from several threads. Calls throw EngineError
 /// unless they say otherwise.
 class Engine {
@@ -205,6 +235,8 @@ class Engine {
   [[nodiscard]] virtual std::string address() const = 0;
   /// The socket through which it is reached, if that is a file on this machine.
   [[nodiscard]] virtual std::optional<std::filesystem::path> socket_path() const = 0;
+  /// Null unless it is one. Then the calls that make images, `start` and `halt` throw `unsupported`.
+  virtual Cluster* cluster() { return nullptr; }
   virtual Traits traits() = 0;
 
   virtual std::optional<Image> find_image(const std::string& reference) = 0;

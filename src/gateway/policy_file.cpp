@@ -1,17 +1,17 @@
 #include "gateway/policy_file.h"
 
 #include "base/names.h"
+#include "document/source_file.h"
+#include "document/yaml_document.h"
 #include "gateway/limits.h"
 #include "gateway/profiles.h"
-#include "spec/source_file.h"
-#include "spec/yaml_document.h"
 #include "workspace/mounts.h"
 
 namespace sandboxctl::gateway {
 namespace {
 
 namespace fs = std::filesystem;
-using spec::YamlNode;
+using document::YamlNode;
 using Keys = std::vector<std::string>;
 
 std::string as_written(std::string_view text) { return std::string{text}; }
@@ -67,7 +67,7 @@ class PolicyReader {
  private:
   // Aliases can make a small file hold very many.
   std::vector<const YamlNode*> items(const YamlNode& map, const std::string& key) {
-    auto all = spec::items_of(map, key);
+    auto all = document::items_of(map, key);
     item_count_ += all.size();
     if (item_count_ > limits::policy_items) {
       document_.refuse(*find(map, key),
@@ -87,7 +87,7 @@ class PolicyReader {
   }
 
   [[nodiscard]] auto host_path() const {
-    return [this](const std::string& text) { return spec::path_from(folder_, text).lexically_normal(); };
+    return [this](const std::string& text) { return document::path_from(folder_, text).lexically_normal(); };
   }
 
   Rule rule(const YamlNode& node, std::string name, bool has_host) {
@@ -100,7 +100,7 @@ class PolicyReader {
     if (has_host) keys.insert(keys.begin(), {"host", "port"});
     document_.require_map(node, keys, has_host ? "host" : "");
     document_.take(node, "host", made.host, parse_host_pattern);
-    document_.take(node, "encoded_slashes", made.allows_encoded_slashes, spec::parse_switch);
+    document_.take(node, "encoded_slashes", made.allows_encoded_slashes, document::parse_switch);
     made.ports = each(node, "port", parse_count<std::uint16_t>, made.ports);
     made.methods = each(node, "methods", parse_method, made.methods);
     made.paths = each(node, "paths", parse_path_pattern, made.paths);
@@ -196,7 +196,7 @@ class PolicyReader {
   }
 
   fs::path folder_;
-  spec::YamlDocument document_;
+  document::YamlDocument document_;
   const RemoteFinder& remotes_;
   std::size_t item_count_ = 0;
 };

@@ -7,8 +7,8 @@
 #include "base/environment.h"
 #include "base/subprocess.h"
 #include "base/text.h"
+#include "document/source_file.h"
 #include "gateway/limits.h"
-#include "spec/source_file.h"
 
 namespace sandboxctl::gateway {
 namespace {
@@ -37,8 +37,7 @@ std::string Secret::read() const {
   if (!source.file.empty()) {
     if (!is_regular_file(source.file))
       fail_to_read(*this, "there is no such file", "make it, or name another");
-    std::vector<std::filesystem::path> unused;
-    return spec::read_source(unused, source.file, limits::secret_bytes);
+    return document::read_source(source.file, limits::secret_bytes);
   }
   for (const auto& name : source.variables) {
     if (auto value = variable(name.c_str())) return std::move(*value);

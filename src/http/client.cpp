@@ -20,6 +20,16 @@ UniqueFd Client::take_idle() {
   return {};
 }
 
+void Client::dial_ahead() {
+  auto connection = std::make_unique<UniqueFd>(dial_());
+  set_nonblocking(connection->get());
+  idle_.give_back(std::move(connection));
+}
+
+void Client::hang_up() {
+  while (idle_.take()) continue;
+}
+
 Response Client::send(const Request& request) {
   if (request.stop.stop_requested()) fail(ErrorCode::cancelled, "interrupted");
   for (auto connection = take_idle();; connection.reset()) {

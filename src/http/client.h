@@ -35,7 +35,7 @@ struct Request {
   Source source{};
   /// Takes the body of a successful reply, in place of Response::body.
   Sink sink{};
-  /// A protocol to switch the connection to. The peer must not speak it until we do.
+  /// A protocol to switch the connection to.
   std::string upgrade{};
   /// The longest that the peer may be silent.
   std::chrono::milliseconds patience = usual_patience;
@@ -51,7 +51,7 @@ struct Response {
   /// With names in lower case.
   std::map<std::string, std::string> headers{};
   std::string body{};
-  /// The connection, after status 101.
+  /// The connection, after status 101. If the peer speaks first, `body` may hold the start of that.
   UniqueFd upgraded{};
 
   [[nodiscard]] bool ok() const { return (status >= 200 && status < 300) || upgraded; }
@@ -72,6 +72,10 @@ class Client {
   /// Throws TransportError, Cancelled, or what the dialer, source or sink threw. Only a GET is ever sent
   /// twice.
   Response send(const Request& request);
+  /// Makes a connection for a later request. Throws what the dialer throws.
+  void dial_ahead();
+  /// Closes the idle connections.
+  void hang_up();
 
  private:
   UniqueFd take_idle();

@@ -22,6 +22,8 @@ class ReplyReader {
 
   [[nodiscard]] bool has_begun() const;
   [[nodiscard]] bool is_done() const;
+  /// What came after the reply's end.
+  [[nodiscard]] const std::string& surplus() const { return unparsed_; }
   /// Whether another request can follow.
   [[nodiscard]] bool leaves_connection_usable() const;
 

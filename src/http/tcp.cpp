@@ -17,17 +17,21 @@ namespace {
 // A connection that libcurl has made, with its TLS, and on which it speaks no protocol.
 class Wire {
  public:
-  Wire(const std::string& address, const std::optional<Tls>& tls, std::chrono::milliseconds timeout) {
+  Wire(const std::string& address, const std::optional<Tls>& tls, std::chrono::milliseconds timeout,
+       const std::string& proxy) {
     easy_.reset(LIBCURL(curl_easy_init)());
     set(CURLOPT_URL, ((tls ? "https://" : "http://") + address).c_str());
     set(CURLOPT_CONNECT_ONLY, 1L);
-    set(CURLOPT_PROXY, "");
+    set(CURLOPT_PROXY, proxy.c_str());
+    set(CURLOPT_NOPROXY, "");
+    set(CURLOPT_HTTPPROXYTUNNEL, 1L);
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_TCP_KEEPALIVE, 1L);
     set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(timeout.count()));
     set(CURLOPT_ERRORBUFFER, complaint_.data());
     own_the_socket();
     if (tls) configure(*tls);
+    if (tls && !tls->server_name.empty()) ask_for(tls->server_name, address);
     const auto status = LIBCURL(curl_easy_perform)(easy_.get());
     if (status != CURLE_OK)
       throw TransportError{complaint_[0] != '\0' ? complaint_.data() : LIBCURL(curl_easy_strerror)(status)};
@@ -106,6 +110,15 @@ class Wire {
     if (!tls.key.empty()) set(CURLOPT_SSLKEY, tls.key.c_str());
   }
 
+  void ask_for(const std::string& name, const std::string& address) {
+    set(CURLOPT_URL, ("https://" + name).c_str());
+    detour_ = "::" + address;
+    detours_.data = detour_.data();
+    set(CURLOPT_CONNECT_TO, &detours_);
+  }
+
+  std::string detour_;
+  curl_slist detours_{};
   std::array<char, CURL_ERROR_SIZE> complaint_{};
   /// One for each address that was tried.
   std::vector<UninheritedFd> sockets_;
@@ -116,8 +129,8 @@ class Wire {
 }  // namespace
 
 UniqueFd dial_tcp(const std::string& address, const std::optional<Tls>& tls,
-                  std::chrono::milliseconds timeout) {
-  auto wire = std::make_unique<Wire>(address, tls, timeout);
+                  std::chrono::milliseconds timeout, const std::string& proxy) {
+  auto wire = std::make_unique<Wire>(address, tls, timeout, proxy);
   if (!tls) return duplicate(wire->socket());
   auto ends = make_socket_pair();
   set_nonblocking(ends.second.get());

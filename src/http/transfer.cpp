@@ -15,7 +15,9 @@ namespace {
 
 std::string head_of(const Request& request, std::vector<std::string> lines) {
   lines.insert(lines.end(), request.headers.begin(), request.headers.end());
-  lines.insert(lines.end(), {"Host: 127.0.0.1", "Content-Type: " + request.content_type});
+  if (std::ranges::none_of(lines, [](const std::string& line) { return line.starts_with("Host: "); }))
+    lines.emplace_back("Host: 127.0.0.1");
+  lines.push_back("Content-Type: " + request.content_type);
   if (!request.upgrade.empty())
     lines.insert(lines.end(), {"Connection: Upgrade", "Upgrade: " + request.upgrade});
   if (request.source) {
@@ -106,6 +108,7 @@ Response Transfer::perform() {
       send();
     }
   }
+  if (response_.status == 101) response_.body = reader_.surplus();
   return std::move(response_);
 }
 

@@ -11,6 +11,8 @@ namespace sandboxctl {
 namespace embedded {
 std::string_view amd64_server();
 std::string_view arm64_server();
+std::string_view amd64_loader();
+std::string_view arm64_loader();
 std::string_view prepare_script();
 std::string_view payload_sums();
 }  // namespace embedded
@@ -62,6 +64,10 @@ std::string payload(const std::string& architecture) {
                {wire::prepared_marker, S_IFREG | 0644},
                {wire::server_path, S_IFREG | 0700, server_for(architecture)},
                {wire::prepare_path, S_IFREG | 0700, embedded::prepare_script()}});
+}
+
+std::string_view loader(const std::string& architecture) {
+  return architecture == "amd64" ? embedded::amd64_loader() : embedded::arm64_loader();
 }
 
 std::string_view payload_version() { return embedded::payload_sums().substr(0, 64); }

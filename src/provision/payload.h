@@ -15,6 +15,9 @@ void require_server(const std::string& architecture);
 /// The archive that puts the server and prepare.sh into a container.
 std::string payload(const std::string& architecture);
 
+/// A pod's first process, which takes that archive.
+std::string_view loader(const std::string& architecture);
+
 /// Differs between any two builds whose servers or scripts differ.
 std::string_view payload_version();
 

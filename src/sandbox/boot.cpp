@@ -12,7 +12,10 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "engine/cluster.h"
 #include "provision/payload.h"
+#include "sandbox/cluster/installation.h"
+#include "sandbox/cluster/isolation.h"
 #include "sandbox/labels.h"
 #include "sandbox/requests.h"
 
@@ -30,7 +33,8 @@ class Boot {
       : made_(claim_new_instance(order)),
         access_{.has_door = engine_.socket_path() || spec_.route == Route::socket,
                 .is_remote = !engine_.socket_path(),
-                .waits_in_pool = order.waits_in_pool} {
+                .waits_in_pool = order.waits_in_pool,
+                .is_pod = engine_.cluster() != nullptr} {
     record_ = {.token = random_hex(32),
                .route = first_route(),
                .warnings = order.warnings,
@@ -50,9 +54,14 @@ class Boot {
     if (!origin_.is_ready())
       payload = std::async(std::launch::async, provision::payload, origin_.image.architecture);
     order_.step("create", [&] { create(); });
-    if (!origin_.is_ready()) order_.step("copy", [&] { engine_.upload(container_.id, payload.get()); });
-    order_.step("start", [&] { start_container(); });
-    if (!origin_.is_ready()) order_.step("prepare", [&] { prepare(); });
+    if (access_.is_pod) {
+      furnish_pod(payload.get());
+    } else {
+      if (!origin_.is_ready()) order_.step("copy", [&] { engine_.upload(container_.id, payload.get()); });
+      order_.step("start", [&] { start_container(); });
+      connect();
+      if (!origin_.is_ready()) order_.step("prepare", [&] { prepare(); });
+    }
     // Not before: the engine mounts it all again for an upload, such as that of the shell kit.
     workspace::clear_stage(folder_.mounts().stage);
     order_.step("wait", [&] { wait_until_ready(); });
@@ -73,8 +82,12 @@ class Boot {
     return access_.has_door ? Route::socket : Route::tunnel;
   }
 
-  [[nodiscard]] engine::ContainerRequest container_request() const {
+  engine::ContainerRequest container_request() {
     auto request = sandbox_request(spec_, record_, origin_, folder_, access_);
+    if (origin_.missing)
+      config_after_builder_ =
+          std::exchange(request.env[wire::config_variable], encode(builder_config(spec_, folder_)));
+    request.pod.disk = order_.company.disk;
     request.labels = container_.labels;
     request.network_of = order_.company.network_of;
     std::ranges::copy(order_.company.volumes, std::back_inserter(request.volumes));
@@ -112,6 +125,19 @@ class Boot {
     std::ranges::move(created.warnings, std::back_inserter(record_.warnings));
   }
 
+  // The network goes last, since an installation needs it.
+  void furnish_pod(const std::string& payload) {
+    const auto& id = container_.id;
+    order_.step("start",
+                [&] { engine_.cluster()->await_node(id, spec_.start_timeout, host_->tell, order_.stop); });
+    order_.step("copy", [&] { engine_.upload(id, payload); });
+    connect();
+    order_.step("prepare", [&] { prepare(); });
+    if (origin_.missing) order_.step("install", [&] { install_in_pod(*made_, config_after_builder_); });
+    if (spec_.network == "none")
+      order_.step("isolate", [&] { isolate(engine_, id, spec_.start_timeout, order_.stop); });
+  }
+
   void start_container() {
     const auto bell = folder_.door() / wire::bell_name;
     // Otherwise the server listens long before prepare.sh has ended.
@@ -119,6 +145,15 @@ class Boot {
       bell_ = open_file(bell, O_RDONLY | O_NONBLOCK);
     engine_.start(container_.id);
     if (record_.route == Route::tcp) container_ = host_->find_again(container_);
+  }
+
+  // A tunnel is an exec, as slow as that of prepare.sh, so those for the lease and the first command open
+  // beside it. A builder's end would cut them.
+  void connect() {
+    client_ = host_->connect(container_, record_);
+    if (record_.route != Route::tunnel || origin_.missing) return;
+    for (int count = spec_.durable || access_.waits_in_pool ? 1 : 2; count > 0; --count)
+      dials_.push_back(std::async(std::launch::async, &client::Client::dial_ahead, client_));
   }
 
   // It stays silent if the server has failed, or is in a VM.
@@ -139,7 +174,6 @@ class Boot {
       throw;
     } catch (const Error&) {
       // If the server's end killed the script, the engine says so only a moment later.
-      client_ = host_->connect(container_, record_);
       poll_until(Deadline{std::chrono::seconds{5}}, [&] { return probe().has_value(); });
       throw;
     }
@@ -157,7 +191,7 @@ class Boot {
   void require_running() {
     const auto now = engine_.find(container_.id);
     if (now && now->state == "running") return;
-    has_lost_log_ = goes_when_it_ends(spec_);
+    has_lost_log_ = goes_when_it_ends(spec_) && !access_.is_pod;
     if (!now || has_lost_log_)
       fail(ErrorCode::start_failed, "the server ended", "try again, or run: sandboxctl doctor");
     fail_with_log("the server ended");
@@ -187,7 +221,7 @@ class Boot {
 
   void wait_until_ready() {
     if (bell_) wait_for_bell();
-    client_ = host_->connect(container_, record_);
+    dials_.clear();
     auto& health = made_->health;
     const bool is_ready = poll_until(Deadline{spec_.start_timeout}, [&] {
       health = probe().value_or(wire::Health{});
@@ -215,8 +249,9 @@ class Boot {
 
   Access access_;
   UniqueFd bell_;
-  std::string last_complaint_;
+  std::string config_after_builder_, last_complaint_;
   bool has_lost_log_ = false;
+  std::vector<std::future<void>> dials_;
 };
 
 std::unique_ptr<Starting> boot_with_these_mounts(Order order) {

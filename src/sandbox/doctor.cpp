@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "base/rollback.h"
 #include "base/text.h"
+#include "engine/cluster.h"
 #include "provision/images.h"
 #include "provision/static_shell.h"
 #include "sandbox/gateway/admission.h"
@@ -23,6 +24,27 @@ class Doctor {
 
   std::vector<Finding> examine() && {
     if (!check_engine()) return std::move(findings_);
+    if (host_.engine->cluster() != nullptr ? check_cluster() : check_machine()) {
+      attempt("landlock", Verdict::warning, [&] { return describe_landlock(); });
+      if (options_.policy || !options_.providers.empty())
+        std::ranges::move(sandbox::examine_policy(options_, landlock_abi_), std::back_inserter(findings_));
+    }
+    return std::move(findings_);
+  }
+
+ private:
+  // This and the next give whether a sandbox has started.
+  bool check_cluster() {
+    if (options_.image.empty()) options_.image = Spec{}.image;
+    if (!attempt("start", Verdict::failed, [&] { return try_start(false, "open"); })) return false;
+    attempt("isolation", Verdict::warning, [&] {
+      start({}).stop();
+      return "a NetworkPolicy cuts a sandbox off, as --network none and --policy need";
+    });
+    return true;
+  }
+
+  bool check_machine() {
     const auto architecture = provision::architecture_of("linux/" + traits_.architecture);
     const bool has_shell = attempt("shell kit", Verdict::warning, [&] {
       provision::find_static_shell(architecture);
@@ -35,18 +57,13 @@ class Doctor {
       if (makes_image)
         host_.clean_up([&] { host_.engine->remove_image(options_.image, engine::Parents::keep); });
     }};
-    if (!attempt("start", Verdict::failed, [&] { return try_start(makes_image); }))
-      return std::move(findings_);
+    if (!attempt("start", Verdict::failed, [&] { return try_start(makes_image, "none"); })) return false;
     attempt("overlay", Verdict::warning, [&] { return in_scratch(&Doctor::try_overlay); });
     attempt("id-mapping", Verdict::warning, [&] { return in_scratch(&Doctor::try_writing); });
     attempt("limits", Verdict::warning, [&] { return try_limits(); });
-    attempt("landlock", Verdict::warning, [&] { return describe_landlock(); });
-    if (options_.policy || !options_.providers.empty())
-      std::ranges::move(sandbox::examine_policy(options_, landlock_abi_), std::back_inserter(findings_));
-    return std::move(findings_);
+    return true;
   }
 
- private:
   bool attempt(const std::string& check, Verdict at_worst, const std::function<std::string()>& work) {
     try {
       findings_.push_back({check, Verdict::ok, work()});
@@ -65,6 +82,7 @@ class Doctor {
     std::optional<Error> failure;
     try {
       traits_ = host_.engine->traits();
+      require_permissions();
     } catch (const Error& error) {
       failure = error;
     }
@@ -81,14 +99,23 @@ class Doctor {
                       (traits_.has_selinux ? ", SELinux" : "");
     return stage("engine", ErrorCode::engine_unreachable, host_.engine->address()) &&
            stage("permission", ErrorCode::engine_permission_denied,
-                 "uid " + std::to_string(::geteuid()) + " may use it") &&
+                 host_.engine->cluster() != nullptr ? "all that sandboxctl needs is granted"
+                                                    : "uid " + std::to_string(::geteuid()) + " may use it") &&
            stage("version", std::nullopt, traits_.product + " " + traits_.version + kind);
   }
 
-  [[nodiscard]] Sandbox start(Spec spec) const {
+  void require_permissions() const {
+    auto* cluster = host_.engine->cluster();
+    const auto missing = cluster != nullptr ? cluster->missing_permissions() : std::vector<std::string>{};
+    if (missing.empty()) return;
+    fail(ErrorCode::engine_permission_denied, "you may not " + join(missing, ", "),
+         "have docs/kubernetes-role.yaml bound to you in this namespace");
+  }
+
+  [[nodiscard]] Sandbox start(Spec spec, const std::string& network = "none") const {
     spec.image = options_.image;
     spec.name = "doctor-" + random_hex(4);
-    spec.network = "none";
+    spec.network = network;
     return manager_.start(spec, options_.stop);
   }
 
@@ -97,9 +124,9 @@ class Doctor {
       fail(ErrorCode::start_failed, what + ": " + printable(trim(result.err)), "try another --image");
   }
 
-  std::string try_start(bool makes_image) {
+  std::string try_start(bool makes_image, const std::string& network) {
     if (makes_image) host_.engine->make_empty_image(options_.image);
-    auto box = start({});
+    auto box = start({}, network);
     require_success(box.shell("true"), "the shell failed");
     landlock_abi_ =
         parse_integer<int>(box.exec({wire::server_path, "landlock"}, {.user = "0"}).out).value_or(0);

@@ -8,6 +8,7 @@
 #include "base/environment.h"
 #include "base/text.h"
 #include "client/routes.h"
+#include "engine/cluster.h"
 #include "provision/payload.h"
 #include "sandbox/gateway/plan.h"
 #include "sandbox/helper.h"
@@ -100,7 +101,8 @@ engine::Container Manager::Host::find(const std::string& name) const {
   wire::validate_name(name, "sandbox name");
   auto container = engine->find(sandbox::container_name(name));
   if (container && sandbox::is_ours(*container)) return std::move(*container);
-  for (auto& keeper : engine->list(sandbox::keeps_label + ("=" + name))) {
+  for (auto& keeper :
+       has_keepers() ? engine->list(sandbox::keeps_label + ("=" + name)) : std::vector<engine::Container>{}) {
     if (sandbox::is_keeper(keeper)) return std::move(keeper);
   }
   fail(ErrorCode::sandbox_not_found, "there is no sandbox " + in_quotes(name),
@@ -114,7 +116,7 @@ engine::Container Manager::Host::find_again(const engine::Container& container) 
 }
 
 std::optional<engine::Container> Manager::Host::find_work(const engine::Container& container) const {
-  if (auto now = engine->find(container.id)) return now;
+  if (auto now = engine->find(container.id); now || !has_keepers()) return now;
   return engine->find(sandbox::keeper_name(instance_of(container).value_or("none")));
 }
 
@@ -178,7 +180,11 @@ std::shared_ptr<client::Client> Manager::Host::connect(const engine::Container& 
                                                        const sandbox::Record& record) const {
   const auto name = sandbox::describe(container).name;
   if (record.route == Route::tunnel) {
-    return std::make_shared<client::Client>(name, client::tunnel_route(engine, container.id), "");
+    auto client = std::make_shared<client::Client>(name, client::tunnel_route(engine, container.id), "");
+    if (engine->cluster() != nullptr)
+      client->explain_silence_by(
+          [kept = engine, id = container.id] { return kept->cluster()->explain_silence(id); });
+    return client;
   }
   const auto dial = record.route == Route::tcp ? client::tcp_route(server_port(container))
                                                : client::socket_route(folder_of(container).door());
@@ -190,7 +196,8 @@ void Manager::Host::remove(const engine::Container& container) const {
   engine->remove(container.id);
   const auto instance = instance_of(container);
   if (!instance) return;
-  if (sandbox::has_tracked_mounts(container)) engine->remove(sandbox::keeper_name(*instance));
+  if (has_keepers() && sandbox::has_tracked_mounts(container))
+    engine->remove(sandbox::keeper_name(*instance));
   remove_remains(*instance);
 }
 

@@ -32,6 +32,9 @@ struct Manager::Host {
 
   [[nodiscard]] std::shared_ptr<const Host> without_events() const;
 
+  /// A pod's files end with it, so nothing could be kept.
+  [[nodiscard]] bool has_keepers() const { return engine->cluster() == nullptr; }
+
   /// Leaves out those that wait in a pool.
   [[nodiscard]] std::vector<engine::Container> list() const;
   /// Throws sandbox_not_found.

@@ -10,7 +10,7 @@
 namespace sandboxctl::sandbox {
 
 void make_keeper(const Manager::Host& host, const engine::Container& container) {
-  if (!has_tracked_mounts(container)) return;
+  if (!host.has_keepers() || !has_tracked_mounts(container)) return;
   const auto kept = host.find_again(container);
   const auto name = keeper_name(instance_of(kept).value_or(""));
   if (!kept.goes_when_it_ends || host.engine->find(name)) return;

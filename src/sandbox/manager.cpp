@@ -3,6 +3,7 @@
 #include <sandboxctl/sandboxctl.h>
 
 #include "base/text.h"
+#include "sandbox/cluster/fit.h"
 #include "sandbox/gateway/launch.h"
 #include "sandbox/host.h"
 #include "sandbox/labels.h"
@@ -40,6 +41,7 @@ Sandbox Manager::attach(const std::string& name) const {
 }
 
 std::string Manager::prepare(const Spec& spec, const std::stop_token& stop) const {
+  sandbox::refuse_on_cluster(*host_, "a prepared image", "fill a pool, or push an image that has it all");
   const auto resolved = sandbox::resolve(*host_, spec);
   const auto found = sandbox::prefer_prepared(*host_, resolved, sandbox::find_origin(*host_, resolved, stop));
   const auto origin = sandbox::prepare_image(host_, resolved, found, stop);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "provision/images.h"
 #include "provision/payload.h"
+#include "sandbox/cluster/fit.h"
 #include "sandbox/labels.h"
 #include "wire/config.h"
 #include "wire/json.h"
@@ -68,7 +69,9 @@ Origin find_origin(const Manager::Host& host, const Spec& spec, const std::stop_
   }
   const auto policy = spec.build.empty() ? spec.pull : PullPolicy::never;
   origin.image =
-      provision::obtain_image(*host.engine, {origin.source, policy, spec.platform}, host.tell, stop);
+      host.engine->cluster() != nullptr
+          ? image_on_nodes(spec.image, spec)
+          : provision::obtain_image(*host.engine, {origin.source, policy, spec.platform}, host.tell, stop);
   if (!spec.root)
     origin.agent = workspace::agent_identity(spec.mounts, read_image_labels(origin.image.labels).agent);
   return origin;

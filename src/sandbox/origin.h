@@ -8,6 +8,13 @@
 
 namespace sandboxctl::sandbox {
 
+/// What a spec adds to its image.
+struct Installation {
+  std::vector<std::string> packages{};
+  std::vector<Tool> tools{};
+  bool sudo = false;
+};
+
 /// What a sandbox's container is made from.
 struct Origin {
   /// The user's image, whether or not a prepared one stands in for it.
@@ -19,6 +26,8 @@ struct Origin {
   bool is_prepared = false;
   /// The image's accounts and settings stay as they are, so there is no `agent`.
   bool stays_as_is = false;
+  /// On a cluster: what a prepared image would have held.
+  std::optional<Installation> missing{};
 
   /// The ids of the account `agent`, which exists even when the agent is root.
   [[nodiscard]] Identity account() const;

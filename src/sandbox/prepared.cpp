@@ -71,11 +71,8 @@ std::string install_and_commit(const std::shared_ptr<const Manager::Host>& host,
   const auto& builder = *state;
   const Sandbox remover{std::move(state)};
 
-  const provision::Installer installer{*builder.client, host->tell, stop,
-                                       builder_variables(*host->engine, origin.image)};
-  auto packages = spec.packages;
-  if (spec.sudo && !installer.has_program("sudo")) packages.emplace_back("sudo");
-  installer.install(packages, spec.tools);
+  install(*builder.client, {spec.packages, spec.tools, spec.sudo}, host->tell, stop,
+          builder_variables(*host->engine, origin.image));
 
   auto labels = image_labels(read_image_labels(origin.image.labels));
   labels.insert({{format_of_prepared_label, "1"}, {from_label, spec.image}});
@@ -88,6 +85,13 @@ std::string install_and_commit(const std::shared_ptr<const Manager::Host>& host,
 
 bool installs_anything(const Spec& spec) {
   return spec.sudo || !spec.packages.empty() || !spec.tools.empty();
+}
+
+void install(client::Client& builder, Installation installation, const EventHandler& tell,
+             const std::stop_token& stop, Environment env) {
+  const provision::Installer installer{builder, tell, stop, std::move(env)};
+  if (installation.sudo && !installer.has_program("sudo")) installation.packages.emplace_back("sudo");
+  installer.install(std::move(installation.packages), installation.tools);
 }
 
 Origin prepare_image(const std::shared_ptr<const Manager::Host>& host, const Spec& spec, Origin origin,

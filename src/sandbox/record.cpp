@@ -65,7 +65,10 @@ Json spec_json(const Spec& spec) {
             {"runtime", spec.runtime},
             {"pids", spec.pids},
             {"start_timeout_ms", spec.start_timeout.count()},
-            {"source_files", spec.source_files}};
+            {"source_files", spec.source_files},
+            {"pull_secrets", spec.pull_secrets},
+            {"node_selector", spec.node_selector},
+            {"tolerations", spec.tolerations}};
   for (const auto& port : spec.publish)
     json["publish"].push_back({{"guest", port.guest}, {"local", port.local}});
   for (const auto& tool : spec.tools) json["tools"].push_back(tool_json(tool));
@@ -96,7 +99,10 @@ Spec read_spec(Fields fields) {
             .cap_add = fields.texts("cap_add"),
             .runtime = fields.text("runtime"),
             .pids = read_integer<std::uint32_t>(fields, "pids"),
-            .start_timeout = read_integer<std::chrono::milliseconds>(fields, "start_timeout_ms")};
+            .start_timeout = read_integer<std::chrono::milliseconds>(fields, "start_timeout_ms"),
+            .pull_secrets = fields.texts("pull_secrets"),
+            .node_selector = fields.text_map("node_selector"),
+            .tolerations = fields.texts("tolerations")};
   for (auto& port : fields.objects("publish")) {
     spec.publish.push_back(
         {read_integer<std::uint16_t>(port, "guest"), read_integer<std::uint16_t>(port, "local")});

@@ -4,6 +4,7 @@
 
 #include "base/folder.h"
 #include "base/sha256.h"
+#include "provision/payload.h"
 #include "sandbox/labels.h"
 #include "spec/resolve.h"
 #include "wire/config.h"
@@ -11,7 +12,8 @@
 namespace sandboxctl::sandbox {
 namespace {
 
-std::vector<std::string> workdirs(const Spec& spec, const engine::Image& image) {
+std::vector<std::string> workdirs(const Spec& spec, const Origin& origin) {
+  const auto& image = origin.image;
   if (!spec.workdir.empty()) return {spec.workdir};
   std::vector<std::string> choices{read_image_labels(image.labels).workdir, image.workdir};
   for (const auto& mount : spec.mounts) {
@@ -19,6 +21,7 @@ std::vector<std::string> workdirs(const Spec& spec, const engine::Image& image) 
     // A lone file was put in the default folder.
     if (mount.guest.starts_with(Mount{}.guest + "/")) choices[0] = Mount{}.guest;
   }
+  if (origin.stays_as_is) choices.emplace_back("/");
   return choices;
 }
 
@@ -57,6 +60,21 @@ engine::HostFiles use_of_host_files(const Spec& spec) {
   return has(MountMode::ro) ? engine::HostFiles::read : engine::HostFiles::none;
 }
 
+engine::PodRequest pod_request(const Spec& spec, const Origin& origin, Access access) {
+  using namespace std::chrono_literals;
+  const auto slowest_start = std::chrono::ceil<std::chrono::seconds>(4 * spec.start_timeout) + 1min;
+  engine::PodRequest pod{.loader = provision::loader(origin.image.architecture),
+                         .upload_timeout = 65s,
+                         .pull = spec.pull,
+                         .pull_secrets = spec.pull_secrets,
+                         .node_selector = spec.node_selector,
+                         .tolerations = spec.tolerations};
+  // The server keeps the exact time. This holds even if root inside has stopped it.
+  if (spec.ttl && !holds_work(spec) && !access.waits_in_pool && !origin.missing)
+    pod.deadline = std::chrono::ceil<std::chrono::seconds>(*spec.ttl) + slowest_start;
+  return pod;
+}
+
 }  // namespace
 
 // From inside, a lease that was cut looks like a death. Over a local socket it is almost surely one.
@@ -67,7 +85,8 @@ wire::Lifetime lifetime_of(const Spec& spec, const SandboxFolder& folder, Access
           .next_lease = access.is_remote ? 65s : 3s,
           .ttl = spec.ttl.value_or(0ms),
           .idle_timeout = spec.idle_timeout.value_or(0ms),
-          .stays_for_work = goes_when_it_ends(spec) && holds_work(spec) && !access.waits_in_pool,
+          .stays_for_work =
+              (goes_when_it_ends(spec) || access.is_pod) && holds_work(spec) && !access.waits_in_pool,
           .waits_in_pool = access.waits_in_pool};
 }
 
@@ -91,7 +110,7 @@ engine::ContainerRequest sandbox_request(const Spec& spec, const Record& record,
                             .agent_may_sudo = spec.sudo,
                             .folders = folders_to_make(spec),
                             .overlays = overlay_points(spec),
-                            .workdirs = workdirs(spec, origin.image),
+                            .workdirs = workdirs(spec, origin),
                             .awaits_settings = is_fork || needs_settings(spec),
                             .keeps_settings = access.waits_in_pool || has_lasting_settings(spec),
                             .witnesses = std::move(mounts.witnesses),
@@ -118,7 +137,15 @@ engine::ContainerRequest sandbox_request(const Spec& spec, const Record& record,
   if (access.has_door) request.binds.push_back({folder.door(), wire::door_folder});
   if (config.listen_on_tcp) request.ports.push_back({.guest = wire::tcp_port});
   if (config.keeps_settings) request.volumes.push_back({wire::settings_folder});
+  if (access.is_pod) request.pod = pod_request(spec, origin, access);
   return request;
+}
+
+wire::Config builder_config(const Spec& spec, const SandboxFolder& folder) {
+  return {.agent_may_sudo = spec.sudo,
+          .workdirs = {wire::starting_folder},
+          .lifetime = lifetime_of({.start_timeout = spec.start_timeout}, folder, {.is_remote = true}),
+          .is_builder = true};
 }
 
 engine::ContainerRequest keeper_request(const Record& record, const engine::Container& kept) {

@@ -21,6 +21,7 @@ struct Access {
   bool is_remote = false;
   /// Its owner, its settings and its time limits are still to come.
   bool waits_in_pool = false;
+  bool is_pod = false;
 };
 
 wire::Lifetime lifetime_of(const Spec& spec, const SandboxFolder& folder, Access access);
@@ -28,6 +29,9 @@ wire::Lifetime lifetime_of(const Spec& spec, const SandboxFolder& folder, Access
 /// A sandbox's, all but its labels.
 engine::ContainerRequest sandbox_request(const Spec& spec, const Record& record, const Origin& origin,
                                          const SandboxFolder& folder, Access access);
+
+/// For the first server of a pod that installs something. It ends with its owner.
+wire::Config builder_config(const Spec& spec, const SandboxFolder& folder);
 
 /// That of the keeper for `kept`, all but its name.
 engine::ContainerRequest keeper_request(const Record& record, const engine::Container& kept);

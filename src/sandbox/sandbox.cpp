@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "client/copy.h"
 #include "client/files.h"
+#include "sandbox/cluster/fit.h"
 #include "sandbox/fork.h"
 #include "sandbox/keeper.h"
 #include "sandbox/labels.h"
@@ -170,9 +171,14 @@ SavedWork Sandbox::save_work() {
   return sandbox::has_tracked_mounts(state_->container) ? work_of(*state_).save() : SavedWork{};
 }
 
-std::string Sandbox::snapshot(const std::string& reference) { return sandbox::snapshot(*state_, reference); }
+std::string Sandbox::snapshot(const std::string& reference) {
+  sandbox::refuse_on_cluster(*state_->host, "a snapshot", "take the files with 'sandboxctl cp'");
+  return sandbox::snapshot(*state_, reference);
+}
 
 std::vector<Sandbox> Sandbox::fork(std::size_t count, const ForkOptions& options) {
+  sandbox::refuse_on_cluster(*state_->host, "a fork",
+                             "start others, and bring the files with 'sandboxctl cp'");
   return sandbox::fork(*state_, count, options);
 }
 

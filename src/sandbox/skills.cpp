@@ -7,7 +7,7 @@
 
 #include "base/folder.h"
 #include "base/text.h"
-#include "spec/yaml_document.h"
+#include "document/yaml_document.h"
 
 namespace sandboxctl::sandbox {
 namespace {
@@ -25,7 +25,7 @@ Skill read_skill(const Sandbox& box, const std::string& folder, const EventHandl
   Skill skill{.name = last_name(folder), .path = folder + "/SKILL.md"};
   try {
     const auto text = box.read_file(skill.path, {.max_size = 1 * MiB});
-    const spec::YamlDocument document{front_matter(text), skill.path};
+    const document::YamlDocument document{front_matter(text), skill.path};
     if (const auto* name = find(document.top(), "name")) skill.name = document.scalar("name", *name);
     if (const auto* about = find(document.top(), "description")) {
       skill.description = trim(document.scalar("description", *about));

@@ -3,6 +3,7 @@
 #include "provision/images.h"
 #include "provision/installer.h"
 #include "sandbox/boot.h"
+#include "sandbox/cluster/fit.h"
 #include "sandbox/pool/handout.h"
 #include "sandbox/prepared.h"
 #include "sandbox/sweep.h"
@@ -14,13 +15,19 @@ namespace sandboxctl::sandbox {
 Spec resolve(const Manager::Host& host, const Spec& spec) {
   // It must exist before the mounts are checked against it.
   host.state.create();
-  auto resolved = spec::resolve(spec, {host.state.path(), host.engine->socket_path()});
+  auto resolved = spec::resolve(host.engine->cluster() != nullptr ? fit_to_cluster(host, spec) : spec,
+                                {host.state.path(), host.engine->socket_path()});
   if (!spec.build.empty()) resolved.image = built_reference(spec.build);
   return resolved;
 }
 
 void prepare_origin(Order& order) {
   auto& origin = order.origin;
+  if (order.host->engine->cluster() != nullptr) {
+    if (installs_anything(order.spec))
+      origin.missing = {order.spec.packages, order.spec.tools, order.spec.sudo};
+    return;
+  }
   order.step("cache", [&] { origin = prefer_prepared(*order.host, order.spec, origin); });
   if (!installs_anything(order.spec) || origin.is_prepared) return;
   order.step("install", [&] { origin = prepare_image(order.host, order.spec, origin, order.stop); });
@@ -33,13 +40,16 @@ std::unique_ptr<Sandbox::State> start(const std::shared_ptr<const Manager::Host>
   order.read_policy();
   const auto pools = matching_pools(*host, order.spec);
   const auto naming = spec.name.empty() ? Naming::keep : Naming::rename;
-  // Otherwise the pool's refill does it. A dead owner's container may have the name.
-  if (pools.empty() || naming == Naming::rename) sweep_dead_owners(*host);
+  SweepAside sweep{*host};
+  // Otherwise the pool's refill does it.
+  if (pools.empty() || naming == Naming::rename) sweep.begin();
   for (const auto& mount : order.spec.mounts) {
     if (auto why = workspace::explain_missing_git_folder(mount, order.spec.mounts))
       order.warnings.push_back(std::move(*why));
   }
   order.step("image", [&] { order.origin = find_origin(*host, order.spec, stop); });
+  // A dead owner's container may have the name or a port.
+  if (naming == Naming::rename || !spec.publish.empty()) sweep.wait();
 
   for (const auto& pool : pools) {
     if (auto state = take_from(pool, order, naming)) return state;

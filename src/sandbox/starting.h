@@ -29,6 +29,8 @@ struct Company {
   std::string network_of{};
   /// Each has a name, and goes with the last container that has it.
   std::vector<engine::Volume> volumes{};
+  /// As in engine::PodRequest.
+  std::optional<std::uint64_t> disk{};
 };
 
 /// What one start is asked for.

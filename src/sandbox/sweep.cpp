@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/cluster.h"
 #include "sandbox/labels.h"
 #include "sandbox/pool/key.h"
 #include "sandbox/pool/stock.h"
@@ -59,6 +60,16 @@ class Sweep {
     }
   }
 
+  // Docker would have removed these by itself, so it does not matter whose they were.
+  void take_ended_pods() {
+    auto* cluster = host_.engine->cluster();
+    if (cluster == nullptr) return;
+    for (auto& name : cluster->collect_garbage(options_.dry_run)) {
+      if (std::ranges::count(removed_, name, &Leftover::container) == 0)
+        removed_.push_back({std::move(name)});
+    }
+  }
+
   // As a build lock is taken over by the next build, only gc needs to look at them.
   void take_dead_locks() {
     std::error_code missing;
@@ -97,15 +108,26 @@ class Sweep {
   std::exception_ptr failure_;
 };
 
+void take_from_dead_owners(const Manager::Host& host) {
+  Sweep sweep{host, {}};
+  for (const auto& instance : host.state.instances()) sweep.take_if_owner_died(instance);
+  for (const auto& id : host.state.pools()) sweep.take_if_owner_died(PoolFolder{host.state, id});
+  std::move(sweep).finish();
+}
+
 }  // namespace
 
 void sweep_dead_owners(const Manager::Host& host) noexcept {
-  host.clean_up([&] {
-    Sweep sweep{host, {}};
-    for (const auto& instance : host.state.instances()) sweep.take_if_owner_died(instance);
-    for (const auto& id : host.state.pools()) sweep.take_if_owner_died(PoolFolder{host.state, id});
-    std::move(sweep).finish();
-  });
+  host.clean_up([&] { take_from_dead_owners(host); });
+}
+
+void SweepAside::begin() {
+  sweep_ =
+      std::async(std::launch::async, [quiet = host_.without_events()] { take_from_dead_owners(*quiet); });
+}
+
+void SweepAside::wait() noexcept {
+  if (sweep_.valid()) host_.clean_up([this] { sweep_.get(); });
 }
 
 std::vector<Leftover> collect_garbage(const Manager::Host& host, const GcOptions& options) {
@@ -118,10 +140,9 @@ std::vector<Leftover> collect_garbage(const Manager::Host& host, const GcOptions
       sweep.take_if_half_drained(pool);
     }
   }
-  for (const auto& instance : host.state.instances()) {
-    sweep.take_if_owner_died(instance);
-    sweep.take_if_container_went(instance);
-  }
+  for (const auto& instance : host.state.instances()) sweep.take_if_owner_died(instance);
+  sweep.take_ended_pods();
+  for (const auto& instance : host.state.instances()) sweep.take_if_container_went(instance);
   if (fs::exists(host.state.path())) sweep.take_unclaimed_containers();
   sweep.take_dead_locks();
   return std::move(sweep).finish();

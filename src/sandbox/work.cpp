@@ -5,6 +5,7 @@
 #include "base/draft.h"
 #include "base/rollback.h"
 #include "base/text.h"
+#include "engine/cluster.h"
 #include "sandbox/keeper.h"
 #include "sandbox/labels.h"
 
@@ -37,6 +38,10 @@ client::Client& Work::client() {
   }
   if (container_.state == "running" && !is_keeper(container_)) {
     client_ = host_.connect(container_, record_);
+  } else if (auto* cluster = host_.engine->cluster()) {
+    fail(ErrorCode::sandbox_dead,
+         "the files of " + in_quotes(name_) + " are lost: " + cluster->explain_silence(container_.id),
+         "remove it with: sandboxctl stop " + name_);
   } else {
     revive();
   }
@@ -133,6 +138,7 @@ std::string Work::describe_unsaved() {
 std::string describe_unsaved(const Manager::Host& host, const engine::Container& container) {
   const auto holder = has_tracked_mounts(container) ? host.find_work(container) : std::nullopt;
   if (!holder || (instance_of(container) && host.folder_of(container).is_of_unfinished_start())) return {};
+  if (!host.has_keepers() && holder->state != "running") return {};
   return Work{host, *holder}.describe_unsaved();
 }
 

@@ -1,7 +1,6 @@
 sandboxctl_module(spec
-  SOURCES env_file.cpp fields.cpp privileges.cpp resolve.cpp source_file.cpp spec_file.cpp tool_file.cpp yaml.cpp
-    yaml_document.cpp
-  PUBLIC sandboxctl_workspace PRIVATE sandboxctl_provision PkgConfig::YAML)
+  SOURCES env_file.cpp fields.cpp privileges.cpp resolve.cpp spec_file.cpp tool_file.cpp
+  PUBLIC sandboxctl_document sandboxctl_workspace PRIVATE sandboxctl_provision)
 
 # One file, with a form feed after each definition.
 file(GLOB definitions CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/images/tools/*.yaml)

@@ -5,7 +5,7 @@
 #include <sandboxctl/spec_file.h>
 
 #include "base/text.h"
-#include "spec/source_file.h"
+#include "document/source_file.h"
 
 namespace sandboxctl {
 namespace {
@@ -38,7 +38,7 @@ class Parser {
 
  private:
   [[noreturn]] void refuse(const std::string& message, const std::string& hint) const {
-    spec::fail_at(file_, at_ + 1, message, hint);
+    document::fail_at(file_, at_ + 1, message, hint);
   }
 
   void take(std::string_view line) {
@@ -111,7 +111,7 @@ Environment spec::parse_env_file(std::string_view text, const fs::path& file) {
 }
 
 void load_env_file(Spec& spec, const fs::path& file) {
-  for (auto& [name, value] : spec::parse_env_file(spec::read_source(spec.source_files, file), file)) {
+  for (auto& [name, value] : spec::parse_env_file(document::read_source(spec.source_files, file), file)) {
     spec.env[name] = std::move(value);
   }
 }

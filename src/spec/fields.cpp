@@ -4,7 +4,7 @@
 #include <sandboxctl/spec_file.h>
 
 #include "base/text.h"
-#include "spec/source_file.h"
+#include "document/source_file.h"
 
 namespace sandboxctl {
 namespace {
@@ -46,16 +46,16 @@ void add_pair(std::map<std::string, std::string>& pairs, const std::string& pair
 
 void add_mount(Spec& spec, const std::string& text, const fs::path& base) {
   auto& mount = spec.mounts.emplace_back(parse_mount(text));
-  mount.host = spec::path_from(base, mount.host);
+  mount.host = document::path_from(base, mount.host);
 }
 
 void add_env_file(Spec& spec, const std::string& file, const fs::path& base) {
-  load_env_file(spec, spec::path_from(base, file));
+  load_env_file(spec, document::path_from(base, file));
 }
 
 void set_build(Spec& spec, const std::string& path, const fs::path& base) {
   if (path.empty()) fail(ErrorCode::invalid_argument, "the path is empty", "write . for this folder");
-  spec.build = spec::path_from(base, path);
+  spec.build = document::path_from(base, path);
 }
 
 void add_tool(Spec& spec, const std::string& name_or_file, const fs::path& base) {
@@ -63,7 +63,7 @@ void add_tool(Spec& spec, const std::string& name_or_file, const fs::path& base)
 }
 
 void set_policy(Spec& spec, const std::string& file, const fs::path& base) {
-  spec.policy = load_policy(spec::path_from(base, file));
+  spec.policy = load_policy(document::path_from(base, file));
 }
 
 void add_env(Spec& spec, const std::string& pair, const fs::path& /*base*/) { add_variable(spec.env, pair); }
@@ -105,7 +105,7 @@ std::vector<SpecField> fields_of_contents() {
       {"route", "--route", one, "ROUTE", "How to reach the server: auto (default), socket, tunnel or tcp",
        store(&Spec::route, parse_route)},
       {"run_entrypoint", "--run-entrypoint", on_off, "", "Also run the image's own command",
-       store(&Spec::run_entrypoint, spec::parse_switch)},
+       store(&Spec::run_entrypoint, document::parse_switch)},
       {"packages", "--package", list, "NAME", "Install one of the distribution's packages, if it is missing",
        append(&Spec::packages, as_it_is)},
       {"tools", "--tool", list, "NAME|FILE", "Install a built-in tool, or one from a YAML file", add_tool},
@@ -116,11 +116,11 @@ std::vector<SpecField> fields_of_rights() {
   using enum SpecField::Shape;
   return {
       {"sudo", "--sudo", on_off, "", "Let the agent use sudo, with no password",
-       store(&Spec::sudo, spec::parse_switch)},
-      {"root", "--root", on_off, "", "Make the agent root", store(&Spec::root, spec::parse_switch)},
+       store(&Spec::sudo, document::parse_switch)},
+      {"root", "--root", on_off, "", "Make the agent root", store(&Spec::root, document::parse_switch)},
       {"cap_add", "--cap-add", list, "CAP", "Give root in the sandbox this capability",
        append(&Spec::cap_add, as_it_is)},
-      {"runtime", "--runtime", one, "NAME", "Use this OCI runtime of the engine's, such as runsc",
+      {"runtime", "--runtime", one, "NAME", "Use this OCI runtime or RuntimeClass, such as runsc",
        store(&Spec::runtime, as_it_is)},
       {"cpus", "--cpus", one, "N", "The most cores to use", store(&Spec::cpus, parse_number<double>)},
       {"memory", "--memory", one, "SIZE", "The most memory to use", store(&Spec::memory, parse_size)},
@@ -133,6 +133,21 @@ std::vector<SpecField> fields_of_rights() {
       {"start_timeout", "--start-timeout", one, "DURATION",
        "How long to wait for the sandbox to get ready (default: 60s)",
        store(&Spec::start_timeout, parse_duration)},
+  };
+}
+
+std::vector<SpecField> fields_of_placement() {
+  using enum SpecField::Shape;
+  const auto select = [](Spec& spec, const std::string& pair, const fs::path&) {
+    add_pair(spec.node_selector, pair);
+  };
+  return {
+      {"pull_secrets", "--pull-secret", list, "NAME", "On Kubernetes, pull the image with this Secret",
+       append(&Spec::pull_secrets, as_it_is)},
+      {"node_selector", "--node-selector", pairs, "NAME=VALUE", "On Kubernetes, use a node with this label",
+       select},
+      {"tolerations", "--toleration", list, "KEY[=VALUE][:EFFECT]", "On Kubernetes, tolerate this taint",
+       append(&Spec::tolerations, as_it_is)},
   };
 }
 
@@ -157,6 +172,7 @@ Port parse_port(std::string_view text) {
 std::vector<SpecField> spec_fields() {
   auto fields = fields_of_contents();
   std::ranges::move(fields_of_rights(), std::back_inserter(fields));
+  std::ranges::move(fields_of_placement(), std::back_inserter(fields));
   return fields;
 }
 

@@ -137,6 +137,8 @@ PullPolicy parse_pull_policy(std::string_view text) { return pull_names.parse(te
 
 std::string_view to_string(Route route) { return route_names.of(route); }
 
+std::string_view to_string(PullPolicy policy) { return pull_names.of(policy); }
+
 void spec::check_values(const Spec& spec) {
   if (!spec.name.empty()) wire::validate_name(spec.name, "sandbox name");
   provision::resolve_image(spec.image);
@@ -150,6 +152,7 @@ void spec::check_values(const Spec& spec) {
           "keep one");
   for (const auto& name : spec.cap_add) normal_capability(name);
   if (!spec.runtime.empty()) wire::validate_name(spec.runtime, "runtime name");
+  for (const auto& text : spec.tolerations) engine::parse_toleration(text);
   if (!spec.workdir.empty()) workspace::normal_guest_path(spec.workdir);
   for (const auto& mount : spec.mounts) workspace::normal_guest_path(mount.guest);
 }

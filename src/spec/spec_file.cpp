@@ -1,15 +1,15 @@
 #include <sandboxctl/spec_file.h>
 
 #include "base/text.h"
+#include "document/source_file.h"
+#include "document/yaml_document.h"
 #include "spec/resolve.h"
-#include "spec/source_file.h"
-#include "spec/yaml_document.h"
 
 namespace sandboxctl {
 namespace {
 
 namespace fs = std::filesystem;
-using spec::YamlNode;
+using document::YamlNode;
 using Kind = YamlNode::Kind;
 using Shape = SpecField::Shape;
 
@@ -22,7 +22,7 @@ std::string csv_field(const std::string& text) {
 class SpecLoader {
  public:
   explicit SpecLoader(const fs::path& file)
-      : base_(file.parent_path()), document_(spec::read_source(spec_.source_files, file), file) {}
+      : base_(file.parent_path()), document_(document::read_source(spec_.source_files, file), file) {}
 
   Spec load() && {
     const auto& top = document_.top();
@@ -77,13 +77,14 @@ class SpecLoader {
       field.set(alone, value, base_);
       spec::check_values(alone);
     } catch (const Error& error) {
-      spec::fail_at(document_.file(), node.line, field.key + ": " + error.what(), error.hint(), error.code());
+      document::fail_at(document_.file(), node.line, field.key + ": " + error.what(), error.hint(),
+                        error.code());
     }
   }
 
   Spec spec_;
   fs::path base_;
-  spec::YamlDocument document_;
+  document::YamlDocument document_;
 };
 
 std::vector<fs::path> paths_outside(const fs::path& folder, const Spec& spec, const fs::path& own_file) {
@@ -112,9 +113,6 @@ Spec load_spec(const fs::path& file) {
   return spec;
 }
 
-Policy load_policy(const fs::path& file) {
-  std::vector<fs::path> unused;
-  return {spec::read_source(unused, file), file};
-}
+Policy load_policy(const fs::path& file) { return {document::read_source(file), file}; }
 
 }  // namespace sandboxctl

@@ -3,9 +3,9 @@
 #include <sandboxctl/tool.h>
 
 #include "base/text.h"
+#include "document/source_file.h"
+#include "document/yaml_document.h"
 #include "spec/resolve.h"
-#include "spec/source_file.h"
-#include "spec/yaml_document.h"
 
 namespace sandboxctl {
 namespace embedded {
@@ -15,7 +15,7 @@ std::string_view tool_definitions();
 namespace {
 
 namespace fs = std::filesystem;
-using spec::YamlNode;
+using document::YamlNode;
 using Kind = YamlNode::Kind;
 
 class ToolLoader {
@@ -98,14 +98,14 @@ class ToolLoader {
       const auto permissions = parse_integer<unsigned>(required(*item, "permissions")).value_or(8);
       if (permissions > 7)
         document_.refuse(*item, "'permissions' is not from 0 to 7", "write 7 for a program");
-      const auto source = spec::path_from(document_.file().parent_path(), required(*item, "src"));
-      tool_.files.push_back({.content = spec::read_source(tool_.source_files, source, 64 * MiB),
+      const auto source = document::path_from(document_.file().parent_path(), required(*item, "src"));
+      tool_.files.push_back({.content = document::read_source(tool_.source_files, source, 64 * MiB),
                              .destination = workspace::normal_guest_path("/" + required(*item, "dest")),
                              .permissions = permissions});
     }
   }
 
-  spec::YamlDocument document_;
+  document::YamlDocument document_;
   Tool tool_;
 };
 
@@ -122,9 +122,9 @@ std::vector<Tool> builtin_tools() {
 
 Tool load_tool(const std::string& name_or_file, const fs::path& base) {
   if (contains(name_or_file, "/") || name_or_file.ends_with(".yaml") || name_or_file.ends_with(".yml")) {
-    const auto file = spec::path_from(base, name_or_file);
+    const auto file = document::path_from(base, name_or_file);
     std::vector<fs::path> sources;
-    const auto text = spec::read_source(sources, file);
+    const auto text = document::read_source(sources, file);
     return ToolLoader{text, file}.load(sources);
   }
   std::vector<std::string> names;

@@ -53,7 +53,8 @@ std::string encode(const Config& config) {
                {"awaits_settings", config.awaits_settings},
                {"keeps_settings", config.keeps_settings},
                {"witnesses", config.witnesses},
-               {"lifetime", lifetime_json(config.lifetime)}});
+               {"lifetime", lifetime_json(config.lifetime)},
+               {"is_builder", config.is_builder}});
 }
 
 Config decode_config(std::string_view text) {
@@ -71,7 +72,8 @@ Config decode_config(std::string_view text) {
           .awaits_settings = fields.flag("awaits_settings"),
           .keeps_settings = fields.flag("keeps_settings"),
           .witnesses = fields.text_map("witnesses"),
-          .lifetime = read_lifetime(fields.object("lifetime"))};
+          .lifetime = read_lifetime(fields.object("lifetime")),
+          .is_builder = fields.flag("is_builder")};
 }
 
 }  // namespace sandboxctl::wire

@@ -35,6 +35,9 @@ inline constexpr auto lease_protocol = "sandboxctl-lease";
 /// Below the ephemeral range, and clear of the ports that development servers pick.
 inline constexpr std::uint16_t tcp_port = 29517;
 
+/// Among Config::workdirs: the folder that the server started in, unless that is the root.
+inline constexpr auto starting_folder = ".";
+
 /// The container's environment variable that holds the encoded Config. Commands do not inherit it.
 inline constexpr auto config_variable = "SANDBOXCTL_CONFIG";
 
@@ -73,6 +76,8 @@ struct Config {
   /// Mount points, and the file_identity() that each has if the engine mounted what the host meant.
   std::map<std::string, std::string> witnesses{};
   Lifetime lifetime{};
+  /// It takes POST /v1/successor.
+  bool is_builder = false;
 };
 
 std::string encode(const Lifetime& lifetime);

@@ -4,7 +4,6 @@
 #include "engine/engine.h"
 #include "support/caller.h"
 #include "support/servers.h"
-#include "support/shell_cases.h"
 
 namespace sandboxctl::test {
 namespace {
@@ -36,7 +35,7 @@ void check_live_mounts(const Caller& user) {
 
 }  // namespace
 
-TEST_CASE("Podman starts sandboxes, runs every shell case and mounts in every mode, as root and rootless") {
+TEST_CASE("Podman starts sandboxes and mounts in every mode, as root and rootless") {
   const uid_t uid = GENERATE(0U, guest_account);
   INFO("uid " << uid);
   const Rig rig;
@@ -51,7 +50,6 @@ TEST_CASE("Podman starts sandboxes, runs every shell case and mounts in every mo
   CHECK_THAT(run(start).err, Has("the name is in use"));
   auto box = Manager{{.engine = podman.url, .state_dir = rig.state}}.attach(rig.name);
   CHECK(box.info().route == Route::socket);
-  play_shell_cases(box);
   user.must("stop");
 
   for (const auto* mode : {"cow", "copy"}) check_tracked_mount(user, mode);
@@ -90,10 +88,14 @@ TEST_CASE("the tests of starts, shells and mounts pass on Podman as they are, as
   const Podman podman{rig, uid, {bare, debian, devcontainer, tiny, busybox, musl, distroless}};
   // The build folder may be closed to other users.
   for (const auto* program : {"sandboxctl", "sandboxctl_tests"}) fs::copy(beside_tests(program), rig.scratch);
-  const auto program = (uid == 0 ? Words{} : as_guest_account(rig)) +
-                       Words{"env", "HOME=" + podman.folder.string(), rig.scratch / "sandboxctl_tests"};
-  for (const std::string tests : {"the main job*", "*detached late*", "[#process_test]", "[#terminal_test]",
-                                  "[#mount_test]", "[#workspace_test]", "[#lost_work_test]"}) {
+  fs::copy(SOURCE_DIR "/tests/cases", rig.scratch / "cases");
+  const auto program =
+      (uid == 0 ? Words{} : as_guest_account(rig)) + Words{"env", "HOME=" + podman.folder.string(),
+                                                           "SHELL_CASES=" + (rig.scratch / "cases").string(),
+                                                           rig.scratch / "sandboxctl_tests"};
+  for (const std::string tests :
+       {"[#conformance_test]", "the main job*", "*detached late*", "[#process_test]", "[#terminal_test]",
+        "[#mount_test]", "[#workspace_test]", "[#lost_work_test]"}) {
     check_tests_pass(podman.url, (uid == 0 ? "" : "~[root]") + tests, program);
   }
 }

@@ -11,9 +11,11 @@
 #include "api/request_parser.h"
 #include "base/environment.h"
 #include "base/text.h"
+#include "document/yaml.h"
 #include "engine/docker/credentials.h"
 #include "engine/docker/formats.h"
 #include "engine/docker/transport.h"
+#include "engine/kubernetes/pods.h"
 #include "eval/bridge/request.h"
 #include "eval/task/compose.h"
 #include "eval/task/toml.h"
@@ -25,10 +27,10 @@
 #include "gateway/scm/graphql.h"
 #include "gateway/scm/push.h"
 #include "http/reply_reader.h"
+#include "http/websocket.h"
 #include "mcp/protocol.h"
 #include "run/shell_reports.h"
 #include "spec/env_file.h"
-#include "spec/yaml.h"
 #include "system/distribution.h"
 #include "system/process_table.h"
 #include "tree/decoder.h"
@@ -91,6 +93,18 @@ void http_reply(Bytes input) {
   } catch (const http::TransportError&) {
     return;
   }
+}
+
+void cluster_replies(Bytes input) {
+  try {
+    std::string replies;
+    for (const auto& message : http::websocket::Decoder{}.feed(input, replies))
+      must_hold(message.size() < input.size());
+  } catch (const http::TransportError&) {
+    return;
+  }
+  const auto json = wire::parse_json(input, ErrorCode::engine_error);
+  engine::kubernetes::read_pod({json, ErrorCode::engine_error});
 }
 
 void http_request(Bytes input) {
@@ -252,6 +266,7 @@ void evaluation(Bytes input) {
 
 const std::map<std::string, void (*)(Bytes)>& targets() {
   static const std::map<std::string, void (*)(Bytes)> all{
+      {"cluster_replies", cluster_replies},
       {"engine_replies", engine_replies},
       {"engine_settings", engine_settings},
       {"env_file", [](Bytes input) { spec::parse_env_file(input, "file"); }},
@@ -276,7 +291,7 @@ const std::map<std::string, void (*)(Bytes)>& targets() {
       {"text", text},
       {"tree_stream", tree_stream},
       {"url", url},
-      {"yaml", [](Bytes input) { spec::parse_yaml(input, "file"); }}};
+      {"yaml", [](Bytes input) { document::parse_yaml(input, "file"); }}};
   return all;
 }
 

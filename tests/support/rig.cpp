@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/deadline.h"
+#include "base/environment.h"
 #include "base/random.h"
 #include "base/text.h"
 
@@ -99,6 +100,9 @@ fs::path Rig::folder(const std::string& relative) const {
 std::string Rig::leftovers() const {
   auto found =
       output_of({"docker", "ps", "--all", "--format", "{{.Names}}", "--filter", "name=" + container});
+  for (const auto& one : is_on_cluster() ? manager.list() : std::vector<SandboxSummary>{}) {
+    if (one.name.starts_with(name)) found += one.container_id;
+  }
   if (!fs::exists(state)) return found;
   for (const auto& entry : fs::directory_iterator{state}) found += "\n" + entry.path().string();
   return found;
@@ -138,9 +142,12 @@ std::string without_cgroups_warning(std::string told) {
   return told;
 }
 
+bool is_on_cluster() { return variable("SANDBOXCTL_ENGINE").value_or("").starts_with("k8s://"); }
+
 void check_tests_pass(const std::string& engine, const std::string& tests, const Words& program) {
-  Program inner{Words{"env", "DOCKER_HOST=" + engine} + program +
-                Words{"--filenames-as-tags", "--durations", "yes", tests}};
+  Program inner{
+      Words{"env", (engine.starts_with("k8s://") ? "SANDBOXCTL_ENGINE=" : "DOCKER_HOST=") + engine} +
+      program + Words{"--filenames-as-tags", "--durations", "yes", tests}};
   // So that a test of its own that hangs is the one to say where.
   inner.patience *= 3;
   const auto finished = inner.finish();

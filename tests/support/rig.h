@@ -81,6 +81,9 @@ std::string random_bytes(std::size_t size, unsigned seed);
 /// Rootless Podman on cgroups v1 says at every start that it enforces no limits, which is true.
 std::string without_cgroups_warning(std::string told);
 
+/// Whether the tests' own engine is Kubernetes.
+bool is_on_cluster();
+
 /// Runs other tests of this program, against another engine.
 void check_tests_pass(const std::string& engine, const std::string& tests,
                       const Words& program = {beside_tests("sandboxctl_tests")});

@@ -1,5 +1,6 @@
 #include "support/shell_cases.h"
 
+#include "base/environment.h"
 #include "base/text.h"
 #include "support/rig.h"
 #include "wire/json.h"
@@ -35,8 +36,9 @@ void play(Sandbox& box, const Json& step) {
 }  // namespace
 
 void play_shell_cases(Sandbox& box) {
+  const fs::path folder = variable("SHELL_CASES").value_or(SOURCE_DIR "/tests/cases");
   for (const std::string file : {"shell.json", "shell_more.json"}) {
-    for (const auto& one : Json::parse(read_text(SOURCE_DIR "/tests/cases/" + file))) {
+    for (const auto& one : Json::parse(read_text(folder / file))) {
       INFO(one["name"]);
       for (const auto& step : one["steps"]) play(box, step);
       box.close_session("default");

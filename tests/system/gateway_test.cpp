@@ -2,6 +2,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "engine/engine.h"
 #include "support/faulty_engine.h"
 #include "support/rig.h"
 #include "support/web_server.h"
@@ -52,7 +53,7 @@ constexpr auto call_api = R"(curl -fsS -H "Authorization: Bearer $TOKEN" https:/
 
 TEST_CASE("the gateway is the one way out, by either route, and its log outlasts it") {
   Guarded setup;
-  auto box = setup.rig.start(setup.spec({.route = GENERATE(Route::socket, Route::tunnel)}));
+  auto box = setup.rig.start(setup.spec({.route = GENERATE(Route::automatic, Route::tunnel)}));
   CHECK_THAT(sh(box, call_api), Has("Bearer **************"));
   CHECK_THAT(setup.server.requests().at(0), Has("Bearer the-real-token"));
   CHECK(sh(box,
@@ -63,9 +64,14 @@ TEST_CASE("the gateway is the one way out, by either route, and its log outlasts
   CHECK_THAT(sh(box, "curl -sS https://api.local/closed"),
              Has("no rule allows GET https://api.local/closed") && !Has("paths"));
 
-  // With no interface and no route but the loopback's, no packet can leave, to a name server or anywhere.
-  CHECK(sh(box, "ls /sys/class/net; tail -n +2 /proc/net/route; grep -v ' lo$' /proc/net/ipv6_route; true") ==
+  if (is_on_cluster()) {
+    CHECK(box.shell("curl -k -m 1 --noproxy '*' https://$KUBERNETES_SERVICE_HOST").exit_code == 28);
+  } else {
+    // With no interface and no route but the loopback's, no packet can leave, to a name server or anywhere.
+    CHECK(
+        sh(box, "ls /sys/class/net; tail -n +2 /proc/net/route; grep -v ' lo$' /proc/net/ipv6_route; true") ==
         "lo\n");
+  }
   const auto direct = "curl -sS --noproxy '*' http://127.0.0.1:" + std::to_string(setup.server.port());
   CHECK(box.shell(direct).exit_code == 7);
   CHECK(box.shell("curl -sS --noproxy '*' https://api.local/open/a").exit_code == 6);
@@ -95,9 +101,12 @@ TEST_CASE("a killed gateway leaves no network, until the next call starts it aga
   };
   kill_gateway();
   CHECK_THAT(output_of(setup.rig.cli({"ls"})), Has("none (gateway stopped)"));
-  const auto behind_our_back = run({"docker", "exec", setup.rig.container, "curl", "-fsS", "-x",
-                                    "127.0.0.1:29518", "http://api.local/open/a"});
-  CHECK(behind_our_back.status != 0);
+  const auto behind_our_back = engine::connect("", 1min)->exec(
+      box.info().container_id,
+      {.argv = {"/usr/bin/curl", "-fsS", "-x", "127.0.0.1:29518", "http://api.local/open/a"},
+       .last_words = "HTTP",
+       .timeout = 1min});
+  CHECK_THAT(behind_our_back.output, Has("curl: "));
   CHECK(setup.server.requests().empty());
 
   CHECK_THAT(sh(box, call_api), Has("Bearer ****"));
@@ -121,7 +130,7 @@ TEST_CASE("a fork and a pooled sandbox have placeholders and an authority of the
   CHECK(parent.info().gateway == "running");
   const std::string identity = "echo $TOKEN; md5sum <$SSL_CERT_FILE";
   const auto own = sh(parent, "export COPY=$TOKEN; " + identity);
-  auto forks = parent.fork(2);
+  auto forks = is_on_cluster() ? std::vector<Sandbox>{} : parent.fork(2);
   pool.fill();
   auto unnamed = setup.spec();
   unnamed.name.clear();
@@ -138,7 +147,7 @@ TEST_CASE("a fork and a pooled sandbox have placeholders and an authority of the
         box.shell("TOKEN=" + own.substr(0, own.find('\n')) + " bash -c " + shell_quote(call_api)).exit_code ==
         22);
   }
-  CHECK(sh(forks.front(), "test $COPY = $TOKEN").empty());
+  if (!is_on_cluster()) CHECK(sh(forks.front(), "test $COPY = $TOKEN").empty());
 }
 
 TEST_CASE("Landlock stops a write that file modes allow, also after a restart") {
@@ -154,6 +163,7 @@ TEST_CASE("Landlock stops a write that file modes allow, also after a restart") 
   CHECK_THAT(box.shell(": >/var/tmp/a").err, Has("Permission denied"));
   CHECK_FAILS(box.write_file("/var/tmp/a", "b"), "permission_denied");
   CHECK(box.diff().changes.size() == 1);
+  if (is_on_cluster()) return;
 
   output_of({"docker", "restart", setup.rig.container});
   auto again = setup.rig.manager.attach(setup.rig.name);
@@ -162,7 +172,7 @@ TEST_CASE("Landlock stops a write that file modes allow, also after a restart") 
   CHECK_THAT(again.exec({"touch", "/var/tmp/a"}).err, Has("Permission denied"));
 }
 
-TEST_CASE("where seccomp hides Landlock, strict refuses to start and best-effort says so") {
+TEST_CASE("where seccomp hides Landlock, strict refuses to start and best-effort says so", "[docker]") {
   Guarded setup;
   const auto profile = wire::dump(
       R"(seccomp={"defaultAction":"SCMP_ACT_ALLOW","syscalls":[{"names":["landlock_create_ruleset"],"action":"SCMP_ACT_ERRNO"}]})");
@@ -190,8 +200,8 @@ TEST_CASE("a start that could not keep its policy is refused") {
   const auto start = [&](const Spec& spec, const std::string& more = {}) {
     return rig.start(setup.spec(spec, more));
   };
-  CHECK_FAILS(start({.network = "bridge"}), "can join no network");
-  CHECK_FAILS(start({.route = Route::tcp}), "no port on the host");
+  CHECK_FAILS(start({.network = "bridge"}), is_on_cluster() ? "cannot work" : "can join no network");
+  CHECK_FAILS(start({.route = Route::tcp}), is_on_cluster() ? "cannot work" : "no port on the host");
   CHECK_FAILS(start({.cap_add = {"sys_admin"}}), "no policy can be enforced");
   CHECK_FAILS(start({.sudo = true}, "filesystem: {landlock: strict}"), "cannot be used with --sudo");
   CHECK_FAILS(start({.mounts = {{rig.scratch / "token"}}}), "it holds the secret");

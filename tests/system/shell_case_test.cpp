@@ -19,11 +19,9 @@ TEST_CASE("a timeout reaches a child that resets its limits", "[subreaper]") {
   CHECK(sh(box, "grep -lx sleep /proc/[0-9]*/comm 2>/dev/null | wc -l") == "0\n");
 }
 
-TEST_CASE("every shell case passes on the shell that is added to an image without one", "[plain]") {
-  const std::string image = GENERATE(busybox, distroless);
-  INFO(image);
+TEST_CASE("every shell case passes on the bash that is added to BusyBox", "[plain]") {
   const Rig rig;
-  auto box = rig.start({.image = image, .workdir = "/home/agent"});
+  auto box = rig.start({.image = busybox});
   play_shell_cases(box);
 }
 

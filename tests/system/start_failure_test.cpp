@@ -25,8 +25,14 @@ Words calls_of_a_start(const Rig& rig, const Spec& spec) {
 Words steps_of(Route route) {
   const Words common{"image", "image", "cache", "create", "create", "copy", "start"};
   const Words prepare(2, "prepare");
-  if (route == Route::tcp) return common + Words{"start"} + prepare;
-  return common + prepare + Words(route == Route::tunnel ? 2 : 0, "wait");
+  return common + Words(route == Route::tcp ? 1 : 0, "start") + prepare;
+}
+
+// The two calls that open a tunnel. They overlap with others, and so have no place in the order.
+constexpr std::array marks_of_tunnel{R"("relay")", "Upgrade: tcp"};
+
+bool opens_tunnel(const std::string& call) {
+  return std::ranges::any_of(marks_of_tunnel, [&](const char* mark) { return contains(call, mark); });
 }
 
 FaultyEngine::Script at_call(std::size_t place, const std::function<Action()>& fault) {
@@ -41,18 +47,25 @@ TEST_CASE("whichever call of the start fails, the error names the step and nothi
   const auto folder = rig.folder("work");
   write_text(folder / "file", "precious");
   const Spec spec{.mounts = {{.host = folder, .mode = MountMode::rw}}, .route = route, .start_timeout = 5s};
-  const auto calls = calls_of_a_start(rig, spec);
-  const auto steps = steps_of(route);
-  REQUIRE(calls.size() == steps.size());
+  const auto ordered = steps_of(route);
+  const auto steps = ordered + Words(route == Route::tunnel ? marks_of_tunnel.size() : 0, "wait");
+  // There are two tunnels.
+  REQUIRE(calls_of_a_start(rig, spec).size() == (2 * steps.size()) - ordered.size());
 
-  for (std::size_t place = 0; place < calls.size(); ++place) {
-    INFO(calls[place]);
+  for (std::size_t place = 0; place < steps.size(); ++place) {
+    INFO(place);
     const auto attempt = [&](const Action& fault) {
       // A GET or a tunnel that fails once is tried again, so the fault stays for every such call.
+      std::mutex mutex;
       std::string broken;
-      const auto script = [&](std::size_t number, std::string& call) {
+      std::size_t number = 0;
+      const auto script = [&](std::size_t, std::string& call) {
+        if (place >= ordered.size())
+          return contains(call, marks_of_tunnel.at(place - ordered.size())) ? fault : Action{};
+        if (opens_tunnel(call)) return Action{};
+        const std::scoped_lock lock{mutex};
         const auto line = call.substr(0, call.find('\r'));
-        if (number == place) broken = steps[place] == "wait" ? "POST" : line;
+        if (number++ == place) broken = line;
         return !broken.empty() && line.starts_with(broken) ? fault : Action{};
       };
       const FaultyEngine engine{rig.scratch / "engine", script};
@@ -68,6 +81,31 @@ TEST_CASE("whichever call of the start fails, the error names the step and nothi
     CHECK(rig.leftovers().empty());
   }
   CHECK(read_text(folder / "file") == "precious");
+}
+
+TEST_CASE("tunnels open while prepare.sh runs, and a dead owner's container goes while the next is made") {
+  const Rig rig;
+  Program owner{rig.cli(Words{"run", "-c", "echo ready; sleep 300"} + rig.spec_flags())};
+  owner.expect("ready");
+  owner.signal(SIGKILL);
+  owner.finish();
+  // Each held call waits for one that would otherwise come only after it.
+  std::atomic<bool> has_tunnel = false;
+  std::atomic<bool> has_created = false;
+  std::atomic<int> overlaps = 0;
+  const FaultyEngine engine{
+      rig.scratch / "engine", [&](std::size_t, std::string& call) {
+        if (opens_tunnel(call)) has_tunnel = true;
+        if (contains(call, "/containers/create")) has_created = true;
+        if (contains(call, "prepare.sh\"") && eventually([&] { return has_tunnel.load(); })) ++overlaps;
+        if (contains(call, "/containers/json") && eventually([&] { return has_created.load(); })) ++overlaps;
+        return Action{};
+      }};
+  auto spec = rig.complete({.route = Route::tunnel});
+  spec.name.clear();
+  Manager{{.engine = engine.url(), .state_dir = rig.state}}.start(spec).stop();
+  CHECK(overlaps == 2);
+  CHECK(eventually([&] { return rig.leftovers().empty(); }));
 }
 
 TEST_CASE("Ctrl-C during any call of the start leaves nothing") {

@@ -5,11 +5,11 @@
 #include "base/deadline.h"
 #include "base/text.h"
 #include "engine/docker/api.h"
-#include "engine/docker/exec_stream.h"
 #include "engine/docker/formats.h"
 #include "engine/docker/podman.h"
 #include "engine/docker/proxies.h"
 #include "engine/docker/pull.h"
+#include "engine/pump.h"
 #include "wire/frames.h"
 #include "wire/output_buffer.h"
 #include "wire/url.h"
@@ -27,6 +27,18 @@ Sink unframe_into(wire::OutputBuffer& output) {
   return [&output, decoder = wire::FrameDecoder{}](std::string_view bytes) mutable {
     while (const auto frame = decoder.next(bytes)) output.append(frame->payload);
   };
+}
+
+// Only what comes from the engine is in frames.
+Framing exec_framing() {
+  auto unwrap = [decoder = wire::FrameDecoder{}](std::string_view bytes, std::string& output,
+                                                 std::string&) mutable {
+    while (const auto frame = decoder.next(bytes)) {
+      if (frame->type == wire::FrameType::out) output += frame->payload;
+    }
+    return true;
+  };
+  return {unwrap, [](std::string_view input) { return std::string{input}; }};
 }
 
 [[noreturn]] void fail_to_build(const std::string& reason) {
@@ -256,7 +268,7 @@ class DockerEngine final : public Engine {
                                .body = attached,
                                .upgrade = "tcp"});
     if (!response.upgraded) fail_with(response);
-    return unframe(std::move(response.upgraded));
+    return unframe(std::move(response.upgraded), exec_framing(), std::move(response.body));
   }
 
   std::optional<Container> find(const std::string& container) override {

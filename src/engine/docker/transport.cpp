@@ -14,7 +14,8 @@ constexpr auto check_the_engine = "check the engine with 'docker info', and read
 // The URL is not shown, as it may hold a password.
 [[noreturn]] void refuse_url(const std::string& reason) {
   fail(ErrorCode::invalid_argument, "cannot use the engine's address: " + reason,
-       "write unix:///PATH, tcp://HOST[:PORT] or ssh://[USER@]HOST[:PORT][/SOCKET]");
+       "write unix:///PATH, tcp://HOST[:PORT], ssh://[USER@]HOST[:PORT][/SOCKET] or "
+       "k8s://[CONTEXT][/NAMESPACE]");
 }
 
 struct Authority {

@@ -162,6 +162,8 @@ Bridge Manager::bridge(const BridgeOptions& options) const try {
            "give --jobs and --dir folders outside it");
     }
   }
+  if (host_->engine->cluster() != nullptr)
+    require_runnable(*host_, read_tasks(state->catalog.tasks, state->catalog.terms), state->catalog.terms);
   host_->state.create();
   host_->engine->traits();
   host_->clean_up([&] { sandbox::collect_garbage(*host_, {}); });

@@ -3,17 +3,17 @@
 #include <sandboxctl/json.h>
 #include <sandboxctl/spec_file.h>
 
+#include "document/source_file.h"
+#include "document/yaml_document.h"
 #include "eval/job/options.h"
 #include "eval/limits.h"
 #include "eval/task/dataset.h"
-#include "spec/source_file.h"
-#include "spec/yaml_document.h"
 
 namespace sandboxctl {
 namespace eval {
 namespace {
 
-using spec::YamlNode;
+using document::YamlNode;
 
 auto count_from(std::size_t least, std::size_t most) {
   return [least, most](const std::string& text) {
@@ -42,7 +42,7 @@ class CatalogReader {
   CatalogReader(Catalog& catalog, const fs::path& file)
       : catalog_(catalog),
         folder_(fs::absolute(file).parent_path()),
-        document_(spec::read_source(catalog.source_files, file), file) {}
+        document_(document::read_source(catalog.source_files, file), file) {}
 
   void read() {
     const auto& top = document_.top();
@@ -54,14 +54,14 @@ class CatalogReader {
     document_.take(top, "policy", terms.policy, policy_reader());
     document_.take(top, "pull", terms.pull, parse_pull_policy);
     document_.take(top, "runtime", terms.runtime, [](const std::string& text) { return text; });
-    document_.take(top, "uploaded_tasks", catalog_.takes_uploaded_tasks, spec::parse_switch);
-    for (const auto* node : spec::items_of(top, "env"))
+    document_.take(top, "uploaded_tasks", catalog_.takes_uploaded_tasks, document::parse_switch);
+    for (const auto* node : document::items_of(top, "env"))
       document_.parsed(*node, "env", [&](const std::string& text) { add_variable(terms.variables, text); });
-    for (const auto* node : spec::items_of(top, "images"))
+    for (const auto* node : document::items_of(top, "images"))
       terms.images.push_back(document_.scalar("images", *node));
     if (const auto* node = find(top, "quotas")) read_quotas(*node, terms.quotas);
     if (const auto* node = find(top, "ceilings")) read_ceilings(*node, catalog_.ceilings);
-    for (const auto* node : spec::items_of(top, "tasks")) read_entry(*node);
+    for (const auto* node : document::items_of(top, "tasks")) read_entry(*node);
     if (catalog_.takes_uploaded_tasks && terms.images.empty())
       document_.refuse(*find(top, "uploaded_tasks"), "uploaded tasks could name any image",
                        "list those that they may under 'images'");
@@ -72,8 +72,8 @@ class CatalogReader {
  private:
   std::function<Policy(const std::string&)> policy_reader() {
     return [this](const std::string& text) {
-      const auto file = spec::path_from(folder_, text);
-      spec::note_source(catalog_.source_files, file);
+      const auto file = document::path_from(folder_, text);
+      document::note_source(catalog_.source_files, file);
       return load_policy(file);
     };
   }
@@ -108,7 +108,7 @@ class CatalogReader {
     document_.take(node, "policy", policy, policy_reader());
     const auto before = catalog_.tasks.size();
     document_.parsed(is_short ? node : *find(node, "path"), "tasks", [&](const std::string& text) {
-      add_tasks(catalog_, spec::path_from(folder_, text), policy);
+      add_tasks(catalog_, document::path_from(folder_, text), policy);
     });
     const auto* digest = find(node, "digest");
     if (digest == nullptr) return;
@@ -123,7 +123,7 @@ class CatalogReader {
 
   Catalog& catalog_;
   fs::path folder_;
-  spec::YamlDocument document_;
+  document::YamlDocument document_;
 };
 
 }  // namespace

@@ -57,7 +57,8 @@ EvalRequest Queue::pin(EvalRequest request) const {
   if (tasks.empty()) fail(ErrorCode::not_found, "the catalog has no tasks", "give 'uploaded_tasks'");
   require_within("the number of trials", static_cast<double>(tasks.size() * request.attempts),
                  static_cast<double>(ceilings.trials));
-  if (!request.uploaded_tasks.empty()) read_tasks(tasks, commons_.catalog.terms);
+  if (!request.uploaded_tasks.empty())
+    require_runnable(*commons_.host, read_tasks(tasks, commons_.catalog.terms), commons_.catalog.terms);
   check_candidate(list_project_files(uploads_.find(request.candidate)));
   request.tasks.clear();
   for (const auto& task : tasks) request.tasks.push_back(task.name + "@" + task.digest);

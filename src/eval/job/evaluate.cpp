@@ -39,6 +39,7 @@ JobResult evaluate_here(const std::shared_ptr<const Manager::Host>& host, const 
     offered.push_back({task});
   }
   const auto tasks = read_tasks(offered, options.terms, options.oracle);
+  require_runnable(*host, tasks, options.terms);
   tasks.front().border->read_secrets();
 
   host->state.create();

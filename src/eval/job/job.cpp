@@ -10,6 +10,7 @@
 #include "eval/task/dataset.h"
 #include "eval/task/task_file.h"
 #include "eval/trial/trial.h"
+#include "sandbox/cluster/fit.h"
 
 namespace sandboxctl::eval {
 namespace {
@@ -226,6 +227,30 @@ std::vector<ReadyTask> read_tasks(const std::vector<OfferedTask>& offered, const
     tasks.push_back({std::move(task), one.digest, border});
   }
   return tasks;
+}
+
+void require_runnable(const Manager::Host& host, const std::vector<ReadyTask>& tasks,
+                      const EvalTerms& terms) {
+  if (terms.quotas.pids != Quotas{}.pids)
+    sandbox::refuse_on_cluster(host, "a quota of pids", "leave it out, and set podPidsLimit on the kubelets");
+  for (const auto& ready : tasks) {
+    const auto refuse_if = [&](bool is_asked, const std::string& what, const std::string& instead) {
+      if (is_asked)
+        sandbox::refuse_on_cluster(host, what + " of the task " + in_quotes(ready.task.name), instead);
+    };
+    const auto check = [&](const Setting& setting) {
+      refuse_if(setting.services.size() > 1, "the Compose services", "run it on Docker or Podman");
+      refuse_if(setting.services.front().image.reference.empty(), "the Dockerfile",
+                "push its image to a registry, and name that as docker_image in task.toml");
+    };
+    check(ready.task.setting);
+    for (const auto& step : ready.task.steps) {
+      if (step.verifier_setting) check(*step.verifier_setting);
+      refuse_if(terms.verifier != VerifierMode::task && !step.verifier_setting && step.artifacts.empty(),
+                "the snapshot for the verifier",
+                "name the task's artifacts, or leave the verifier to the task");
+    }
+  }
 }
 
 JobResult run_job(const std::shared_ptr<const Manager::Host>& host, const EvalOptions& options,

@@ -25,6 +25,9 @@ struct ReadyTask {
 std::vector<ReadyTask> read_tasks(const std::vector<OfferedTask>& offered, const EvalTerms& terms,
                                   bool is_for_oracle = false);
 
+/// Refuses by name what the engine cannot run.
+void require_runnable(const Manager::Host& host, const std::vector<ReadyTask>& tasks, const EvalTerms& terms);
+
 /// Runs the trials that the folder has no result of. Throws Cancelled once those under way are gone.
 JobResult run_job(const std::shared_ptr<const Manager::Host>& host, const EvalOptions& options,
                   const std::vector<ReadyTask>& tasks, const Agent& agent, const JobFolder& folder,

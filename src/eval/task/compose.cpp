@@ -4,11 +4,11 @@
 
 #include "base/names.h"
 #include "base/text.h"
+#include "document/source_file.h"
+#include "document/yaml_document.h"
 #include "eval/limits.h"
 #include "eval/task/files.h"
 #include "eval/task/variables.h"
-#include "spec/source_file.h"
-#include "spec/yaml_document.h"
 #include "wire/guard.h"
 #include "wire/requests.h"
 #include "workspace/mounts.h"
@@ -16,7 +16,7 @@
 namespace sandboxctl::eval {
 namespace {
 
-using spec::YamlNode;
+using document::YamlNode;
 
 constexpr auto service_keys =
     "build image environment depends_on healthcheck expose volumes command entrypoint working_dir user "
@@ -151,8 +151,9 @@ class ComposeReader {
       if (key.starts_with("x-") || std::ranges::count(split(keys, ' '), key) > 0 ||
           (key == "privileged" && node->text == "false"))
         continue;
-      spec::fail_at(document_.file(), node->line, in_quotes(key) + " is refused: " + why_refused(key),
-                    "remove it; the keys that work here are: " + std::string{keys}, ErrorCode::unsupported);
+      document::fail_at(document_.file(), node->line, in_quotes(key) + " is refused: " + why_refused(key),
+                        "remove it; the keys that work here are: " + std::string{keys},
+                        ErrorCode::unsupported);
     }
   }
 
@@ -213,7 +214,7 @@ class ComposeReader {
           test->kind == YamlNode::Kind::scalar ? Words{"CMD-SHELL", text(*test)} : words(*test));
       service.skips_healthcheck = check.argv.empty();
     }
-    take(node, "disable", service.skips_healthcheck, spec::parse_switch);
+    take(node, "disable", service.skips_healthcheck, document::parse_switch);
     take(node, "interval", check.interval, parse_duration);
     take(node, "timeout", check.timeout, parse_duration);
     take(node, "start_period", check.start_period, parse_duration);
@@ -274,7 +275,7 @@ class ComposeReader {
       take(node, "type", type);
       take(node, "source", volume.name);
       take(node, "target", volume.target);
-      take(node, "read_only", volume.read_only, spec::parse_switch);
+      take(node, "read_only", volume.read_only, document::parse_switch);
       if (volume.name.empty() && type != "bind") return service.folders.push_back(volume.target);
     }
     if (!volumes_.contains(volume.name)) {
@@ -374,7 +375,7 @@ class ComposeReader {
     std::uint16_t first, last;
   };
 
-  spec::YamlDocument document_;
+  document::YamlDocument document_;
   const fs::path& task_;
   Environment variables_;
   std::set<std::string> volumes_;

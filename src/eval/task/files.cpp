@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/sha256.h"
 #include "base/text.h"
-#include "spec/source_file.h"
+#include "document/source_file.h"
 #include "tree/walker.h"
 #include "workspace/ignore.h"
 #include "workspace/mounts.h"
@@ -97,9 +97,7 @@ fs::path within_task(const fs::path& path, const fs::path& task) {
 }
 
 std::string read_task_file(const fs::path& file, const fs::path& task) {
-  std::vector<fs::path> unused;
-  return std::string{
-      without_bom(spec::read_source(unused, within_task(file, task), limits::task_file_bytes))};
+  return std::string{without_bom(document::read_source(within_task(file, task), limits::task_file_bytes))};
 }
 
 void read_content(const HostFile& file, const Sink& sink) {

@@ -5,17 +5,17 @@
 #define TOML_ENABLE_FORMATTERS 0
 #include <toml++/toml.h>
 
+#include "document/source_file.h"
 #include "eval/limits.h"
-#include "spec/source_file.h"
 
 namespace sandboxctl::eval {
 namespace {
 
 wire::Json as_json(const toml::node& node, const std::filesystem::path& file, int depth) {
   if (depth > limits::nesting) {
-    spec::fail_at(file, node.source().begin.line,
-                  "it is nested over " + std::to_string(limits::nesting) + " deep", "flatten it",
-                  ErrorCode::limit_exceeded);
+    document::fail_at(file, node.source().begin.line,
+                      "it is nested over " + std::to_string(limits::nesting) + " deep", "flatten it",
+                      ErrorCode::limit_exceeded);
   }
   if (const auto* table = node.as_table()) {
     auto object = wire::Json::object();
@@ -39,12 +39,12 @@ wire::Json as_json(const toml::node& node, const std::filesystem::path& file, in
 wire::Json parse_toml(std::string_view text, const std::filesystem::path& file) try {
   // toml++ recurses once for each part of a dotted key, with no limit.
   if (std::cmp_greater(std::ranges::count(text, '.'), limits::toml_dots)) {
-    spec::fail_at(file, 1, "it has over " + std::to_string(limits::toml_dots) + " dots",
-                  "move long texts and data to files of their own", ErrorCode::limit_exceeded);
+    document::fail_at(file, 1, "it has over " + std::to_string(limits::toml_dots) + " dots",
+                      "move long texts and data to files of their own", ErrorCode::limit_exceeded);
   }
   return as_json(toml::parse(text), file, 0);
 } catch (const toml::parse_error& error) {
-  spec::fail_at(file, error.source().begin.line, std::string{error.description()}, "correct the TOML");
+  document::fail_at(file, error.source().begin.line, std::string{error.description()}, "correct the TOML");
 }
 
 }  // namespace sandboxctl::eval

@@ -11,6 +11,7 @@
 #include "sandbox/snapshot.h"
 #include "sandbox/start.h"
 #include "tree/unpacker.h"
+#include "wire/config.h"
 
 namespace sandboxctl::eval {
 namespace {
@@ -79,7 +80,9 @@ Container::Container(const std::shared_ptr<const Manager::Host>& host, Service i
         auto state = sandbox::start_as_is(host, spec, image, std::move(company), stop);
         state_ = state.get();
         return state;
-      }()) {}
+      }()) {
+  if (workdir == wire::starting_folder) workdir = server()->health(stop).workdir;
+}
 
 std::string Container::user_or_default(const std::string& user) const {
   if (!user.empty()) return user;

@@ -62,7 +62,7 @@ class Container {
 
   const Service service;
   const engine::Image image;
-  const std::string workdir;
+  std::string workdir;
   std::stop_token stop;
 
  private:

@@ -3,6 +3,7 @@
 #include "base/sha256.h"
 #include "eval/trial/alarm.h"
 #include "provision/images.h"
+#include "sandbox/cluster/fit.h"
 #include "sandbox/origin.h"
 #include "wire/json.h"
 
@@ -10,6 +11,8 @@ namespace sandboxctl::eval {
 
 engine::Image Images::obtain(const Manager::Host& host, const ImageSource& source, PullPolicy pull,
                              const std::stop_token& stop) {
+  if (host.engine->cluster() != nullptr)
+    return sandbox::image_on_nodes(provision::resolve_image(source.reference), {});
   const auto key =
       wire::dump(wire::Json::array({source.reference, source.context, source.dockerfile, source.arguments}));
   auto& entry = [&]() -> Entry& {

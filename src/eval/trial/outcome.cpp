@@ -63,11 +63,6 @@ std::optional<double> parse_number(std::string_view text) {
                                                                            : std::nullopt;
 }
 
-std::string format_duration(Duration duration) {
-  const auto tenths = (duration.count() + 50) / 100;
-  return std::to_string(tenths / 10) + (tenths % 10 == 0 ? "" : "." + std::to_string(tenths % 10)) + " s";
-}
-
 void write_result_file(const fs::path& file, std::string_view content) {
   const auto folder = open_file(file.parent_path(), O_PATH | O_DIRECTORY);
   Draft draft{folder.get(), file.filename(), file.native(), 0644};

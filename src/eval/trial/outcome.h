@@ -79,8 +79,6 @@ struct TrialOutcome {
 
 /// Gives nothing unless all of `text` is a finite number.
 std::optional<double> parse_number(std::string_view text);
-/// Such as `1.5 s`.
-std::string format_duration(Duration duration);
 
 /// Readers see all of it or none, even after a kill.
 void write_result_file(const fs::path& file, std::string_view content);

@@ -62,7 +62,9 @@ void Stage::clear() noexcept {
 }
 
 void Stage::start(const std::stop_token& stop) {
-  if (const auto limit = lesser(setting_.storage, venue_.terms.quotas.disk))
+  // On a cluster the kubelet watches.
+  if (const auto limit = lesser(setting_.storage, venue_.terms.quotas.disk);
+      limit && venue_.host->engine->cluster() == nullptr)
     disk_.emplace(venue_.host->engine, *limit, venue_.on_disk_excess);
   for (const auto& service : std::span{setting_.services}.first(&hub_ == this ? setting_.services.size() : 1))
     add_container(service, stop);
@@ -87,6 +89,7 @@ Spec Stage::spec_for(const Service& service) const {
             .workdir = service.workdir,
             .labels = venue_.labels,
             .network = is_open ? "open" : "none",
+            .pull = venue_.terms.pull,
             .runtime = venue_.terms.runtime,
             .cpus = lesser(service.cpus, quotas.cpus),
             .memory = lesser(service.memory, quotas.memory),
@@ -95,6 +98,7 @@ Spec Stage::spec_for(const Service& service) const {
   spec.labels["eval.service"] = service.name;
   // Docker refuses more than it has.
   if (spec.cpus) spec.cpus = lesser<double>(venue_.host->engine->traits().cores, spec.cpus);
+  if (venue_.host->engine->cluster() != nullptr) spec.start_timeout = venue_.scaled(setting_.start_timeout);
   return spec;
 }
 
@@ -111,7 +115,8 @@ void Stage::add_container(Service service, const std::stop_token& stop) {
     });
   }
   sandbox::Company company{.network_of = hub_.containers_.empty() ? "" : hub_.main().id(),
-                           .volumes = service.volumes};
+                           .volumes = service.volumes,
+                           .disk = lesser(setting_.storage, venue_.terms.quotas.disk)};
   for (auto& volume : company.volumes)
     volume.name = "sandboxctl-" + hub_.id_ + "-" + sha256_hex(volume.name).substr(0, 8);
   const auto spec = spec_for(service);

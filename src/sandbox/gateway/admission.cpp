@@ -6,10 +6,10 @@
 
 #include "base/environment.h"
 #include "base/socket.h"
+#include "document/source_file.h"
 #include "gateway/io/link.h"
 #include "gateway/judge.h"
 #include "gateway/policy_file.h"
-#include "spec/source_file.h"
 #include "wire/url.h"
 #include "workspace/git_config.h"
 #include "workspace/repository.h"
@@ -100,11 +100,11 @@ void sandbox::admit(Spec& spec, const GatewayPlan& plan) {
     fail(ErrorCode::invalid_argument, "strict Landlock cannot be used with --sudo",
          "leave out one, or use --root");
   keep_secrets_out(spec, rules);
-  spec::note_source(spec.source_files, plan.policy.file);
-  for (const auto* upstream : rules.upstreams()) spec::note_source(spec.source_files, upstream->ca_file);
+  document::note_source(spec.source_files, plan.policy.file);
+  for (const auto* upstream : rules.upstreams()) document::note_source(spec.source_files, upstream->ca_file);
   for (const auto& secret : rules.secrets()) {
     for (const auto& word : secret->source.command)
-      spec::note_source(spec.source_files, secret->source.folder / word);
+      document::note_source(spec.source_files, secret->source.folder / word);
   }
 }
 

@@ -18,20 +18,53 @@ namespace fs = std::filesystem;
 constexpr int plan_format = 1;
 constexpr auto plan_name = "plan.json";
 
+PerDistribution read_lists(wire::Fields fields) {
+  PerDistribution lists;
+  for (const auto& id : fields.keys()) lists[id] = fields.texts(id);
+  return lists;
+}
+
+wire::Json installation_json(const std::optional<Installation>& installation) {
+  if (!installation) return nullptr;
+  wire::Json json{{"packages", installation->packages}, {"sudo", installation->sudo}};
+  for (const auto& tool : installation->tools) {
+    json["tools"].push_back({{"name", tool.name},
+                             {"packages", tool.packages},
+                             {"install", tool.install},
+                             {"verify", tool.verify}});
+  }
+  return json;
+}
+
+Installation read_installation(wire::Fields fields) {
+  Installation installation{.packages = fields.texts("packages"), .sudo = fields.flag("sudo")};
+  for (auto& one : fields.objects("tools")) {
+    auto& tool = installation.tools.emplace_back(Tool{.name = one.text("name")});
+    tool.packages = read_lists(one.object("packages"));
+    tool.install = read_lists(one.object("install"));
+    tool.verify = read_lists(one.object("verify"));
+  }
+  return installation;
+}
+
 std::optional<PoolPlan> read_plan(wire::Fields fields) {
-  const auto record = decode_record(fields.text("record"));
+  auto record = decode_record(fields.text("record"));
   if (fields.integer("format") != plan_format || !record) return std::nullopt;
-  return PoolPlan{.size = static_cast<std::size_t>(fields.integer("size")),
-                  .max_wait = std::chrono::milliseconds{fields.integer("max_wait_ms")},
-                  .program = fields.text("program"),
-                  .version = fields.text("version"),
-                  .place = fields.text("place"),
-                  .shape = fields.text("shape"),
-                  .spec = record->spec,
-                  .origin = {.image = {.id = fields.text("image")},
-                             .source = fields.text("source"),
-                             .agent = record->agent,
-                             .is_prepared = fields.flag("is_prepared")}};
+  record->spec.pull = parse_pull_policy(fields.text("pull", "missing"));
+  return PoolPlan{
+      .size = static_cast<std::size_t>(fields.integer("size")),
+      .max_wait = std::chrono::milliseconds{fields.integer("max_wait_ms")},
+      .program = fields.text("program"),
+      .version = fields.text("version"),
+      .place = fields.text("place"),
+      .shape = fields.text("shape"),
+      .spec = record->spec,
+      .origin = {.image = {.id = fields.text("image")},
+                 .source = fields.text("source"),
+                 .agent = record->agent,
+                 .is_prepared = fields.flag("is_prepared"),
+                 .missing = fields.has("missing") ? std::optional{read_installation(fields.object("missing"))}
+                                                  : std::nullopt}};
 }
 
 }  // namespace
@@ -68,7 +101,9 @@ void PoolFolder::save(const PoolPlan& plan) const {
                            {"record", encode(Record{.spec = plan.spec, .agent = plan.origin.agent})},
                            {"image", plan.origin.image.id},
                            {"source", plan.origin.source},
-                           {"is_prepared", plan.origin.is_prepared}}));
+                           {"is_prepared", plan.origin.is_prepared},
+                           {"pull", to_string(plan.spec.pull)},
+                           {"missing", installation_json(plan.origin.missing)}}));
 }
 
 std::optional<PoolPlan> PoolFolder::load() const {

@@ -45,7 +45,9 @@ void claim_server(Starting& taken) {
   if (taken.record.route == Route::tcp) taken.container = host.find_again(taken.container);
   taken.client = host.connect(taken.container, taken.record);
   // A server that has no door finds that out, and asks for a lease.
-  const Access access{.has_door = true, .is_remote = !host.engine->socket_path()};
+  const Access access{.has_door = true,
+                      .is_remote = !host.engine->socket_path(),
+                      .is_pod = host.engine->cluster() != nullptr};
   const auto lifetime = encode(lifetime_of(spec, taken.folder, access));
   taken.health = wire::decode_health(
       taken.client

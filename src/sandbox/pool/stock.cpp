@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "sandbox/boot.h"
+#include "sandbox/cluster/fit.h"
 #include "sandbox/labels.h"
 #include "sandbox/pool/key.h"
 #include "spec/resolve.h"
@@ -52,7 +53,9 @@ Order order_for(const Manager::Host& host, const PoolPlan& plan, const std::stop
   if (plan.version != version())
     refuse("the pool is of release " + plan.version + ", and " + plan.program.string() + " is not");
   if (plan.shape != shape_of(plan.spec)) refuse("a mounted folder or file has been removed or replaced");
-  auto image = host.engine->find_image(plan.origin.image.id);
+  const auto& id = plan.origin.image.id;
+  auto image =
+      host.engine->cluster() != nullptr ? image_on_nodes(id, plan.spec) : host.engine->find_image(id);
   if (!image) refuse("the pool's image has been removed");
 
   Order order{.host = host.without_events(),

@@ -1,4 +1,4 @@
-#include "spec/yaml.h"
+#include "document/yaml.h"
 
 #include <yaml.h>
 
@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "base/text.h"
-#include "spec/source_file.h"
+#include "document/source_file.h"
 
-namespace sandboxctl::spec {
+namespace sandboxctl::document {
 namespace {
 
 using Kind = YamlNode::Kind;
@@ -166,4 +166,4 @@ Node parse_yaml(std::string_view text, const std::filesystem::path& file) {
   return Reader{text, file}.read_document();
 }
 
-}  // namespace sandboxctl::spec
+}  // namespace sandboxctl::document

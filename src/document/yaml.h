@@ -7,7 +7,7 @@
 #include <vector>
 
 // The only user of libyaml.
-namespace sandboxctl::spec {
+namespace sandboxctl::document {
 
 /// A scalar is its text as written, so that `no`, `010` and `3.10` stay what the user typed.
 struct YamlNode {
@@ -23,4 +23,4 @@ struct YamlNode {
 /// Reads one document. Keys are scalars, and none is repeated. `file` is for errors.
 std::shared_ptr<const YamlNode> parse_yaml(std::string_view text, const std::filesystem::path& file);
 
-}  // namespace sandboxctl::spec
+}  // namespace sandboxctl::document

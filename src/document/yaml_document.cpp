@@ -1,13 +1,13 @@
-#include "spec/yaml_document.h"
+#include "document/yaml_document.h"
 
 #include <algorithm>
 #include <numeric>
 #include <utility>
 
 #include "base/text.h"
-#include "spec/source_file.h"
+#include "document/source_file.h"
 
-namespace sandboxctl::spec {
+namespace sandboxctl::document {
 namespace {
 
 using Kind = YamlNode::Kind;
@@ -89,4 +89,4 @@ const YamlNode* find(const YamlNode& map, const std::string& key) {
   return nullptr;
 }
 
-}  // namespace sandboxctl::spec
+}  // namespace sandboxctl::document

@@ -1,4 +1,4 @@
-#include "spec/source_file.h"
+#include "document/source_file.h"
 
 #include <fcntl.h>
 
@@ -10,11 +10,11 @@
 #include "base/names.h"
 #include "base/text.h"
 
-namespace sandboxctl::spec {
+namespace sandboxctl::document {
 
 namespace fs = std::filesystem;
 
-std::string read_source(std::vector<fs::path>& sources, const fs::path& file, std::size_t largest) {
+std::string read_source(const fs::path& file, std::size_t largest) {
   if (fs::is_directory(file))
     fail(ErrorCode::invalid_argument, file.string() + " is a folder", "name a file");
   const auto opened = open_file(file, O_RDONLY);
@@ -26,6 +26,11 @@ std::string read_source(std::vector<fs::path>& sources, const fs::path& file, st
     fail(ErrorCode::limit_exceeded, file.string() + " is over " + format_size(largest),
          "check that it is the right file");
   }
+  return text;
+}
+
+std::string read_source(std::vector<fs::path>& sources, const fs::path& file, std::size_t largest) {
+  auto text = read_source(file, largest);
   note_source(sources, file);
   return text;
 }
@@ -58,4 +63,4 @@ fs::path path_from(const fs::path& base, const fs::path& path) {
   return base / path;
 }
 
-}  // namespace sandboxctl::spec
+}  // namespace sandboxctl::document

@@ -2,14 +2,17 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include <sandboxctl/error.h>
-#include <sandboxctl/spec.h>
+#include <sandboxctl/units.h>
 
 // What the readers of users' files share.
-namespace sandboxctl::spec {
+namespace sandboxctl::document {
 
-/// Gives the file's bytes, and adds it to `sources`. It may be a pipe.
+/// Gives the file's bytes. It may be a pipe.
+std::string read_source(const std::filesystem::path& file, std::size_t largest = 1 * MiB);
+/// Also adds it to `sources`.
 std::string read_source(std::vector<std::filesystem::path>& sources, const std::filesystem::path& file,
                         std::size_t largest = 1 * MiB);
 
@@ -24,4 +27,4 @@ bool parse_switch(std::string_view text);
 /// A host path as a file in `base` means it. No shell has seen it, so `~` is expanded here.
 std::filesystem::path path_from(const std::filesystem::path& base, const std::filesystem::path& path);
 
-}  // namespace sandboxctl::spec
+}  // namespace sandboxctl::document

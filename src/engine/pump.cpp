@@ -1,4 +1,4 @@
-#include "engine/docker/exec_stream.h"
+#include "engine/pump.h"
 
 #include <poll.h>
 
@@ -6,12 +6,16 @@
 #include <thread>
 #include <vector>
 
+#include <sandboxctl/units.h>
+
 #include "base/socket.h"
 #include "base/uninherited_fd.h"
-#include "wire/frames.h"
 
-namespace sandboxctl::engine::docker {
+namespace sandboxctl::engine {
 namespace {
+
+// Load balancers drop a connection after a minute of silence.
+constexpr int longest_silence_ms = 30'000;
 
 struct Side {
   UninheritedFd socket;
@@ -28,7 +32,7 @@ struct Side {
   std::string_view receive(const Side& other, std::span<char> buffer) {
     if (!other.outgoing.empty()) return {};
     const auto bytes = read_some(socket.get(), buffer);
-    has_ended = !bytes;
+    has_ended |= !bytes;
     return bytes.value_or("");
   }
 
@@ -38,17 +42,17 @@ struct Side {
   }
 };
 
-void pump(Side engine, Side local) {
-  wire::FrameDecoder decoder;
+void pump(Side engine, Side local, const Framing& framing, std::string_view early) {
   std::vector<char> buffer(128 * KiB);
+  engine.has_ended = !framing.unwrap(early, local.outgoing, engine.outgoing);
   while (!local.has_ended && (!engine.has_ended || !local.outgoing.empty())) {
     std::array polled{engine.interest(local), local.interest(engine)};
-    ::poll(polled.data(), polled.size(), -1);
-    if (polled[1].revents != 0) engine.outgoing += local.receive(engine, buffer);
-    auto framed = polled[0].revents != 0 ? engine.receive(local, buffer) : "";
-    while (const auto frame = decoder.next(framed)) {
-      if (frame->type == wire::FrameType::out) local.outgoing += frame->payload;
-    }
+    const int timeout = framing.keepalive.empty() ? -1 : longest_silence_ms;
+    if (::poll(polled.data(), polled.size(), timeout) == 0) engine.outgoing += framing.keepalive;
+    if (const auto input = polled[1].revents != 0 ? local.receive(engine, buffer) : ""; !input.empty())
+      engine.outgoing += framing.wrap(input);
+    const auto framed = polled[0].revents != 0 ? engine.receive(local, buffer) : "";
+    engine.has_ended |= !framing.unwrap(framed, local.outgoing, engine.outgoing);
     engine.flush();
     local.flush();
   }
@@ -56,18 +60,18 @@ void pump(Side engine, Side local) {
 
 }  // namespace
 
-UniqueFd unframe(UniqueFd connection) {
+UniqueFd unframe(UniqueFd connection, Framing framing, std::string early) {
   auto ends = make_socket_pair();
   set_nonblocking(connection.get());
   set_nonblocking(ends.second.get());
-  std::thread{[engine = UninheritedFd{std::move(connection)},
-               local = UninheritedFd{std::move(ends.second)}]() mutable {
+  std::thread{[engine = UninheritedFd{std::move(connection)}, local = UninheritedFd{std::move(ends.second)},
+               framing = std::move(framing), early = std::move(early)]() mutable {
     try {
-      pump({std::move(engine)}, {std::move(local)});
+      pump({std::move(engine)}, {std::move(local)}, framing, early);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the user of the socket sees it close
     }
   }}.detach();
   return std::move(ends.first);
 }
 
-}  // namespace sandboxctl::engine::docker
+}  // namespace sandboxctl::engine

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "spec/source_file.h"
-#include "spec/yaml.h"
+#include "document/source_file.h"
+#include "document/yaml.h"
 
-namespace sandboxctl::spec {
+namespace sandboxctl::document {
 
 /// A key with no value, as when all its items are commented out, counts as absent.
 const YamlNode* find(const YamlNode& map, const std::string& key);
@@ -62,4 +62,4 @@ class YamlDocument {
   std::shared_ptr<const YamlNode> top_;
 };
 
-}  // namespace sandboxctl::spec
+}  // namespace sandboxctl::document

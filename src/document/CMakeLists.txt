@@ -1,0 +1,2 @@
+sandboxctl_module(document SOURCES source_file.cpp yaml.cpp yaml_document.cpp
+  PUBLIC sandboxctl_base PRIVATE PkgConfig::YAML)
