@@ -2,8 +2,8 @@
 # Installs what the tests need, builds, and runs them.
 #
 # usage: scripts/test.sh [--all]
-#   --all  also runs tests/extended, lints, tests the Python package and each way to install, checks the HTTP
-#          API against its OpenAPI file, fuzzes, and tests under ASan, UBSan and ThreadSanitizer
+#   --all  also runs tests/extended and tests/cluster, lints, tests the Python package and each way to install,
+#          checks the HTTP API against its OpenAPI file, fuzzes, and tests under ASan, UBSan and ThreadSanitizer
 set -euo pipefail
 # shellcheck source=scripts/checks/common.sh
 . "$(dirname "$0")/checks/common.sh"
@@ -39,7 +39,7 @@ finish_chore() {
   wait "$pid" || { unset "chores[$1]" && cat "build/$1.log" && return 1; }
   unset "chores[$1]"
 }
-trap 'for pid in "${chores[@]}"; do kill -- "-$pid" 2>/dev/null || true; done' EXIT
+trap 'for pid in "${chores[@]}"; do kill -- "-$pid" 2>/dev/null || true; done; wait' EXIT
 
 install_packages "${build_packages[@]}" catch2 curl git strace util-linux mmdebstrap debian-archive-keyring \
   bash-static busybox-static docker-registry openssl socat openssh-client libwrap0 zsh fish
@@ -58,17 +58,24 @@ use_conda actionlint actionlint
 # Docker's own packages bring a runc, and the distribution's would displace them.
 command -v runc >/dev/null || install_packages runc
 unpack_package qemu-user-static
-build_with_images dnf old-glibc clean
+build_with_images dnf old-glibc clean node
+scripts/cluster.sh install
 # shellcheck disable=SC2016
 start_chore builds 'for preset in fuzz sanitize threads; do cmake --preset $preset; cmake --build --preset $preset; done'
 start_chore linters scripts/checks/lint.sh
 # The system tests come later, under the sanitizers, apart from those that cannot.
 run_tests extended
 scripts/checks/python.sh
+# These mostly wait for kubelets and leases, so they run beside the next few.
+run_tests cluster >build/cluster.log 2>&1 &
+cluster_tests=$!
 scripts/checks/packages.sh
 scripts/checks/openapi.sh
 finish_chore builds
 scripts/checks/fuzz.sh
+say "waiting for the tests on Kubernetes"
+wait $cluster_tests || { cat build/cluster.log && exit 1; }
+cat build/cluster.log
 run_tests sanitize
 run_tests threads
 finish_chore linters

@@ -72,7 +72,7 @@ TEST_CASE("a list is read page by page, and a busy server is asked again") {
   int count = 0;
   FakeCluster cluster{[&](const std::string& request) {
     if (++count % 3 != 0) return WebServer::reply("slow down", "", 429);
-    return contains(request, "continue=a%2Fb") ? page_with("second", "") : page_with("first", "a/b");
+    return contains(request, "continue=a%2fb") ? page_with("second", "") : page_with("first", "a/b");
   }};
   CHECK_THAT(cluster.call("k8s://").out, Has("first") && Has("second"));
   CHECK(cluster.server.requests().size() == 6);
