@@ -73,7 +73,8 @@ void count_per_sandbox(Harness& harness) {
     require(boxes.emplace_back(manager.start(harness.complete({.network = network}))).shell("true").ok(),
             "true failed");
   };
-  add("open");
+  // The first ones also fill the allocator's arenas, which do not grow with the number.
+  for (int number = 0; number < count; ++number) add("open");
   const auto before = footprint();
   for (int number = 0; number < count; ++number) add("open");
   const auto started = footprint();
@@ -86,7 +87,7 @@ void count_per_sandbox(Harness& harness) {
   auto& report = harness.report;
   report.plain_row("API calls to start a sandbox and run a command", (started.calls - before.calls) / count);
   report.plain_row("The same with `--network none`", isolated.calls - used.calls);
-  report.plain_row("API calls for 50 more commands", (used.calls - started.calls) / count);
+  report.plain_row("API calls for 50 more commands", (used.calls - started.calls) / (2 * count));
   report.plain_row("API calls to stop it", (footprint().calls - isolated.calls) / count);
   report.plain_row("Connections that it holds", (used.connections - before.connections) / count);
   report.plain_row("Descriptors in the client", (used.descriptors - before.descriptors) / count);

@@ -48,7 +48,8 @@ class Manager:
     """The sandboxes of one engine. Give it to `Sandbox` to start one there.
 
     Args:
-        engine: `unix://PATH`, `tcp://HOST` or `ssh://HOST`. The default is the one that docker uses.
+        engine: `unix://PATH`, `tcp://HOST`, `ssh://HOST` or `k8s://[CONTEXT][/NAMESPACE]`. The default is
+            `$SANDBOXCTL_ENGINE`, else the one that docker uses.
         state_dir: The default is `$SANDBOXCTL_STATE_DIR`, else `~/.local/state/sandboxctl`.
         on_event: Takes progress and warnings, which by default go to the logger `sandboxctl`.
         engine_timeout: The longest that the engine may be silent in a call.

@@ -44,6 +44,14 @@ std::string_view server_for(std::string_view architecture) {
   return architecture == "arm64" ? embedded::arm64_server() : "";
 }
 
+std::string pack_server(std::string_view architecture) {
+  return pack({{wire::install_folder, S_IFDIR | 0755},
+               {wire::private_folder, S_IFDIR | 0700},
+               {wire::prepared_marker, S_IFREG | 0644},
+               {wire::server_path, S_IFREG | 0700, server_for(architecture)},
+               {wire::prepare_path, S_IFREG | 0700, embedded::prepare_script()}});
+}
+
 }  // namespace
 
 void require_server(const std::string& architecture) {
@@ -58,12 +66,14 @@ void require_server(const std::string& architecture) {
            (could_be_built ? ", or build sandboxctl where g++ for " + architecture + " is installed" : ""));
 }
 
-std::string payload(const std::string& architecture) {
-  return pack({{wire::install_folder, S_IFDIR | 0755},
-               {wire::private_folder, S_IFDIR | 0700},
-               {wire::prepared_marker, S_IFREG | 0644},
-               {wire::server_path, S_IFREG | 0700, server_for(architecture)},
-               {wire::prepare_path, S_IFREG | 0700, embedded::prepare_script()}});
+// Each is made once. Megabytes that came and went at each start would leave the heap full of holes.
+std::string_view payload(const std::string& architecture) {
+  if (architecture == "amd64") {
+    static const auto for_amd64 = pack_server(architecture);
+    return for_amd64;
+  }
+  static const auto for_arm64 = pack_server("arm64");
+  return for_arm64;
 }
 
 std::string_view loader(const std::string& architecture) {

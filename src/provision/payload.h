@@ -13,7 +13,7 @@ namespace sandboxctl::provision {
 void require_server(const std::string& architecture);
 
 /// The archive that puts the server and prepare.sh into a container.
-std::string payload(const std::string& architecture);
+std::string_view payload(const std::string& architecture);
 
 /// A pod's first process, which takes that archive.
 std::string_view loader(const std::string& architecture);

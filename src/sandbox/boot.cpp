@@ -50,7 +50,7 @@ class Boot {
 
   // A prepared image has had two of the steps.
   std::unique_ptr<Starting> run() {
-    std::future<std::string> payload;
+    std::future<std::string_view> payload;
     if (!origin_.is_ready())
       payload = std::async(std::launch::async, provision::payload, origin_.image.architecture);
     order_.step("create", [&] { create(); });
@@ -126,7 +126,7 @@ class Boot {
   }
 
   // The network goes last, since an installation needs it.
-  void furnish_pod(const std::string& payload) {
+  void furnish_pod(std::string_view payload) {
     const auto& id = container_.id;
     order_.step("start",
                 [&] { engine_.cluster()->await_node(id, spec_.start_timeout, host_->tell, order_.stop); });

@@ -25,6 +25,15 @@ std::uint16_t server_port(const engine::Container& container) {
   return found != container.ports.end() ? found->local : 0;
 }
 
+// Our own processes do not keep the caller's folder.
+std::string with_absolute_paths(std::string_view list) {
+  std::vector<std::string> paths;
+  for (const auto path : split(list, ':')) {
+    if (!path.empty()) paths.push_back(std::filesystem::absolute(path));
+  }
+  return join(paths, ":");
+}
+
 // Root in the sandbox may have left files that only root can remove.
 void remove_folder(const Manager::Host& host, const sandbox::SandboxFolder& folder) {
   const auto reference = folder.image();
@@ -79,9 +88,12 @@ Subprocess Manager::Host::own_process(const std::filesystem::path& program,
   Subprocess process{.argv = std::move(arguments), .env = own_environment()};
   process.argv.insert(process.argv.begin(), program);
   if (!named_engine.empty()) process.argv.insert(process.argv.end(), {"--engine", named_engine});
-  const std::string setting = "SANDBOXCTL_STATE_DIR=";
-  std::erase_if(process.env, [&](const std::string& entry) { return entry.starts_with(setting); });
-  process.env.push_back(setting + state.path().string());
+  const auto set = [&](const std::string& name, const std::string& value) {
+    std::erase_if(process.env, [&](const std::string& entry) { return entry.starts_with(name + "="); });
+    process.env.push_back(name + "=" + value);
+  };
+  set("SANDBOXCTL_STATE_DIR", state.path());
+  if (const auto files = variable("KUBECONFIG")) set("KUBECONFIG", with_absolute_paths(*files));
   return process;
 }
 

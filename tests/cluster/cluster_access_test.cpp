@@ -69,6 +69,12 @@ TEST_CASE("a plugin gives a token or a certificate, and runs again only if that 
   CHECK_THAT(run_as(rig, user).err, Has("status 3: session expired") && !Has("secret"));
 }
 
+TEST_CASE("the gateway's process finds a kubeconfig that was named from the caller's folder") {
+  const Rig rig;
+  CHECK(output_of(Words{"env", "-C", cluster_file(""), "KUBECONFIG=kubeconfig"} +
+                  rig.cli(Words{"run", "--provider", "none", "-c", "echo in"} + rig.spec_flags())) == "in");
+}
+
 TEST_CASE("in a pod, its service account serves") {
   const Rig rig;
   const Namespace place{rig};

@@ -5,6 +5,7 @@
 #include "eval/job/remote.h"
 #include "eval/limits.h"
 #include "eval/task/dataset.h"
+#include "sandbox/gateway/switchboard.h"
 #include "sandbox/sweep.h"
 
 namespace sandboxctl {
@@ -47,6 +48,7 @@ JobResult evaluate_here(const std::shared_ptr<const Manager::Host>& host, const 
   // An engine that is down is an error of the job's, and not of each trial's.
   host->engine->traits();
   sandbox::sweep_dead_owners(*host);
+  sandbox::allow_many_descriptors();
   const JobFolder folder{options, fingerprint_of(options, tasks, agent)};
   Slots slots{options.concurrency};
   return run_job(host, options, tasks, agent, folder, slots);
