@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <sandboxctl/error.h>
+
+#include "base/deadline.h"
 #include "base/socket.h"
 #include "loop/outbox.h"
 
@@ -41,10 +44,24 @@ class Pump {
   Outbox outbox_;
 };
 
+// The host opens tunnels as soon as the container starts, which may be before the server listens.
+UniqueFd connect_to_server() {
+  UniqueFd server;
+  poll_until(Deadline{std::chrono::seconds{2}}, [&] {
+    try {
+      server = connect_unix(tunnel_socket);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  });
+  return server ? std::move(server) : connect_unix(tunnel_socket);
+}
+
 }  // namespace
 
 void relay() {
-  const auto server = connect_unix(tunnel_socket);
+  const auto server = connect_to_server();
   EventLoop loop;
   Pump inward{loop, STDIN_FILENO, server.get()};
   Pump outward{loop, server.get(), STDOUT_FILENO};
