@@ -155,6 +155,19 @@ TEST_CASE("a policy that would let traffic through refuses a sandbox that is to 
               "the NetworkPolicy 'team' allows");
 }
 
+TEST_CASE("a pod that reaches nothing to begin with starts only if a policy accounts for that") {
+  const Rig rig;
+  const std::string direction = GENERATE("Egress", "Ingress");
+  // The stand-in for a network plugin cuts both ways for either.
+  kubectl({"apply", "-f", "-"}, network_policy(rig.name, "{podSelector: {matchLabels: {test: " + rig.name +
+                                                             "}}, policyTypes: [" + direction + "]}"));
+  Tool wait{.name = "wait"};
+  wait.install = {{"default", {"while timeout 1 bash -c ': </dev/tcp/$KUBERNETES_SERVICE_HOST/443'; do :; done"}}};
+  CHECK_FAILS(rig.start({.labels = {{"test", rig.name}}, .tools = {wait}}),
+              direction == "Egress" ? "no error" : "cannot be checked");
+  kubectl({"delete", "networkpolicy", rig.name});
+}
+
 TEST_CASE("a quota's refusal is told, and frees the name") {
   const Rig rig;
   const Namespace place{rig};
