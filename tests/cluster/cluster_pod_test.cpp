@@ -162,7 +162,8 @@ TEST_CASE("a pod that reaches nothing to begin with starts only if a policy acco
   kubectl({"apply", "-f", "-"}, network_policy(rig.name, "{podSelector: {matchLabels: {test: " + rig.name +
                                                              "}}, policyTypes: [" + direction + "]}"));
   Tool wait{.name = "wait"};
-  wait.install = {{"default", {"while timeout 1 bash -c ': </dev/tcp/$KUBERNETES_SERVICE_HOST/443'; do :; done"}}};
+  wait.install = {
+      {"default", {"while timeout 1 bash -c ': </dev/tcp/$KUBERNETES_SERVICE_HOST/443'; do :; done"}}};
   CHECK_FAILS(rig.start({.labels = {{"test", rig.name}}, .tools = {wait}}),
               direction == "Egress" ? "no error" : "cannot be checked");
   kubectl({"delete", "networkpolicy", rig.name});
