@@ -5,6 +5,7 @@
 #   up FOLDER IMAGE...     starts a cluster whose nodes hold these local images
 #   enforce FOLDER on|off  sets whether NetworkPolicies take effect, as they do at first
 #   kill FOLDER two        cuts that node's power
+#   run FOLDER COMMAND...  runs a program of this machine's on the cluster's network, which needs root
 #   down FOLDER            removes the cluster, and leaves its files
 #
 # `up` leaves these in FOLDER:
@@ -26,7 +27,7 @@ label=sandboxctl-test-cluster
 
 usage() {
   fail "these arguments make no command" \
-    "try: install, up FOLDER IMAGE..., enforce FOLDER on|off, kill FOLDER two, or down FOLDER"
+    "try: install, up FOLDER IMAGE..., enforce FOLDER on|off, kill FOLDER two, run FOLDER COMMAND..., or down FOLDER"
 }
 
 install_tools() {
@@ -183,6 +184,11 @@ cut_power() {
   docker kill "$name-two" >/dev/null
 }
 
+run_on_network() {
+  read_name
+  exec nsenter --net --target "$(docker inspect --format '{{.State.Pid}}' "$name-one")" "$@"
+}
+
 down() {
   [[ -f $folder/name ]] || return 0
   read_name
@@ -202,6 +208,7 @@ case ${1:-}:$#:${3:-} in
   up:*) if [[ $folder ]]; then up "${@:3}"; else usage; fi ;;
   enforce:3:on | enforce:3:off) enforce "$3" ;;
   kill:3:two) cut_power ;;
+  run:*:?*) run_on_network "${@:3}" ;;
   down:2:) down ;;
   *) usage ;;
 esac
