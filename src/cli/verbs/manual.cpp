@@ -64,11 +64,22 @@ std::string as_roff() {
   return page;
 }
 
+std::string markdown_line(std::string_view text) {
+  std::string line;
+  for (const char c : text) {
+    if (std::string_view{"\\`*_[]"}.find(c) != std::string_view::npos) line += '\\';
+    line += c;
+  }
+  return line + "\n";
+}
+
 std::string as_markdown() {
   std::string page = "# Command line\n";
   for (const auto& chapter : chapters()) {
-    page += "\n## " + chapter.title + "\n\n`" + chapter.synopsis + "`\n\n" + chapter.text + "\n\n";
-    for (const auto& entry : chapter.entries) page += "- `" + entry.term + "`: " + entry.meaning + "\n";
+    page +=
+        "\n## " + chapter.title + "\n\n`" + chapter.synopsis + "`\n\n" + markdown_line(chapter.text) + "\n";
+    for (const auto& entry : chapter.entries)
+      page += "- `" + entry.term + "`: " + markdown_line(entry.meaning);
     for (const auto& example : chapter.examples) page += "\n```sh\n" + example + "\n```\n";
   }
   return page;
