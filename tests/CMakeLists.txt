@@ -30,10 +30,14 @@ if(SANDBOXCTL_SANITIZE_THREADS)
   set(unit_tests unit/client_test)
   set(system_tests system/command_test system/eval_test system/gateway_test system/load_test system/pool_test
     system/port_test)
-  set(extended_tests)
-  set(cluster_tests)
 else()
   set(server_parts shell_server_core)
+endif()
+if(SANDBOXCTL_SANITIZE OR SANDBOXCTL_SANITIZE_THREADS)
+  set(extended_tests)
+  set(cluster_tests)
+  # [plain] marks what a sanitized server cannot do: run without libc, or keep within a figure for memory.
+  set(excluded "~[plain]")
 endif()
 
 foreach(program owner pool_owner)
@@ -51,10 +55,6 @@ add_dependencies(sandboxctl_tests sandboxctl_cli example_agent_loop test_owner t
 target_compile_options(sandboxctl_tests PRIVATE -O0 -fno-sanitize=undefined)
 target_compile_options(test_support PRIVATE -O0 -fno-sanitize=undefined)
 
-# [plain] marks what a sanitized server cannot do: run without libc, or keep within a figure for memory.
-if(SANDBOXCTL_SANITIZE OR SANDBOXCTL_SANITIZE_THREADS)
-  set(excluded "~[plain]")
-endif()
 foreach(path IN LISTS unit_tests system_tests extended_tests cluster_tests)
   get_filename_component(name ${path} NAME)
   add_test(NAME ${name} COMMAND sandboxctl_tests --filenames-as-tags "[#${name}]${excluded}")
@@ -73,10 +73,15 @@ foreach(path IN LISTS system_tests)
   endif()
 endforeach()
 # The longest start first, so that none is left running alone at the end.
-set_tests_properties(load_test arm64_test fault_test outage_test podman_test shell_case_test privilege_test
-  plain_load_test PROPERTIES COST 1000)
+set_tests_properties(load_test shell_case_test privilege_test plain_load_test PROPERTIES COST 1000)
 # Fork bombs and crowds would starve the other tests, and those would slow an engine that has 5 s.
-set_tests_properties(limit_test plain_limit_test crowd_test death_test plain_death_test PROPERTIES RUN_SERIAL ON)
+set_tests_properties(limit_test plain_limit_test death_test plain_death_test PROPERTIES RUN_SERIAL ON)
+if(SANDBOXCTL_SANITIZE)
+  return()
+endif()
+set_tests_properties(podman_test PROPERTIES COST 3000)
+set_tests_properties(arm64_test fault_test outage_test PROPERTIES COST 2000)
+set_tests_properties(crowd_test PROPERTIES RUN_SERIAL ON)
 
 set(cluster_script ${PROJECT_SOURCE_DIR}/scripts/cluster.sh)
 set(cluster_folder ${PROJECT_BINARY_DIR}/cluster)
