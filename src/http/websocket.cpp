@@ -27,7 +27,7 @@ std::string frame(Opcode opcode, std::string_view payload) {
   const auto mask = random_hex(2);
   const auto start = bytes.append(mask).size();
   bytes += payload;
-  for (std::size_t at = 0; at < size; ++at) bytes[start + at] ^= mask[at % 4];
+  for (std::size_t at = 0; at < size; ++at) bytes[start + at] = static_cast<char>(payload[at] ^ mask[at % 4]);
   return bytes;
 }
 

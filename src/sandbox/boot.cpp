@@ -133,7 +133,10 @@ class Boot {
     order_.step("copy", [&] { engine_.upload(id, payload); });
     connect();
     order_.step("prepare", [&] { prepare(); });
-    if (origin_.missing) order_.step("install", [&] { install_in_pod(*made_, config_after_builder_); });
+    if (origin_.missing) {
+      const auto& missing = *origin_.missing;
+      order_.step("install", [&] { install_in_pod(*made_, missing, config_after_builder_); });
+    }
     if (spec_.network == "none")
       order_.step("isolate", [&] { isolate(engine_, id, spec_.start_timeout, order_.stop); });
   }

@@ -15,10 +15,11 @@ void change_cluster(const std::string& verb, const std::string& argument) {
 }
 
 std::string kubectl(const Words& arguments, const std::string& input) {
-  const auto finished = run(Words{SOURCE_DIR "/build/tools/kubernetes/bin/kubectl", "--kubeconfig",
-                                  cluster_file("admin.yaml"), "--cache-dir", cluster_file("cache")} +
-                                arguments,
-                            input);
+  const auto* program = SOURCE_DIR "/build/tools/kubernetes/bin/kubectl";
+  const auto finished =
+      run(Words{program, "--kubeconfig", cluster_file("admin.yaml"), "--cache-dir", cluster_file("cache")} +
+              arguments,
+          input);
   if (finished.status != 0) throw std::runtime_error{finished.err};
   return std::string{trim(finished.out)};
 }

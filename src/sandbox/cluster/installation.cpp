@@ -20,13 +20,13 @@ bool has_made_way(client::Client& client, const std::string& config, const std::
 
 }  // namespace
 
-void install_in_pod(const Starting& starting, const std::string& config) {
+void install_in_pod(const Starting& starting, const Installation& missing, const std::string& config) {
   const auto& order = starting.order;
   const auto& host = *order.host;
   {
     const auto builder = host.connect(starting.container, starting.record);
     const client::Lease lease{builder};
-    install(*builder, order.origin.missing.value(), host.tell, order.stop);
+    install(*builder, missing, host.tell, order.stop);
   }
   client::Client client{order.spec.name, client::tunnel_route(host.engine, starting.container.id), ""};
   if (!poll_until(Deadline{order.spec.start_timeout},

@@ -7,6 +7,6 @@
 namespace sandboxctl::sandbox {
 
 /// For a pod whose builder is prepared. `config` is the next server's, encoded.
-void install_in_pod(const Starting& starting, const std::string& config);
+void install_in_pod(const Starting& starting, const Installation& missing, const std::string& config);
 
 }  // namespace sandboxctl::sandbox
