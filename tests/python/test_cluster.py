@@ -43,7 +43,7 @@ def test_mini_swe_agent(examples, repository):
 def test_microbots(repository):
     script = f"""
 from sandboxctl.adapters.microbots import SandboxctlEnvironment
-environment = SandboxctlEnvironment(".", image="{DEBIAN}")
+environment = SandboxctlEnvironment("{repository}", image="{DEBIAN}")
 assert environment.execute("id -un >>/workdir/repository/NOTES.md").return_code == 0
 environment.sandbox.apply()
 environment.stop()"""
