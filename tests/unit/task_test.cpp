@@ -3,6 +3,7 @@
 #include "eval/task/dataset.h"
 #include "eval/task/files.h"
 #include "eval/task/task_file.h"
+#include "eval/task/toml.h"
 #include "eval/task/variables.h"
 #include "eval/trial/outcome.h"
 #include "support/rig.h"
@@ -118,6 +119,13 @@ TEST_CASE("a task that cannot be run as it is written is refused, with its file"
   fs::remove(folder.path / "tests/outside");
   fs::create_symlink(".", folder.path / "tests/loop");
   CHECK_FAILS(eval::list_task_files(folder.path / "tests", folder.path), "a loop of links");
+}
+
+TEST_CASE("a letter outside ASCII is never taken for white space in TOML") {
+  for (const std::string letter : {"§", "é", "ж", "あ", "ﬁ"}) {
+    CHECK(eval::parse_toml("a = \"\"\"\\\n  " + letter + "\"\"\"", "file").at("a") == letter);
+    CHECK_FAILS(eval::parse_toml("a = 1" + letter, "file"), "file:1: ");
+  }
 }
 
 TEST_CASE("a task's digest is the same in every release") {

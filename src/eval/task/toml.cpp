@@ -1,12 +1,8 @@
 #include "eval/task/toml.h"
 
-// Some of its assertions are about the input, which it goes on to refuse.
-#define TOML_ASSERT(condition) static_assert(true)
-#define TOML_ENABLE_FORMATTERS 0
-#include <toml++/toml.h>
-
 #include "document/source_file.h"
 #include "eval/limits.h"
+#include "eval/task/toml_library.h"
 
 namespace sandboxctl::eval {
 namespace {
