@@ -1,6 +1,7 @@
 #include "gateway/audit.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <array>
@@ -46,6 +47,7 @@ AuditLog::AuditLog(const std::filesystem::path& file, const Rules& rules)
     : rules_(rules),
       file_(open_file(file, O_RDWR | O_APPEND | O_CREAT, 0600)),
       size_(status_of(file_.get()).st_size) {
+  ::flock(file_.get(), LOCK_SH);
   char last = '\n';
   if (size_ > 0 && ::pread(file_.get(), &last, 1, static_cast<off_t>(size_ - 1)) == 1 && last != '\n')
     write_all(file_.get(), "\n", "to the audit log");
@@ -81,6 +83,12 @@ void AuditReader::read_on(const AuditHandler& handler) {
     }
     partial_ = std::move(rest);
   }
+}
+
+bool AuditReader::has_writer() const {
+  if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0) return errno == EWOULDBLOCK;
+  ::flock(file_.get(), LOCK_UN);
+  return false;
 }
 
 }  // namespace gateway

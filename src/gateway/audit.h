@@ -35,6 +35,8 @@ class AuditReader {
 
   /// Hands over each whole entry that has come since the last call. Throws for one of a newer format.
   void read_on(const AuditHandler& handler);
+  /// Whether any process has it open as an AuditLog.
+  [[nodiscard]] bool has_writer() const;
 
  private:
   UniqueFd file_;

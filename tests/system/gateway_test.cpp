@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "engine/engine.h"
+#include "gateway/audit.h"
 #include "support/faulty_engine.h"
 #include "support/rig.h"
 #include "support/web_server.h"
@@ -121,6 +122,23 @@ TEST_CASE("a killed gateway leaves no network, until the next call starts it aga
   fs::rename(setup.rig.scratch / "away", setup.rig.scratch / "token");
   CHECK(run(setup.rig.cli({"exec", setup.rig.name, "--", "bash", "-c", call_api})).status == 0);
   CHECK(eventually([&] { return contains(setup.audit(), "echo ran"); }));
+}
+
+TEST_CASE("the log is followed until a late gateway's last entry, and not past a killed one's") {
+  Guarded setup;
+  auto box = setup.rig.start(setup.spec());
+  const auto gateway = setup.gateways().at(0);
+  ::kill(gateway, SIGSTOP);
+  box.stop();
+  const gateway::AuditReader log{fs::directory_iterator{setup.rig.state / "audit" / setup.rig.name}->path()};
+  CHECK(log.has_writer());
+
+  Program follower{setup.rig.cli({"audit", setup.rig.name, "--follow"})};
+  follower.expect("  start  ");
+  const int signal = GENERATE(SIGCONT, SIGKILL);
+  ::kill(gateway, signal);
+  CHECK(contains(follower.finish().out, "  stop  ") == (signal == SIGCONT));
+  CHECK(eventually([&] { return !log.has_writer(); }));
 }
 
 TEST_CASE("a fork and a pooled sandbox have placeholders and an authority of their own") {

@@ -47,11 +47,12 @@ void Manager::read_audit(const std::string& name, const AuditHandler& handler,
     has_stopped = entry.event == "stop";
     if (!options.denied_only || entry.event == "denied") handler(entry);
   };
-  // A gateway that was killed writes no last entry, and one that lives writes it just after the folder goes.
-  for (int idle_turns = 0; idle_turns < 10; idle_turns += folder.has_plan() ? 0 : 1) {
+  while (true) {
+    // A killed gateway writes no last entry, and a live one writes it after the folder has gone.
+    const bool may_grow = options.follow && (folder.has_plan() || reader.has_writer());
     reader.read_on(take);
     if (options.stop.stop_requested()) fail(ErrorCode::cancelled, "interrupted");
-    if (!options.follow || has_stopped) return;
+    if (!may_grow || has_stopped) return;
     ::poll(nullptr, 0, 100);
   }
 }
