@@ -55,7 +55,8 @@ async def test_a_session_outlasts_what_confuses_a_prompt(runtime):
     await runtime.execute(Command(command=["touch", "/tmp/go"]))
     assert await shell("echo next") == ("late\nnext\n", 0)
 
-    assert await shell("echo ready; sleep 300", expect=["re.dy"]) == ("", None)
+    # The child says so itself, since only then does it have the terminal.
+    assert await shell("sh -c 'echo ready; exec sleep 300'", expect=["re.dy"]) == ("", None)
     await runtime.run_in_session(BashInterruptAction(timeout=2))
     assert (await shell("echo alive"))[0].strip() == "alive"
     with pytest.raises(exceptions.NoExitCodeError, match="has ended"):
