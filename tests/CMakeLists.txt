@@ -93,11 +93,14 @@ set_tests_properties(cluster_up PROPERTIES LABELS cluster FIXTURES_SETUP cluster
 set_tests_properties(cluster_down PROPERTIES LABELS cluster FIXTURES_CLEANUP cluster)
 # scripts/checks/python.sh installs the frameworks. From the cluster's network none of them can report home.
 set(tools ${PROJECT_BINARY_DIR}/tools)
-add_test(NAME cluster_adapter_test COMMAND ${cluster_script} run ${cluster_folder}
-  ${tools}/frameworks/bin/pytest --quiet -p no:cacheprovider tests/python/test_cluster.py)
-set_tests_properties(cluster_adapter_test PROPERTIES LABELS cluster
+set(cluster_pytest ${cluster_script} run ${cluster_folder} ${tools}/frameworks/bin/pytest --quiet -p no:cacheprovider)
+add_test(NAME cluster_adapter_test COMMAND ${cluster_pytest} tests/python/test_cluster.py)
+# The search of memory needs SYS_PTRACE, which Pod Security `baseline` refuses.
+add_test(NAME cluster_gateway_test COMMAND ${cluster_pytest} tests/python/test_gateway.py
+  tests/python/test_source_control.py -k "not no_secret_is_anywhere")
+set_tests_properties(cluster_adapter_test cluster_gateway_test PROPERTIES LABELS cluster
   ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${tools}/frameworks/bin;PYTHONPYCACHEPREFIX=set:${tools}/pycache")
-list(APPEND cluster_tests cluster_adapter_test)
+list(APPEND cluster_tests cluster_adapter_test cluster_gateway_test)
 list(TRANSFORM cluster_tests REPLACE ".*/" "")
 set_tests_properties(${cluster_tests} PROPERTIES FIXTURES_REQUIRED cluster
   ENVIRONMENT "KUBECONFIG=${cluster_folder}/kubeconfig;SANDBOXCTL_ENGINE=k8s://")

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -10,6 +11,13 @@ OFFLINE = {"image": DEBIAN, "network": "none", "pull": "never"}
 EXAMPLES = Path(__file__).parents[2] / "examples"
 # Made by scripts/checks/python.sh.
 TOOLS = Path(__file__).parents[2] / "build/tools"
+CLIENTS = {
+    "gh": "clients/bin/gh",
+    "glab": "clients/bin/glab",
+    "git-lfs": "clients/bin/git-lfs",
+    "node and gh": "clients",
+    "pip and models": "python-clients",
+}
 
 
 def run(*argv, status=0, **options):
@@ -31,13 +39,11 @@ def exists(name):
     return bool(run("docker", "ps", "--all", "--quiet", "--filter", f"name=^sandboxctl-{name}$"))
 
 
-def guarded(*, mounts=(), env=None, **spec):
-    """A sandbox with gh, glab, git-lfs, node, pip and the clients of models."""
-    clients = [
-        Mount(TOOLS / "clients", "/clients/conda", "ro"),
-        Mount(TOOLS / "python-clients", "/clients/python", "ro"),
-    ]
-    env = {"PATH": "/usr/bin:/bin:/clients/conda/bin", "PYTHONPATH": "/clients/python", **(env or {})}
+def guarded(client=None, *, mounts=(), env=None, **spec):
+    """A sandbox with one of CLIENTS. A pod has to be sent a copy, so it gets no more."""
+    mode = "copy" if os.environ.get("SANDBOXCTL_ENGINE", "").startswith("k8s:") else "ro"
+    clients = [Mount(TOOLS / CLIENTS[client], f"/clients/{CLIENTS[client]}", mode)] if client else []
+    env = {"PATH": "/usr/bin:/bin:/clients/clients/bin", "PYTHONPATH": "/clients/python-clients", **(env or {})}
     return Sandbox(image=DEVCONTAINER, pull="never", mounts=[*mounts, *clients], env=env, **spec)
 
 

@@ -55,7 +55,7 @@ def decisions(name):
 
 def test_official_clients_stream_within_the_budget(upstreams):
     inference = upstream(upstreams, model="chosen", secret={"env": "MODEL_KEY"}, max_requests=2)
-    with guarded(policy=policy(inference=inference)) as box:
+    with guarded("pip and models", policy=policy(inference=inference)) as box:
         shown = []
 
         def show(_stream, data):
@@ -78,7 +78,7 @@ def test_official_clients_stream_within_the_budget(upstreams):
 
 def test_pip_installs_from_a_local_index_and_through_a_corporate_proxy(upstreams):
     install = "python3 -m pip install -q --disable-pip-version-check --no-cache-dir greeting --target"
-    with guarded(policy=policy(registries=["pypi"], services={"index": upstream(upstreams)})) as box:
+    with guarded("pip and models", policy=policy(registries=["pypi"], services={"index": upstream(upstreams)})) as box:
         sh(box, f"{install} /tmp/local --index-url https://index.local/simple && test -e /tmp/local/greeting.py")
         assert "CONNECT" not in {seen.method for seen in upstreams.seen}
         sh(box, f"{install} /tmp/public && test -e /tmp/public/greeting.py")
@@ -90,7 +90,7 @@ def test_pip_installs_from_a_local_index_and_through_a_corporate_proxy(upstreams
 
 
 def test_the_usual_clients_trust_the_gateway(upstreams):
-    with guarded(policy=policy(allow=["other.example"])) as box:
+    with guarded("node and gh", policy=policy(allow=["other.example"])) as box:
         for url in ("https://other.example/open/a", "http://other.example/open/a"):
             for line in (
                 f"curl -fsS {url}",
@@ -145,7 +145,7 @@ def test_no_secret_is_anywhere_after_a_whole_run(upstreams, root):
         services={"echo": upstream(upstreams, secret={"env": "GITHUB_TOKEN", "as": "ECHO_TOKEN"})},
     )
     # The capability lets the search read every process's memory.
-    with guarded(policy=rules, root=root, cap_add=["SYS_PTRACE"], env={"GITHUB_TOKEN": TOKEN}) as box:
+    with guarded("gh", policy=rules, root=root, cap_add=["SYS_PTRACE"], env={"GITHUB_TOKEN": TOKEN}) as box:
         sh(box, "git clone -q https://github.com/acme/app.git ~/app && cd ~/app && git push -q origin HEAD:agent/x")
         upstreams.word_shown.release()
         sh(box, "gh auth status && curl -fsS https://inference.local/v1/chat/completions -d '{}' >~/reply")

@@ -4,7 +4,7 @@ import json
 import shlex
 
 import pytest
-from support import guarded, sh
+from support import DEBIAN, guarded, sh
 from upstreams import LARGE_OID, TOKEN
 
 from sandboxctl import Manager, Policy
@@ -25,7 +25,7 @@ def posts(upstreams, end):
 
 @pytest.mark.parametrize("brand", ["github", "gitlab"])
 def test_a_read_profile_clones_and_fetches_and_cannot_push(upstreams, brand):
-    with guarded(providers=[f"{brand}-read:acme/app"]) as box:
+    with guarded("git-lfs", providers=[f"{brand}-read:acme/app"]) as box:
         sh(box, f"git clone -q git@{brand}.com:acme/app.git ~/app && cd ~/app && git fetch -q && {COMMIT}")
         assert "may only read acme/app" in refused(box, "git push origin agent/x")
         assert "'acme/other' is not one of" in refused(box, f"git clone https://{brand}.com/acme/other.git")
@@ -72,14 +72,14 @@ def test_the_repository_defaults_to_the_origin_of_the_mount(upstreams, repositor
 
 def test_a_self_managed_host(upstreams):
     provider = {"profile": "github-publish", "repos": "acme/app", "url": "https://other.example"}
-    with guarded(policy=Policy(json.dumps({"providers": [provider]}))) as box:
+    with guarded("gh", policy=Policy(json.dumps({"providers": [provider]}))) as box:
         sh(box, f"{CLONE.format('other.example')} && {COMMIT} && git push -q origin agent/x && gh auth status")
         assert sh(box, "gh pr create --draft --head agent/x --title Mend --body It").endswith("/acme/app/pull/7\n")
         assert posts(upstreams, "/api/graphql")
 
 
 def test_gh_opens_a_draft_and_nothing_else(upstreams):
-    with guarded(providers=["github-publish:acme/app"]) as box:
+    with guarded("gh", providers=["github-publish:acme/app"]) as box:
         sh(box, f"{CLONE.format('github.com')} && {COMMIT} && git push -qu origin agent/x")
         assert "Logged in to github.com" in sh(box, "gh auth status 2>&1")
         create = "gh pr create --title Mend --body It"
@@ -109,7 +109,7 @@ def test_gh_opens_a_draft_and_nothing_else(upstreams):
 
 
 def test_glab_opens_a_draft_and_nothing_else(upstreams):
-    with guarded(providers=["gitlab-publish:acme/app"]) as box:
+    with guarded("glab", providers=["gitlab-publish:acme/app"]) as box:
         sh(box, f"{CLONE.format('gitlab.com')} && {COMMIT} && git push -qu origin agent/x")
         assert "Logged in to gitlab.com as bot" in sh(box, "glab auth status 2>&1")
         create = "glab mr create --source-branch agent/x --target-branch main --title Mend --yes"
@@ -130,7 +130,7 @@ def test_glab_opens_a_draft_and_nothing_else(upstreams):
 
 def test_doctor_checks_secrets_and_providers(upstreams, monkeypatch):
     def findings():
-        found = Manager().doctor(providers=["github-read:acme/app", "gitlab-read:acme/app"])
+        found = Manager().doctor(image=DEBIAN, providers=["github-read:acme/app", "gitlab-read:acme/app"])
         return [(one.check, one.verdict, one.detail) for one in found if one.check in ("secret", "provider")]
 
     assert [verdict for _, verdict, _ in findings()] == ["ok"] * 4
