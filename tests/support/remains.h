@@ -19,6 +19,15 @@ inline bool has_container(const std::string& name) {
   return run({"docker", "container", "inspect", name}).status == 0;
 }
 
+/// Kills a running container that the engine removes when it ends, and waits until it is gone.
+inline void kill_until_gone(const std::string& name) {
+  REQUIRE(output_of({"docker", "container", "inspect", "--format", "{{.State.Running}}", name}) == "true");
+  // Podman looks the name up again after the signal, and reports a failure if the removal was quicker.
+  const auto killed = run({"docker", "kill", name});
+  INFO(killed.err);
+  REQUIRE(eventually([&] { return !has_container(name); }));
+}
+
 /// The engine's volumes and this machine's mounts that name a rig's files.
 inline std::string mounts_into(const Rig& rig) {
   return run({"bash", "-c",

@@ -75,8 +75,7 @@ TEST_CASE("a run whose container is killed says so, and leaves nothing") {
       rig.cli(Words{"run", "--mount", rig.folder("work"), "-c", "echo ready; sleep 300"} + rig.spec_flags())};
   cli.expect("ready");
   cli.signal(SIGSTOP);
-  output_of({"docker", "kill", rig.container});
-  REQUIRE(eventually([&] { return !has_container(rig.container); }));
+  kill_until_gone(rig.container);
   cli.signal(SIGCONT);
   CHECK_THAT(cli.finish().err, Has("is gone") && !Has("is kept"));
   CHECK(rig.leftovers().empty());
@@ -134,8 +133,7 @@ TEST_CASE("a sandbox that is detached late keeps its work when its container goe
   };
   CHECK(states() == "running");
   const auto volumes = volumes_of(rig.container);
-  output_of({"docker", "kill", rig.container});
-  REQUIRE(eventually([&] { return !has_container(rig.container); }));
+  kill_until_gone(rig.container);
 
   CHECK(states() == "exited");
   CHECK(rig.manager.gc().empty());
