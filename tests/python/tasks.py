@@ -10,6 +10,20 @@ from support import DEVCONTAINER, run
 PASS = "echo 1 >/logs/verifier/reward.txt"
 IMAGE = f'[environment]\ndocker_image = "{DEVCONTAINER}"\nworkdir = "/tmp"\n'
 OFFLINE_IMAGE = IMAGE + 'network_mode = "no-network"\n'
+ASK = """
+import json, os, urllib.error, urllib.request
+
+def ask():
+    headers = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
+    request = urllib.request.Request(os.environ["OPENAI_BASE_URL"] + "/embeddings", b"{}", headers)
+    return get(request)
+
+def get(request):
+    try:
+        return urllib.request.urlopen(request).status
+    except urllib.error.HTTPError as error:
+        return error.code
+"""
 
 
 def passes_if(condition):

@@ -1,18 +1,20 @@
+import http.client
 import io
 import json
 import os
 import random
+import select
 import subprocess
 import tarfile
 import time
 import urllib.error
 import urllib.request
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
 from support import DEVCONTAINER, EXAMPLES, TOOLS, run, sh
-from tasks import OFFLINE_IMAGE, by_task, containers, passes_if, write_candidate, write_files, write_task
+from tasks import ASK, IMAGE, OFFLINE_IMAGE, by_task, containers, passes_if, write_candidate, write_files, write_task
 
 from sandboxctl import Bridge, Error, Manager, Sandbox, UsageError, read_catalog
 
@@ -34,6 +36,12 @@ class Client:
             reply = error
         content = reply.read()
         return reply.status, json.loads(content) if content[:1] == b"{" else content
+
+    def connect(self):
+        return closing(http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=90))
+
+    def send(self, connection, path):
+        connection.request("GET", f"/v1/{path}", headers={"Authorization": f"Bearer {self.token}"})
 
     def ask(self, method, path, body=None):
         status, reply = self.call(method, path, body)
@@ -57,6 +65,17 @@ class Client:
 
 def client_of(bridge, caller=""):
     return Client(bridge.link(caller).url, bridge.link(caller).token_file)
+
+
+def status_on(connection):
+    reply = connection.getresponse()
+    reply.read()
+    return reply.status
+
+
+def answered(connections, seconds):
+    ready, _, _ = select.select([connection.sock for connection in connections], [], [], seconds)
+    return [connection for connection in connections if connection.sock in ready]
 
 
 def eventually(condition):
@@ -226,6 +245,68 @@ def test_a_catalog_pins_its_tasks(catalog):
     Path("tasks/slow/instruction.md").chmod(0o755)
     with pytest.raises(UsageError, match=r"catalog.yaml:3: the task 'slow' is not the one that was pinned"):
         read_catalog(catalog)
+
+
+def test_a_job_fails_if_its_task_changes_during_a_trial(catalog, tmp_path):
+    write_task(
+        tmp_path / "tasks/gated", instruction="import os, time\nwhile not os.path.exists('go'): time.sleep(0.05)"
+    )
+    with Bridge(catalog) as bridge:
+        client = client_of(bridge)
+        job = client.ask("POST", "evaluations", {"candidate": client.upload("candidate"), "tasks": ["gated"]})
+        eventually(lambda: containers(f"eval.job={job['id']}"))
+        Path("tasks/gated/tests/added").touch()
+        open_gate = ("docker", "exec", *containers(f"eval.job={job['id']}"), "touch", "/tmp/go")
+        eventually(lambda: subprocess.run(open_gate, capture_output=True).returncode == 0)
+        job = client.finish(job)
+        assert (job["state"], job["error"]) == (
+            "failed",
+            "the files of the task 'gated' have changed since it was pinned",
+        )
+
+
+def test_a_tasks_own_policy_takes_the_place_of_the_catalogs(catalog, upstreams, tmp_path):
+    probe = ASK + "print(get('https://other.example/open/a'), get('https://pypi.org/simple/greeting/'))"
+    for name in ("usual", "special"):
+        write_task(tmp_path / name, IMAGE, instruction=probe)
+    settings = "pull: never\npolicy: all.yaml\ntasks: [usual, {path: special, policy: own.yaml}]"
+    write_files(tmp_path, {catalog.name: settings, "all.yaml": "allow: other.example", "own.yaml": "allow: pypi.org"})
+    with Bridge(catalog) as bridge:
+        job = Manager().evaluate(candidate="candidate", execution="bridge", bridge=bridge.link(), jobs="here")
+    assert {trial.task: (job.folder / trial.name / "agent/candidate.txt").read_text() for trial in job.trials} == {
+        "usual": "200 403\n",
+        "special": "403 200\n",
+    }
+
+
+def test_a_connection_past_the_limit_waits_for_another_to_close(catalog):
+    with Bridge(catalog) as bridge, ExitStack() as stack:
+        client = client_of(bridge)
+        *held, late = (stack.enter_context(client.connect()) for _ in range(257))
+
+        def use_those_held():
+            for connection in held:
+                client.send(connection, "catalog")
+                assert status_on(connection) == 200
+
+        use_those_held()
+        client.send(late, "catalog")
+        use_those_held()
+        assert answered([late], 0) == []
+        held[0].close()
+        assert status_on(late) == 200
+
+
+def test_a_caller_with_too_many_requests_is_refused_and_others_are_not(catalog):
+    with Bridge(catalog, callers=["one", "two"]) as bridge, ExitStack() as stack:
+        one, two = client_of(bridge, "one"), client_of(bridge, "two")
+        job = one.ask("POST", "evaluations", {"candidate": one.upload("candidate"), "tasks": ["slow"]})
+        waiting = [stack.enter_context(one.connect()) for _ in range(33)]
+        for connection in waiting:
+            one.send(connection, f"evaluations/{job['id']}?wait=60")
+        assert [status_on(connection) for connection in answered(waiting, 60)] == [429]
+        assert one.refusal("GET", "catalog") == "429 you have 32 requests under way"
+        assert two.ask("GET", "evaluations") == {"evaluations": []}
 
 
 @contextmanager

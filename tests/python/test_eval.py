@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from support import DEVCONTAINER, TOOLS, run
 from tasks import (
+    ASK,
     IMAGE,
     OFFLINE_IMAGE,
     PASS,
@@ -23,20 +24,6 @@ from upstreams import MODEL_KEY
 from sandboxctl import Manager, Policy, Quotas, UsageError, eval_config
 
 ONE, ZERO = {"reward": 1}, {"reward": 0}
-ASK = """
-import json, os, urllib.error, urllib.request
-
-def ask():
-    headers = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
-    request = urllib.request.Request(os.environ["OPENAI_BASE_URL"] + "/embeddings", b"{}", headers)
-    return get(request)
-
-def get(request):
-    try:
-        return urllib.request.urlopen(request).status
-    except urllib.error.HTTPError as error:
-        return error.code
-"""
 
 
 @pytest.fixture
@@ -142,6 +129,18 @@ def test_each_trial_has_its_own_budget_and_each_phase_its_own_network(candidate,
         assert "the task's network mode does not allow pypi.org" in (folder / "gateway.jsonl").read_text()
     with pytest.raises(UsageError, match="would hand the secret"):
         Manager().evaluate("task", oracle=True, policy=Policy(policy), variables={"KEY": MODEL_KEY})
+
+
+def test_a_candidate_cannot_spend_the_budget_of_a_verifier_beside_its_sidecars(candidate, upstreams, tmp_path):
+    spend = ASK + "print(ask(), ask(), ask())"
+    compose = "services: {idle: {image: '${PREBUILT_IMAGE_NAME}', command: sleep 300}}"
+    files = {"tests/judge.py": spend, "environment/docker-compose.yaml": compose}
+    write_task(tmp_path / "task", instruction=spend, test=f"python3 /tests/judge.py; {PASS}", files=files)
+    Path("policy.yaml").write_text(f"inference: {{url: {upstreams.url}, secret: {{env: MODEL_KEY}}, max_requests: 2}}")
+    for mode, left in (("task", "403 403 403\n"), ("separate", "200 200 403\n")):
+        job = eval_run("task", "--candidate", candidate, "--policy", "policy.yaml", "--verifier", mode)
+        assert log_of(job, "task", "agent/candidate.txt") == "200 200 403\n"
+        assert log_of(job, "task", "verifier/test-stdout.txt") == left
 
 
 def test_dependencies_are_installed_inside_and_nothing_runs_on_the_host(candidate, upstreams, tmp_path):
