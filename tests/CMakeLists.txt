@@ -79,7 +79,8 @@ set_tests_properties(limit_test plain_limit_test death_test plain_death_test PRO
 if(SANDBOXCTL_SANITIZE)
   return()
 endif()
-set_tests_properties(podman_test PROPERTIES COST 3000)
+# It runs several files of tests, each twice and under a limit of its own.
+set_tests_properties(podman_test PROPERTIES COST 3000 TIMEOUT 1200)
 set_tests_properties(arm64_test fault_test outage_test PROPERTIES COST 2000)
 set_tests_properties(crowd_test PROPERTIES RUN_SERIAL ON)
 
