@@ -15,8 +15,9 @@ inline Words volumes_of(const std::string& container) {
   return {parts.begin(), parts.end()};
 }
 
+/// Not by `inspect`, which Podman also fails for a container that is only ending.
 inline bool has_container(const std::string& name) {
-  return run({"docker", "container", "inspect", name}).status == 0;
+  return !output_of({"docker", "ps", "--all", "--quiet", "--filter", "name=^/?" + name + "$"}).empty();
 }
 
 /// Kills a running container that the engine removes when it ends, and waits until it is gone.
