@@ -7,8 +7,6 @@ import select
 import subprocess
 import tarfile
 import time
-import urllib.error
-import urllib.request
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
@@ -25,23 +23,19 @@ class Client:
     def __init__(self, url, token_file):
         self.url, self.token = url, Path(token_file).read_text()
 
-    def call(self, method, path, body=None):
-        data = json.dumps(body).encode() if isinstance(body, dict) else body
-        request = urllib.request.Request(
-            f"{self.url}/v1/{path}", data, {"Authorization": f"Bearer {self.token}"}, method=method
-        )
-        try:
-            reply = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=90)
-        except urllib.error.HTTPError as error:
-            reply = error
-        content = reply.read()
-        return reply.status, json.loads(content) if content[:1] == b"{" else content
-
     def connect(self):
         return closing(http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=90))
 
-    def send(self, connection, path):
-        connection.request("GET", f"/v1/{path}", headers={"Authorization": f"Bearer {self.token}"})
+    def send(self, connection, method, path, body=None):
+        data = json.dumps(body).encode() if isinstance(body, dict) else body
+        connection.request(method, f"/v1/{path}", data, {"Authorization": f"Bearer {self.token}"})
+
+    def call(self, method, path, body=None):
+        with self.connect() as connection:
+            self.send(connection, method, path, body)
+            reply = connection.getresponse()
+            content = reply.read()
+        return reply.status, json.loads(content) if content[:1] == b"{" else content
 
     def ask(self, method, path, body=None):
         status, reply = self.call(method, path, body)
@@ -286,11 +280,11 @@ def test_a_connection_past_the_limit_waits_for_another_to_close(catalog):
 
         def use_those_held():
             for connection in held:
-                client.send(connection, "catalog")
+                client.send(connection, "GET", "catalog")
                 assert status_on(connection) == 200
 
         use_those_held()
-        client.send(late, "catalog")
+        client.send(late, "GET", "catalog")
         use_those_held()
         assert answered([late], 0) == []
         held[0].close()
@@ -303,7 +297,7 @@ def test_a_caller_with_too_many_requests_is_refused_and_others_are_not(catalog):
         job = one.ask("POST", "evaluations", {"candidate": one.upload("candidate"), "tasks": ["slow"]})
         waiting = [stack.enter_context(one.connect()) for _ in range(33)]
         for connection in waiting:
-            one.send(connection, f"evaluations/{job['id']}?wait=60")
+            one.send(connection, "GET", f"evaluations/{job['id']}?wait=60")
         assert [status_on(connection) for connection in answered(waiting, 60)] == [429]
         assert one.refusal("GET", "catalog") == "429 you have 32 requests under way"
         assert two.ask("GET", "evaluations") == {"evaluations": []}
