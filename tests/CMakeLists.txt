@@ -96,12 +96,15 @@ set_tests_properties(cluster_down PROPERTIES LABELS cluster FIXTURES_CLEANUP clu
 set(tools ${PROJECT_BINARY_DIR}/tools)
 set(cluster_pytest ${cluster_script} run ${cluster_folder} ${tools}/frameworks/bin/pytest --quiet -p no:cacheprovider)
 add_test(NAME cluster_adapter_test COMMAND ${cluster_pytest} tests/python/test_cluster.py)
-# The search of memory needs SYS_PTRACE, which Pod Security `baseline` refuses.
 add_test(NAME cluster_gateway_test COMMAND ${cluster_pytest} tests/python/test_gateway.py
   tests/python/test_source_control.py -k "not no_secret_is_anywhere")
-set_tests_properties(cluster_adapter_test cluster_gateway_test PROPERTIES LABELS cluster
+# The search of memory needs SYS_PTRACE, which Pod Security `baseline` refuses to all but the administrator.
+add_test(NAME cluster_secret_test COMMAND env KUBECONFIG=${cluster_folder}/admin.yaml ${cluster_pytest}
+  tests/python/test_gateway.py -k no_secret_is_anywhere)
+set(cluster_python_tests cluster_adapter_test cluster_gateway_test cluster_secret_test)
+set_tests_properties(${cluster_python_tests} PROPERTIES LABELS cluster
   ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${tools}/frameworks/bin;PYTHONPYCACHEPREFIX=set:${tools}/pycache")
-list(APPEND cluster_tests cluster_adapter_test cluster_gateway_test)
+list(APPEND cluster_tests ${cluster_python_tests})
 list(TRANSFORM cluster_tests REPLACE ".*/" "")
 set_tests_properties(${cluster_tests} PROPERTIES FIXTURES_REQUIRED cluster
   ENVIRONMENT "KUBECONFIG=${cluster_folder}/kubeconfig;SANDBOXCTL_ENGINE=k8s://")

@@ -121,6 +121,7 @@ control() {
     --service-account-signing-key-file /cluster/accounts.key \
     --kubelet-client-certificate /cluster/admin.crt --kubelet-client-key /cluster/admin.key \
     --kubelet-preferred-address-types InternalIP \
+    --admission-control-config-file "$here/admission.yaml" \
     --audit-policy-file "$here/audit.yaml" --audit-log-path /cluster/audit.log
   await_api
   local common=(--kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0 --kube-api-qps 200 --kube-api-burst 400)

@@ -11,6 +11,7 @@ OFFLINE = {"image": DEBIAN, "network": "none", "pull": "never"}
 EXAMPLES = Path(__file__).parents[2] / "examples"
 # Made by scripts/checks/python.sh.
 TOOLS = Path(__file__).parents[2] / "build/tools"
+ON_CLUSTER = os.environ.get("SANDBOXCTL_ENGINE", "").startswith("k8s:")
 CLIENTS = {
     "gh": "clients/bin/gh",
     "glab": "clients/bin/glab",
@@ -41,7 +42,7 @@ def exists(name):
 
 def guarded(client=None, *, mounts=(), env=None, **spec):
     """A sandbox with one of CLIENTS. A pod has to be sent a copy, so it gets no more."""
-    mode = "copy" if os.environ.get("SANDBOXCTL_ENGINE", "").startswith("k8s:") else "ro"
+    mode = "copy" if ON_CLUSTER else "ro"
     clients = [Mount(TOOLS / CLIENTS[client], f"/clients/{CLIENTS[client]}", mode)] if client else []
     env = {"PATH": "/usr/bin:/bin:/clients/clients/bin", "PYTHONPATH": "/clients/python-clients", **(env or {})}
     return Sandbox(image=DEVCONTAINER, pull="never", mounts=[*mounts, *clients], env=env, **spec)

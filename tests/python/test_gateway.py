@@ -1,11 +1,12 @@
 """Real clients under a policy: models, package managers and services."""
 
 import json
+import os
 import threading
 from pathlib import Path
 
 import pytest
-from support import guarded, run, sh
+from support import ON_CLUSTER, TOOLS, guarded, run, sh
 from upstreams import MODEL_KEY, TOKEN
 
 from sandboxctl import Decision, Manager, Policy, UsageError, check_request, describe_policy
@@ -39,6 +40,14 @@ for process in set(glob.glob("/proc/[0-9]*")) - {f"/proc/{os.getpid()}"}:
             memory.seek(int(start, 16))
             search(f"memory of {process}", memory.read(int(end, 16) - int(start, 16)))
 """
+
+
+def known_to_the_engine(box):
+    if ON_CLUSTER:
+        # The proxy in the environment is the stand-in, which does not lead to the cluster.
+        kubectl = ("env", "-u", "https_proxy", TOOLS / "kubernetes/bin/kubectl")
+        return run(*kubectl, "get", "pods,configmaps,networkpolicies", "--output", "json")
+    return run("docker", "inspect", box.info().container_id)
 
 
 def policy(**keys):
@@ -173,8 +182,10 @@ def test_no_secret_is_anywhere_after_a_whole_run(upstreams, root):
         # That it finds these shows that it would find a secret.
         for found in ("/planted", f"{placeholder} in environment", "a-word-to-find in memory of /proc/1\n"):
             assert found in search.stdout
-        outside = run("docker", "inspect", box.info().container_id) + box.logs()
-        state = Path(box.info().endpoint.removeprefix("unix://")).parents[2]
+        outside = known_to_the_engine(box)
+        assert box.name in outside
+        outside += box.logs()
+        state = Path(os.environ["SANDBOXCTL_STATE_DIR"])
         on_host = [file for file in state.rglob("*") if file.is_file() and "stage" not in file.parts]
         assert any(file.suffix == ".jsonl" for file in on_host)
         everything = search.stdout + outside + "".join(file.read_text(errors="replace") for file in on_host)
