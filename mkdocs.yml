@@ -15,17 +15,44 @@ validation:
   omitted_files: warn
 not_in_nav: /source/
 nav:
-  - index.md
-  - install.md
-  - Guide: [cli.md, workspace.md, policy.md, providers.md, evaluations.md, bridge.md, engines.md, kubernetes.md, lifetime.md, pools.md, images.md, tools.md, spec-file.md, shell.md]
-  - Libraries: [python.md, library.md, http-api.md]
+  - README.md
+  - Overview: overview.md
+  - tutorial.md
+  - How-to guides:
+      - how-to/install.md
+      - how-to/run-an-agent-inside.md
+      - how-to/python-agent-loop.md
+      - how-to/offline-dependencies.md
+      - how-to/after-fetch.md
+      - how-to/pools.md
+      - how-to/kubernetes.md
   - Integrations:
-      - integrations/mcp.md
-      - integrations/pytest.md
-      - integrations/inspect.md
-      - integrations/harbor.md
-      - integrations/swerex.md
-      - integrations/mini-swe-agent.md
-      - integrations/microbots.md
-  - Reference: [reference/cli.md, reference/python.md, reference/cpp.md, limits.md]
-  - Background: [security.md, architecture.md, performance.md, contributing.md]
+      - how-to/integrations/mcp.md
+      - how-to/integrations/pytest.md
+      - how-to/integrations/inspect.md
+      - how-to/integrations/harbor.md
+      - how-to/integrations/swerex.md
+      - how-to/integrations/mini-swe-agent.md
+      - how-to/integrations/microbots.md
+  - Reference:
+      - reference/cli.md
+      - reference/spec-file.md
+      - reference/workspace.md
+      - reference/git.md
+      - reference/shell.md
+      - reference/lifetime.md
+      - reference/images.md
+      - reference/tools.md
+      - reference/network.md
+      - reference/policy.md
+      - reference/providers.md
+      - reference/evaluations.md
+      - reference/bridge.md
+      - reference/engines.md
+      - reference/python.md
+      - reference/library.md
+      - reference/http-api.md
+      - reference/limits.md
+  - Generated reference: [generated/cli.md, generated/python.md, generated/cpp.md]
+  - Design: [design/architecture.md, design/security.md, performance.md]
+  - Project: [contributing.md, changelog.md]

@@ -20,6 +20,7 @@ void add_starts(Harness& harness, std::vector<Trial>& trials) {
                 {{[&] { harness.time_plain_start("plain", "bridge"); }},
                  {[&] { harness.time_plain_start("plain none", "none"); }},
                  {[&] { harness.time_start("start", {}); }},
+                 {[&] { harness.time_start("start open", {"--network", "open"}); }},
                  {[&] { harness.time_start("start none", {"--network", "none"}); }},
                  {[&] { harness.time_start("prepared", {"--tool", tool}); }},
                  {[&] { harness.time_start("prepared none", {"--tool", tool, "--network", "none"}); }}});
@@ -90,6 +91,8 @@ void report_against_docker(Harness& harness) {
   const auto exec = harness["docker exec"];
   report.heading("sandboxctl", "Plain Docker");
   report.row("Start to first result, first time on an image", harness["start"], plain, 1.15);
+  report.row("The same, against sandboxctl with `--network open`", harness["start"], harness["start open"],
+             1.05);
   report.row("The same with `--network none`", harness["start none"], plain, 0.8);
   report.row("The same, against Docker with `--network none` too", harness["start none"],
              harness["plain none"]);

@@ -86,11 +86,12 @@ void Harness::time_calls(const std::string& key, sandboxctl::Sandbox& box, const
 sandboxctl::Spec Harness::complete(sandboxctl::Spec spec) const {
   spec.image = image;
   spec.pull = sandboxctl::PullPolicy::never;
+  spec.discard_work = true;
   return spec;
 }
 
-void require(bool holds, const std::string& complaint) {
-  if (!holds) throw std::runtime_error{complaint};
+void require(bool holds, const std::string& error_text) {
+  if (!holds) throw std::runtime_error{error_text};
 }
 
 std::uint64_t status_field(const std::string& status, const std::string& name) {

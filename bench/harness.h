@@ -41,7 +41,7 @@ class Harness {
   /// `line` in the library, 50 times.
   void time_calls(const std::string& key, sandboxctl::Sandbox& box, const std::string& line);
 
-  /// With the image, which is never pulled.
+  /// With the image, which is never pulled. Its work is discarded.
   [[nodiscard]] sandboxctl::Spec complete(sandboxctl::Spec spec = {}) const;
 
   const std::string image;
@@ -54,8 +54,8 @@ class Harness {
   std::map<std::string, std::vector<double>> samples_;
 };
 
-/// Throws `complaint` unless it holds.
-void require(bool holds, const std::string& complaint);
+/// Throws `error_text` unless it holds.
+void require(bool holds, const std::string& error_text);
 /// A number from the text of /proc/PID/status.
 std::uint64_t status_field(const std::string& status, const std::string& name);
 /// Runs `work` for each number below `count`, on `threads` threads. It is also given its thread's number.

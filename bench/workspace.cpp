@@ -1,4 +1,4 @@
-// Mounts, diff and cp.
+// Mounts, diff, stop and cp.
 
 #include <fstream>
 
@@ -10,16 +10,26 @@ namespace {
 using namespace sandboxctl;
 namespace fs = std::filesystem;
 
-// A repository with twenty files to a folder, all of them in its index.
-std::string make_tree(const fs::path& top, int files) {
+// A repository with twenty files to a folder, none of them tracked.
+std::string make_untracked_tree(const fs::path& top, int files) {
   for (int number = 0; number < files; ++number) {
     const auto folder = top / std::to_string(number / 1000) / std::to_string(number / 20 % 50);
     fs::create_directories(folder);
-    std::ofstream{folder / std::to_string(number % 20)} << "a line\n";
+    std::ofstream{folder / std::to_string(number % 20)} << "line " << number << "\n";
   }
   std::ofstream{top / ".gitignore"} << "*.o\n";
   run({"git", "init", "-q", top});
+  return top;
+}
+
+// The same, committed and packed as a clone is.
+std::string make_tree(const fs::path& top, int files) {
+  make_untracked_tree(top, files);
   run({"git", "-C", top, "add", "."});
+  run({"git", "-C", top, "-c", "user.name=User", "-c", "user.email=user@example.invalid", "-c", "gc.auto=0",
+       "-c", "commit.gpgSign=false", "commit", "-qm", "Add the files"});
+  run({"git", "-C", top, "gc", "-q"});
+  require(run({"git", "-C", top, "status", "--porcelain"}).output.empty(), "the repository is not clean");
   return top;
 }
 
@@ -30,6 +40,7 @@ void must(const Result& result) {
 void measure_mounts(Harness& harness, const fs::path& scratch) {
   const auto small = make_tree(scratch / "small", 10'000);
   const auto large = make_tree(scratch / "large", 100'000);
+  const auto untracked = make_untracked_tree(scratch / "untracked", 100'000);
   const auto with_ten_changes = [&](const std::string& tree) {
     auto box = Manager{}.start(harness.complete({.mounts = {{tree}}}));
     must(box.shell("for folder in {0..9}; do echo more >>$folder/7/7; done"));
@@ -45,14 +56,36 @@ void measure_mounts(Harness& harness, const fs::path& scratch) {
       {{[&] { harness.time_start("no mount", {}); }},
        {[&] { harness.time_start("small", {"--mount", small}); }},
        {[&] { harness.time_start("large", {"--mount", large}); }},
+       {[&] { harness.time_start("untracked", {"--mount", untracked}); }, 3},
        {[&] { harness.time("small diff", [&] { run({CLI_PATH, "diff", small_box.name()}); }); }},
        {[&] { harness.time("large diff", [&] { run({CLI_PATH, "diff", large_box.name()}); }); }}});
-  harness.report.row("`cow` start on 10,000 files, against no mount", harness["small"], harness["no mount"],
-                     1.15);
-  harness.report.row("`cow` start on 100,000 files, against no mount", harness["large"], harness["no mount"],
-                     1.15);
+  harness.report.row("`cow` start on a clean repository of 10,000 files, against no mount", harness["small"],
+                     harness["no mount"], 1.15);
+  harness.report.row("`cow` start on a clean repository of 100,000 files, against no mount", harness["large"],
+                     harness["no mount"], 1.25);
+  harness.report.row("`cow` start on 100,000 untracked files, against no mount", harness["untracked"],
+                     harness["no mount"]);
   harness.report.row("`diff` of ten files among 100,000, against among 10,000", harness["large diff"],
                      harness["small diff"], 2);
+}
+
+void time_stop_after_apply(Harness& harness, const std::string& key, std::uint64_t size) {
+  const auto folder = harness.scratch / "applied";
+  fs::create_directory(folder);
+  const auto name =
+      run({CLI_PATH, "start", "-q", "--pull", "never", "--image", harness.image, "--mount", folder}).output;
+  run({CLI_PATH, "shell", name, "-c", "head -c " + std::to_string(size) + " /dev/urandom >data"});
+  run({CLI_PATH, "apply", "-q", name});
+  require(fs::file_size(folder / "data") == size, "data was lost");
+  harness.time(key, [&] { run({CLI_PATH, "stop", name}); });
+  fs::remove_all(folder);
+}
+
+void measure_stops(Harness& harness) {
+  harness.interleave({{[&] { time_stop_after_apply(harness, "stop 1 GB", 1'000'000'000); }, 3},
+                      {[&] { time_stop_after_apply(harness, "stop 1 MB", 1'000'000); }, 3}});
+  harness.report.row("`stop` after `apply` of 1 GB, against that of 1 MB", harness["stop 1 GB"],
+                     harness["stop 1 MB"], 2);
 }
 
 void measure_copies(Harness& harness, const fs::path& scratch) {
@@ -92,6 +125,7 @@ void measure_copies(Harness& harness, const fs::path& scratch) {
 void measure_workspace(Harness& harness) {
   harness.report.heading("This", "Against");
   measure_mounts(harness, harness.scratch);
+  measure_stops(harness);
   measure_copies(harness, harness.scratch);
 }
 

@@ -4,8 +4,8 @@ include(CMakePackageConfigHelpers)
 
 # Users get the modules as one archive.
 get_property(objects GLOBAL PROPERTY SANDBOXCTL_OBJECTS)
-add_library(sandboxctl_whole STATIC $<TARGET_OBJECTS:sandboxctl> ${objects})
-add_dependencies(sandboxctl_whole sandboxctl)
+add_library(sandboxctl_whole STATIC ${objects})
+add_dependencies(sandboxctl_whole sandboxctl_eval)
 set_target_properties(sandboxctl_whole PROPERTIES OUTPUT_NAME sandboxctl EXPORT_NAME sandboxctl LINKER_LANGUAGE CXX)
 target_compile_features(sandboxctl_whole INTERFACE cxx_std_20)
 set(system_libraries yaml pthread ${CMAKE_DL_LIBS})

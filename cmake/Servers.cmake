@@ -1,6 +1,6 @@
 # The library embeds a server for each of amd64 and arm64 that can be compiled here. This sets
 # SERVER_amd64 and SERVER_arm64 to their files, of which one may be empty, LOADER_amd64 and LOADER_arm64 likewise,
-# and makes the target `servers`.
+# and STATIC_SERVER, and makes the target `servers`.
 include(ExternalProject)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
@@ -23,6 +23,14 @@ if(SANDBOXCTL_SERVER)
 else()
   add_dependencies(servers shell_server)
   set(SERVER_${native} ${PROJECT_BINARY_DIR}/shell_server/shell_server)
+endif()
+
+# A sanitized server needs glibc, so that build embeds a plain one too, for containers that have no image.
+if(SANDBOXCTL_SANITIZE)
+  set(STATIC_SERVER ${PROJECT_SOURCE_DIR}/build/shell_server/shell_server)
+else()
+  set(STATIC_SERVER ${PROJECT_BINARY_DIR}/no_static_server)
+  file(GENERATE OUTPUT ${STATIC_SERVER} CONTENT "")
 endif()
 
 find_program(FOREIGN_COMPILER ${foreign_processor}-linux-gnu-g++)

@@ -1,4 +1,4 @@
-# Everything that sandboxctl does in a cluster. kubernetes.md says how to bind it.
+# Everything that sandboxctl does in a cluster. how-to/kubernetes.md says how to bind it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -16,6 +16,10 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [create, get, list, patch, delete]
+  # Optional. Without it, unapplied work ends with its pod.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [create, get, delete]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [create, list]

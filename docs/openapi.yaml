@@ -6,7 +6,7 @@ info:
     `sandboxctl inspect NAME --json` gives `endpoint` and `token`. A command that fails or times out is a
     200 whose result says so. A client that closes its connection cancels its command. Unknown fields and
     parameters are refused. A field that is null counts as left out, except `timeout_ms`.
-    http-api.md has examples and the streaming protocol, and limits.md the limits.
+    reference/http-api.md has examples and the streaming protocol, and reference/limits.md the limits.
 security:
   - token: []
 paths:
@@ -33,6 +33,19 @@ paths:
                       version: {type: string}
                       like: {type: array, items: {type: string}}
                   needs_lease: {type: boolean, description: The server ends unless its owner holds a lease.}
+                  awaits_network_rules:
+                    type: boolean
+                    description: The server is not ready, since the rules of the `public` network are not in place.
+                  expired: {type: boolean, description: The ttl or the idle timeout has passed.}
+                  actions:
+                    type: integer
+                    description: >-
+                      How many commands, process starts, pieces of input, and writes and removals of files or trees
+                      callers have asked for since the server started. Older servers leave it out.
+                  closed_folders:
+                    type: array
+                    items: {type: string}
+                    description: Folders on the image's PATH that the agent cannot enter, and a working folder that it cannot write.
                   foreign_mounts:
                     description: Mount points at which the engine put other files than the host meant.
                     type: array
@@ -154,7 +167,7 @@ paths:
         default: {$ref: "#/components/responses/Error"}
   /v1/channel:
     get:
-      summary: Switch to the frames that stream commands, as http-api.md describes
+      summary: Switch to the frames that stream commands, as reference/http-api.md describes
       parameters:
         - name: Upgrade
           in: header
@@ -213,6 +226,20 @@ paths:
       summary: Let the sandbox go on with no lease
       responses:
         "204": {description: Done}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/freeze:
+    get:
+      summary: Hold every process still, for as long as the connection is open
+      description: >-
+        File and tree calls work meanwhile, and commands wait. The reply is 429 if a process has not stopped in 20 s.
+        Older servers answer 404.
+      parameters:
+        - name: Upgrade
+          in: header
+          description: Must be `sandboxctl-freeze`. Without that the reply is 409.
+          schema: {type: string}
+      responses:
+        "101": {description: Every thread has stopped. No bytes follow.}
         default: {$ref: "#/components/responses/Error"}
   /v1/guard:
     put:
@@ -473,7 +500,7 @@ paths:
   /v1/tree:
     parameters: [{$ref: "#/components/parameters/Path"}]
     get:
-      summary: Read a file or a whole folder as root, as the tree stream that http-api.md describes
+      summary: Read a file or a whole folder as root, as the tree stream that reference/http-api.md describes
       parameters: &tree_read
         - {name: listing, in: query, description: Leave out the files' content., schema: {type: boolean}}
         - {name: follow_link, in: query, description: Follow a link at `path` itself., schema: {type: boolean}}
@@ -583,6 +610,8 @@ components:
                   stderr: {type: string}
                   stdout_base64: {$ref: "#/components/schemas/Exact"}
                   stderr_base64: {$ref: "#/components/schemas/Exact"}
+                  stdout_gap: {$ref: "#/components/schemas/Gap"}
+                  stderr_gap: {$ref: "#/components/schemas/Gap"}
     Process:
       description: The process
       content:
@@ -648,6 +677,13 @@ components:
     Exact:
       description: The exact bytes, in base64. Present only when they are not UTF-8, and the text has U+FFFD for some.
       type: string
+    Gap:
+      description: What was dropped from the middle of a stream. Present only when that stream is truncated.
+      type: object
+      required: [offset, size]
+      properties:
+        offset: {type: integer, description: How many of the bytes that were kept come before it.}
+        size: {type: integer, description: How many bytes were dropped.}
     Fate:
       type: object
       required: [outcome, exit_code, truncated, shell_restarted, out_of_memory, duration_ms]
@@ -656,6 +692,8 @@ components:
         exit_code: {type: integer, description: Its own; 128+n after a signal; 124 if timed out; 130 if cancelled.}
         truncated: {type: boolean}
         shell_restarted: {type: boolean}
+        state_lost: {type: boolean, description: The new shell lacks the latest state.}
+        background_output: {type: string, description: What jobs of earlier commands have written since the last result.}
         out_of_memory: {type: boolean}
         duration_ms: {type: number}
     Process:

@@ -17,8 +17,9 @@ int main(int argc, char** argv) try {
   for (const auto* line : {"cd notes", "while :; do :; done", "exit 3", "cat todo.txt"}) {
     const auto result = box.shell(line, {.timeout = 1s});
     std::cout << "$ " << line << '\n'
-              << sandboxctl::printable(result.out + result.err) << '[' << to_string(result.outcome) << ' '
-              << result.exit_code << "]\n";
+              << sandboxctl::printable(result.text(sandboxctl::Stream::out) +
+                                       result.text(sandboxctl::Stream::err))
+              << '[' << to_string(result.outcome) << ' ' << result.exit_code << "]\n";
   }
   return 0;  // leaving the scope removes the sandbox
 } catch (const sandboxctl::Error& error) {

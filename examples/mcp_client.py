@@ -7,7 +7,7 @@ import mcp
 
 
 async def main() -> None:
-    flags = ["--image", "ubuntu:24.04", "--mount", ".", "--network", "none"]
+    flags = ["--image", "ubuntu:24.04", "--mount", ".", "--network", "none", "--discard-work"]
     server = mcp.StdioServerParameters(command="sandboxctl", args=["mcp", *flags], env=dict(os.environ))
     async with mcp.Client(server) as client:
         await client.call_tool("shell", {"command": "echo written by $(id -un) >>NOTES.md"})

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Installs a candidate's dependencies, or starts it, in a task's container and as the task's user.
 #
-# usage: candidate.sh install|run
+# usage: candidate.sh check|install|run
 set -eu
 home=/installed-agent
 python=$(command -v python || command -v python3) || {
@@ -9,6 +9,7 @@ python=$(command -v python || command -v python3) || {
   exit 127
 }
 
+[[ $1 != check ]] || exit 0
 if [[ $1 == install ]]; then
   cd $home/project
   if "$python" -m pip --version >/dev/null 2>&1; then

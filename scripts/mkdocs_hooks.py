@@ -13,7 +13,11 @@ from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
-MOVED = {ROOT / "README.md": "index.md", ROOT / "CONTRIBUTING.md": "contributing.md"}
+MOVED = {
+    ROOT / "README.md": "overview.md",
+    ROOT / "CONTRIBUTING.md": "contributing.md",
+    ROOT / "CHANGELOG.md": "changelog.md",
+}
 LINK = re.compile(r"(?<=\]\()(?!\w+://)[^#)\s]+(?=[#)])")
 
 
@@ -28,9 +32,9 @@ def reference_pages() -> dict[str, str]:
     adapters = sorted(path.stem for path in ROOT.glob("python/sandboxctl/adapters/[a-z]*.py"))
     modules = ["sandboxctl", *(f"sandboxctl.adapters.{name}" for name in adapters)]
     return {
-        "reference/cli.md": subprocess.check_output(["sandboxctl", "manual", "--markdown"], text=True),
-        "reference/cpp.md": "# C++\n" + listing(ROOT / "include/sandboxctl", "cpp"),
-        "reference/python.md": "# Python\n"
+        "generated/cli.md": subprocess.check_output(["sandboxctl", "manual", "--markdown"], text=True),
+        "generated/cpp.md": "# C++\n" + listing(ROOT / "include/sandboxctl", "cpp"),
+        "generated/python.md": "# Python\n"
         + "".join(f"\n::: {module}\n    options:\n      show_root_heading: true\n" for module in modules),
     }
 
@@ -43,7 +47,8 @@ def relinked(source: Path, address: str, pages: dict[str, str]) -> str:
         if target.is_relative_to(DOCS):
             place = str(target.relative_to(DOCS))
         elif not (place := MOVED.get(target, "")):
-            place = f"source/{target.relative_to(ROOT)}.md"
+            # MkDocs leaves out a folder whose name starts with a dot.
+            place = f"source/{str(target.relative_to(ROOT)).lstrip('.')}.md"
             pages[place] = f"# {target.relative_to(ROOT)}\n{listing(target)}"
         return os.path.relpath(place, Path(address).parent)
 

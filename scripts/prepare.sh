@@ -173,6 +173,7 @@ configure_sudo() {
 
 filter_gitconfig() {
   [ "$1" != "$git_marker" ] || git_is_configured=yes
+  [ "$1" != "$git_include" ] || git_has_include=yes
   keep "$1"
 }
 
@@ -180,10 +181,13 @@ filter_gitconfig() {
 # built into /usr/local, as in the dev containers, reads its own.
 configure_git() {
   git_marker='# Added by sandboxctl'
-  git_is_configured=no
+  git_include='	path = /opt/sandboxctl/gitconfig'
+  git_is_configured=no git_has_include=no
   rewrite "$1" filter_gitconfig
   [ $git_is_configured = yes ] || printf '%s\n' '' "$git_marker" '[safe]' '	directory = *' \
     '[user]' '	name = Sandbox Agent' '	email = agent@sandbox.invalid' >>"$1"
+  # A start writes the user's identity into that file. Git ignores it if it is missing.
+  [ $git_has_include = yes ] || printf '%s\n' '[include]' "$git_include" >>"$1"
 }
 
 # A login shell rebuilds PATH from /etc/profile, which would lose the entry that the server adds.

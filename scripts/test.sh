@@ -1,14 +1,17 @@
 #!/usr/bin/env bash
 # Installs what the tests need, builds, and runs them.
 #
-# usage: scripts/test.sh [--all]
+# usage: scripts/test.sh [--all | --labs]
 #   --all  also runs tests/extended and tests/cluster, lints, tests the Python package and each way to install,
-#          checks the HTTP API against its OpenAPI file, fuzzes, and tests under ASan, UBSan and ThreadSanitizer
+#          checks the HTTP API against its OpenAPI file, and tests under ASan and UBSan
+#   --labs runs only the slow suites, which --all leaves out: tests/labs, those marked [lab], the fuzzers, and the
+#          tests under ThreadSanitizer
 set -euo pipefail
 # shellcheck source=scripts/checks/common.sh
 . "$(dirname "$0")/checks/common.sh"
 
-[[ $* == '' || $* == --all ]] || fail "unknown arguments: $*" "usage: scripts/test.sh [--all]"
+[[ $* == '' || $* == --all || $* == --labs ]] ||
+  fail "unknown arguments: $*" "usage: scripts/test.sh [--all | --labs]"
 
 # The tests act as several users and make mounts, so they run as root.
 run_tests() { as_root ctest --preset "$1"; }
@@ -45,6 +48,24 @@ install_packages "${build_packages[@]}" catch2 curl git strace util-linux mmdebs
   bash-static busybox-static docker-registry openssl socat openssh-client libwrap0 zsh fish
 unpack_package openssh-server
 require_engine
+install_other_engines() {
+  install_packages g++-aarch64-linux-gnu podman conmon uidmap
+  # Docker's own packages bring a runc, and the distribution's would displace them.
+  command -v runc >/dev/null || install_packages runc
+  unpack_package qemu-user-static
+}
+
+if [[ $* == --labs ]]; then
+  install_other_engines
+  build_with_images
+  run_tests labs
+  scripts/checks/labs.sh
+  scripts/checks/fuzz.sh
+  cmake --preset threads >/dev/null
+  cmake --build --preset threads
+  run_tests threads
+  exit
+fi
 if [[ $* != --all ]]; then
   build_with_images
   run_tests test
@@ -52,16 +73,13 @@ if [[ $* != --all ]]; then
 fi
 
 # All that the chores need is installed here, since two installs cannot run at once.
-install_packages g++-aarch64-linux-gnu podman conmon uidmap clang libclang-rt-dev shellcheck python3-dev
+install_packages shellcheck python3-dev
 (use_python_tools)
 use_conda actionlint actionlint
-# Docker's own packages bring a runc, and the distribution's would displace them.
-command -v runc >/dev/null || install_packages runc
-unpack_package qemu-user-static
+install_other_engines
 build_with_images dnf old-glibc clean node
 scripts/cluster.sh install
-# shellcheck disable=SC2016
-start_chore builds 'for preset in fuzz sanitize threads; do cmake --preset $preset; cmake --build --preset $preset; done'
+start_chore build 'cmake --preset sanitize; cmake --build --preset sanitize'
 start_chore linters scripts/checks/lint.sh
 # The system tests come later, under the sanitizers, apart from those that cannot.
 run_tests extended
@@ -71,11 +89,9 @@ run_tests cluster >build/cluster.log 2>&1 &
 cluster_tests=$!
 scripts/checks/packages.sh
 scripts/checks/openapi.sh
-finish_chore builds
-scripts/checks/fuzz.sh
+finish_chore build
 say "waiting for the tests on Kubernetes"
 wait $cluster_tests || { cat build/cluster.log && exit 1; }
 cat build/cluster.log
 run_tests sanitize
-run_tests threads
 finish_chore linters

@@ -1,14 +1,16 @@
 add_library(shell_server_core STATIC
   loop/event_loop.cpp loop/log.cpp loop/outbox.cpp
   system/accounts.cpp system/cgroup.cpp system/children.cpp system/disk_use.cpp system/distribution.cpp
-  system/housekeeping.cpp system/landlock.cpp system/path_walk.cpp system/process_table.cpp system/setid_filter.cpp
-  run/command_context.cpp run/file_worker.cpp run/job.cpp run/overload_guard.cpp run/runner.cpp
-  run/session.cpp run/session_files.cpp run/shell_lines.cpp run/shell_reports.cpp
+  system/housekeeping.cpp system/landlock.cpp system/path_walk.cpp system/process_table.cpp system/run_states.cpp
+  system/setid_filter.cpp system/terminal_support.cpp
+  run/command_context.cpp run/file_worker.cpp run/freezer.cpp run/job.cpp run/overload_monitor.cpp run/runner.cpp
+  run/background_output.cpp run/session.cpp run/session_files.cpp run/shell_lines.cpp run/shell_reports.cpp
   run/spawn.cpp run/supervisor.cpp run/tree_worker.cpp run/worker.cpp
   api/channel.cpp api/commands.cpp api/connection.cpp api/files.cpp api/gateway.cpp api/held_output.cpp
   api/listener.cpp api/processes.cpp api/request_parser.cpp api/routes.cpp api/sessions.cpp api/trees.cpp
-  api/worker_call.cpp api/owner.cpp egress/junction.cpp egress/proxy_port.cpp
-  lifetime/owner_watch.cpp lifetime/time_limits.cpp errands.cpp reach.cpp relay.cpp)
+  api/worker_call.cpp api/owner.cpp api/freeze.cpp egress/socket_splice.cpp egress/proxy_port.cpp
+  network/launcher.cpp network/netlink.cpp network/packet_filter.cpp network/routing_rules.cpp
+  lifetime/owner_watch.cpp lifetime/time_limits.cpp subcommands.cpp lfs_filters.cpp reach.cpp relay.cpp)
 target_include_directories(shell_server_core PUBLIC .)
 target_link_libraries(shell_server_core PUBLIC sandboxctl_tree)
 sandboxctl_embed(shell_server_core shell_driver ${CMAKE_CURRENT_SOURCE_DIR}/run/shell_driver.bash)

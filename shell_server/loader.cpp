@@ -65,9 +65,9 @@ constexpr int unpacked_signal = SIGURG;
 
 void await(Word seconds) {
   const std::uint64_t awaited = (1U << (unpacked_signal - 1)) | (1U << (SIGTERM - 1));
-  const timespec patience{seconds, 0};
+  const timespec io_timeout{seconds, 0};
   call(SYS_rt_sigprocmask, SIG_BLOCK, &awaited, 0, sizeof awaited);
-  if (call(SYS_rt_sigtimedwait, &awaited, 0, &patience, sizeof awaited) != unpacked_signal)
+  if (call(SYS_rt_sigtimedwait, &awaited, 0, &io_timeout, sizeof awaited) != unpacked_signal)
     leave(1, "the server was never sent");
   call(SYS_rt_sigprocmask, SIG_UNBLOCK, &awaited, 0, sizeof awaited);
 }
@@ -83,12 +83,12 @@ constexpr Word block = 512;
 
 void unpack_file(const char* path, Word size) {
   static char bytes[128 * block];
-  constexpr Word most = sizeof bytes;
+  constexpr Word maximum = sizeof bytes;
   call(SYS_unlinkat, AT_FDCWD, path, 0);
   const auto file = call(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, 0600);
   if (file < 0) leave(1, "cannot make ", path);
-  for (; size > 0; size -= most) {
-    const auto piece = size < most ? size : most;
+  for (; size > 0; size -= maximum) {
+    const auto piece = size < maximum ? size : maximum;
     move_bytes(SYS_read, 0, bytes, (piece + block - 1) / block * block, path);
     move_bytes(SYS_write, file, bytes, piece, path);
   }

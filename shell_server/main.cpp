@@ -1,5 +1,5 @@
-// The program inside a sandbox. With no arguments it is PID 1; for the others, see relay.h, reach.h and
-// errands.h.
+// The program inside a sandbox. With no arguments it is PID 1; for the others, see relay.h, reach.h,
+// subcommands.h, lfs_filters.h and network/launcher.h.
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,11 +11,13 @@
 #include "api/routes.h"
 #include "base/error.h"
 #include "base/socket.h"
-#include "errands.h"
+#include "lfs_filters.h"
 #include "lifetime/claim_note.h"
 #include "loop/log.h"
+#include "network/launcher.h"
 #include "reach.h"
 #include "relay.h"
+#include "subcommands.h"
 #include "system/housekeeping.h"
 
 namespace sandboxctl::server {
@@ -31,22 +33,22 @@ Environment read_environment() {
   return env;
 }
 
-void open_doors(Listener& listener, const wire::Config& config) {
+void open_listeners(Listener& listener, const wire::Config& config) {
   check(::mkdir(tunnel_folder, 0700), "make the tunnel's folder");
-  listener.listen(listen_unix(tunnel_socket), Door::inner);
-  if (config.listen_on_tcp) listener.listen(listen_tcp(wire::tcp_port), Door::guarded);
+  listener.listen(listen_unix(tunnel_socket), Auth::none);
+  if (config.listen_on_tcp) listener.listen(listen_tcp(wire::tcp_port), Auth::token);
   if (!config.listen_on_socket) return;
   try {
     // The caller on the host need not be root. The folders above the socket are what keep others out.
-    const auto path = std::string{wire::door_folder} + "/" + wire::socket_name;
-    listener.listen(listen_unix(path), Door::guarded);
+    const auto path = std::string{wire::control_dir_path} + "/" + wire::socket_name;
+    listener.listen(listen_unix(path), Auth::token);
     check(::chmod(path.c_str(), 0666), "open the socket to the host");
   } catch (const Error& error) {
     // A folder shared with a VM may not take sockets. The host then uses the tunnel.
     log(error.what());
   }
-  const auto bell = std::string{wire::door_folder} + "/" + wire::bell_name;
-  const UniqueFd rung_by_closing{::open(bell.c_str(), O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC)};
+  const auto ready_fifo = std::string{wire::control_dir_path} + "/" + wire::ready_fifo_name;
+  const UniqueFd rung_by_closing{::open(ready_fifo.c_str(), O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC)};
 }
 
 // The engine takes tens of milliseconds to launch prepare.sh. Loading the programs that come next in that
@@ -76,9 +78,9 @@ void warm_caches() {
   Runner runner{loop, limits, proxy_port, config, std::move(env)};
   Services services{loop, runner, owner, limits, proxy_port, config.is_builder};
   Listener listener{loop, all_routes(services), config.token_sha256};
-  open_doors(listener, config);
+  open_listeners(listener, config);
   log("listening");
-  if (!runner.is_ready()) warm_caches();
+  if (!runner.is_ready() && !runner.awaits_network_rules()) warm_caches();
   loop.run();
   // The kernel ends every other process when PID 1 goes.
   std::_Exit(EXIT_SUCCESS);
@@ -101,8 +103,17 @@ int main(int argc, char** argv) {
       empty_folder(words[1]);
     } else if (!words.empty() && words[0] == "reach") {
       print_reachable({words.begin() + 1, words.end()});
+    } else if (words.size() >= 2 && words[0] == "restrict-network") {
+      restrict_network(words[1]);
+      if (words.size() > 2) execute_without_net_admin({words.begin() + 2, words.end()});
+    } else if (words.size() >= 2 && words[0] == "without-net-admin") {
+      execute_without_net_admin({words.begin() + 1, words.end()});
     } else if (words.size() == 1 && words[0] == "landlock") {
       print_landlock_abi();
+    } else if (!words.empty() && words[0] == "lfs-clean") {
+      lfs_clean();
+    } else if (!words.empty() && words[0] == "lfs-smudge") {
+      lfs_smudge();
     } else {
       serve();
     }

@@ -2,8 +2,8 @@
 
 namespace sandboxctl::server {
 
-/// The inner end of the tunnel route. It is reached through a folder that only root can enter, in the one
-/// tmpfs that every engine provides: a first write to the image's layers takes milliseconds.
+/// This is the sandbox's end of the tunnel route, in a folder that only root can enter. It is in /dev, the
+/// one tmpfs that every engine provides, because a first write to the image's layers takes milliseconds.
 inline constexpr auto tunnel_folder = "/dev/sandboxctl-tunnel";
 inline constexpr auto tunnel_socket = "/dev/sandboxctl-tunnel/server.sock";
 

@@ -1,24 +1,30 @@
 find_package(Catch2 REQUIRED)
 
 add_library(test_support STATIC
-  support/arm64_engine.cpp support/caller.cpp support/cluster.cpp support/faulty_engine.cpp support/program.cpp
-  support/raw_http.cpp support/relay.cpp support/rig.cpp support/servers.cpp support/shell_cases.cpp support/web_server.cpp)
+  support/arm64_engine.cpp support/caller.cpp support/cluster.cpp support/faulty_engine.cpp support/memory_backend.cpp
+  support/program.cpp support/raw_http.cpp support/relay.cpp support/rig.cpp support/servers.cpp
+  support/shell_cases.cpp support/web_server.cpp)
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC sandboxctl::sandboxctl sandboxctl_sandbox Catch2::Catch2 Threads::Threads)
+target_link_libraries(test_support PUBLIC sandboxctl::sandboxctl sandboxctl_eval Catch2::Catch2 Threads::Threads)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}" CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 
 set(unit_tests
-  unit/client_test unit/ignore_test unit/kubernetes_test unit/parsing_test unit/policy_test unit/proxy_test
-  unit/source_control_test unit/spec_file_test unit/task_test unit/text_test unit/tool_file_test unit/tree_test unit/wire_test)
+  unit/client_test unit/ignore_test unit/kubernetes_test unit/memory_lifecycle_test unit/parsing_test unit/policy_test
+  unit/proxy_test unit/source_control_test unit/spec_file_test unit/task_test unit/text_merge_test unit/text_test
+  unit/tool_file_test unit/tree_test unit/wire_test)
 set(system_tests
   system/apply_test system/build_test system/cli_test system/command_test system/completion_test system/copy_test
-  system/death_test system/doctor_test system/engine_test system/eval_test system/file_test system/gateway_test
-  system/hostile_shell_test system/http_api_test system/image_test system/isolation_test system/lifecycle_test system/limit_test system/load_test
-  system/lost_work_test system/mount_test system/ownership_test system/package_test system/pool_test system/port_test
-  system/prepare_test system/prepared_image_test system/privilege_test system/process_test system/pull_test
-  system/shell_case_test system/snapshot_test system/start_failure_test system/terminal_test system/tool_test
-  system/wait_test system/workspace_property_test system/workspace_test)
+  system/death_test system/doctor_test system/engine_test system/eval_test system/file_test system/freeze_test
+  system/gateway_test system/git_folder_test system/git_work_test system/hidden_files_test system/hostile_shell_test
+  system/http_api_test
+  system/image_test system/isolation_test system/lfs_filter_test system/lifecycle_test system/limit_test
+  system/load_test system/lost_work_test system/merge_files_test system/mount_test system/no_loss_property_test
+  system/ownership_test system/package_test system/pool_test system/port_test system/prepare_test
+  system/prepared_image_test system/privilege_test system/process_test system/public_network_test
+  system/pull_test system/readme_test system/rename_test system/saved_work_test system/shell_case_test system/snapshot_test system/idmap_dir_test
+  system/start_failure_test system/terminal_test system/tool_test system/undo_test system/wait_test
+  system/workspace_property_test system/workspace_test)
 set(extended_tests
   extended/arm64_test extended/conformance_test extended/crowd_test extended/distribution_test extended/fault_test
   extended/outage_test extended/podman_test extended/restart_test)
@@ -57,7 +63,7 @@ target_compile_options(test_support PRIVATE -O0 -fno-sanitize=undefined)
 
 foreach(path IN LISTS unit_tests system_tests extended_tests cluster_tests)
   get_filename_component(name ${path} NAME)
-  add_test(NAME ${name} COMMAND sandboxctl_tests --filenames-as-tags "[#${name}]${excluded}")
+  add_test(NAME ${name} COMMAND sandboxctl_tests --filenames-as-tags "[#${name}]~[lab]${excluded}")
   get_filename_component(folder ${path} DIRECTORY)
   set_tests_properties(${name} PROPERTIES LABELS ${folder})
 endforeach()
@@ -73,22 +79,25 @@ foreach(path IN LISTS system_tests)
   endif()
 endforeach()
 # The longest start first, so that none is left running alone at the end.
-set_tests_properties(load_test shell_case_test privilege_test plain_load_test PROPERTIES COST 1000)
+set_tests_properties(load_test shell_case_test privilege_test PROPERTIES COST 1000)
 # Fork bombs and crowds would starve the other tests, and those would slow an engine that has 5 s.
 set_tests_properties(limit_test plain_limit_test death_test plain_death_test PROPERTIES RUN_SERIAL ON)
 if(SANDBOXCTL_SANITIZE)
   return()
 endif()
-# It runs several files of tests, each twice and under a limit of its own.
-set_tests_properties(podman_test PROPERTIES COST 3000 TIMEOUT 1200)
-set_tests_properties(arm64_test fault_test outage_test PROPERTIES COST 2000)
+# [lab] marks a test that takes minutes, such as one that runs whole files of other tests on another engine.
+foreach(name podman_test arm64_test load_test)
+  add_test(NAME lab_${name} COMMAND sandboxctl_tests --filenames-as-tags "[#${name}][lab]")
+  set_tests_properties(lab_${name} PROPERTIES LABELS lab TIMEOUT 1800)
+endforeach()
+set_tests_properties(podman_test fault_test outage_test PROPERTIES COST 2000)
 set_tests_properties(crowd_test PROPERTIES RUN_SERIAL ON)
 
 set(cluster_script ${PROJECT_SOURCE_DIR}/scripts/cluster.sh)
 set(cluster_folder ${PROJECT_BINARY_DIR}/cluster)
 add_test(NAME cluster_up COMMAND sh -c [["$0" down "$1" && exec "$0" up "$@"]] ${cluster_script} ${cluster_folder}
   sandboxctl-local/apt sandboxctl-local/bare sandboxctl-local/debian sandboxctl-local/devcontainer
-  sandboxctl-local/distroless)
+  sandboxctl-local/busybox sandboxctl-local/distroless)
 add_test(NAME cluster_down COMMAND ${cluster_script} down ${cluster_folder})
 set_tests_properties(cluster_up PROPERTIES LABELS cluster FIXTURES_SETUP cluster)
 set_tests_properties(cluster_down PROPERTIES LABELS cluster FIXTURES_CLEANUP cluster)

@@ -1,4 +1,4 @@
-# What the bridge offers, and on which terms. docs/bridge.md has every key.
+# What the bridge offers, and on which terms. docs/reference/bridge.md has every key.
 version: 1
 tasks: [tasks]
 verifier: separate

@@ -1,6 +1,6 @@
 name: mock
 tool_type: internal
-description: Builds RPM packages in a clean chroot; needs --sudo and --cap-add SYS_ADMIN
+description: Builds RPM packages in a clean chroot; needs --sudo, --cap-add SYS_ADMIN and --network open
 usage_instructions_to_llm: |
   mock builds a source RPM in a fresh chroot. Run it as root, and with simple isolation, since this is a container.
     ls /etc/mock                              # the configurations

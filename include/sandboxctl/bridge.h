@@ -11,7 +11,7 @@
 namespace sandboxctl {
 
 struct BridgeOptions {
-  /// A catalog file, which docs/bridge.md describes, or a folder of tasks for the defaults.
+  /// A catalog file, which docs/reference/bridge.md describes, or a folder of tasks for the defaults.
   std::filesystem::path catalog{};
   /// Gets a folder for each job, and the audit log.
   std::filesystem::path jobs = "jobs";

@@ -22,21 +22,39 @@ struct Change {
   ChangeKind kind = ChangeKind::modified;
   /// As git has them: 0100644, 0100755, 0120000 for a link, and 0 for nothing.
   std::uint32_t old_mode = 0, new_mode = 0;
-  /// The host's side has changed too, so applying this would lose the user's edit.
+  /// The user has changed it too, in a way that cannot be merged.
   bool conflict = false;
 
   // These need at least Detail::counts.
   bool binary = false;
   std::uint64_t added_lines = 0, removed_lines = 0;
-  /// This change's part of the patch, from what the host has now. Needs Detail::patch.
+  /// This change's part of the patch, from what the agent started with. Needs Detail::patch.
   std::string patch{};
+
+  /// A renamed file is one added and one deleted change. Each names the other here, and the added one has
+  /// the patch.
+  std::string renamed_from{}, renamed_to{};
 };
+
+/// A file or folder that the agent wrote, and that ignore rules keep out of the changes.
+struct IgnoredPath {
+  /// As in Change. A folder's ends with a slash.
+  std::string path{};
+  std::uint64_t files = 0, bytes = 0;
+  /// Only the agent's own .gitignore files name it.
+  bool by_agent = false;
+};
+
+/// Such as `out/ (3 files, 2 MiB)`, and safe for a terminal.
+std::string to_string(const IgnoredPath& ignored);
 
 struct Diff {
   /// The mounted folder or, with several, the folder that holds them all.
   std::filesystem::path root{};
   /// Sorted by path.
   std::vector<Change> changes{};
+  /// Selection::all makes changes of these.
+  std::vector<IgnoredPath> ignored{};
 
   /// What `git apply` takes in `root`.
   [[nodiscard]] std::string patch() const;
@@ -46,7 +64,7 @@ struct Diff {
 struct Selection {
   /// Files and folders, as in Change::path. Empty is all.
   std::vector<std::string> paths{};
-  /// Also what the host's ignore rules name. Never what is in a `.git`.
+  /// Also what ignore rules name. Never what is in a `.git`.
   bool all = false;
   /// The most that the changed files together may hold.
   std::uint64_t max_size = default_max_size;
@@ -65,6 +83,8 @@ struct ApplyOptions {
   bool force = false;
   /// Checks all, and writes nothing.
   bool dry_run = false;
+  /// Reverses the last apply, also after the sandbox has been stopped.
+  bool undo = false;
 };
 
 /// A branch, tag or detached HEAD of the agent's that is now in the user's repository.
@@ -75,7 +95,21 @@ struct FetchedRef {
   std::string commit{};
 };
 
-/// Files in the state folder, kept for a week. There is none for what the agent did not do.
+struct MergeOptions {
+  /// The user's branch to land on. A new one is made at the current commit. Empty is the current branch.
+  std::string branch{};
+};
+
+struct MergeResult {
+  /// What was fetched on the way.
+  std::vector<FetchedRef> fetched{};
+  /// The user's branches that have moved, with their new commits.
+  std::vector<FetchedRef> merged{};
+  /// The files that were written, with Detail::names.
+  Diff applied{};
+};
+
+/// Files in the state folder, until you remove them. There is none for what the agent did not do.
 struct SavedWork {
   /// For `git apply` in `root`.
   std::filesystem::path patch{}, root{};

@@ -12,7 +12,7 @@
 
 #include <sandboxctl/spec.h>
 
-// Runs tasks in Harbor's format. See Manager::evaluate, and docs/evaluations.md.
+// Runs tasks in Harbor's format. See Manager::evaluate, and docs/reference/evaluations.md.
 namespace sandboxctl {
 
 using Rewards = std::map<std::string, double>;
@@ -46,6 +46,16 @@ struct TrialResult {
   std::vector<StepResult> steps{};
 };
 
+/// It is false for a trial that failed through the infrastructure, which a resume runs again.
+bool counts_in_mean(const TrialResult& trial);
+
+/// What Manager::check_tasks says of one task.
+struct TaskCheck {
+  std::string name{};
+  /// Why it is refused, and what to do. Both are empty if it can run.
+  std::string error{}, hint{};
+};
+
 enum class Execution { local, bridge };
 
 struct JobResult {
@@ -54,7 +64,7 @@ struct JobResult {
   Execution execution = Execution::local;
   /// By task, then by attempt.
   std::vector<TrialResult> trials{};
-  /// Over the trials whose rewards are valid.
+  /// Over the trials for which counts_in_mean() holds. One with no valid reward counts as 0.
   Rewards mean{};
 };
 
@@ -81,7 +91,7 @@ struct Quotas {
 struct EvalTerms {
   VerifierMode verifier = VerifierMode::task;
   /// The most that a trial can reach. A task's network mode narrows it, and always leaves `inference.local`.
-  /// With none, `public` is the engine's open network.
+  /// With none, a task's `public` mode gets `network`.
   std::optional<Policy> policy{};
   /// All that `${NAME}` in a task can read, beside the policy's placeholders.
   Environment variables{};
@@ -91,6 +101,9 @@ struct EvalTerms {
   PullPolicy pull = PullPolicy::missing;
   /// As in Spec.
   std::string runtime{};
+  /// `public` or `open`, and what `public` lets through, as in Spec.
+  std::string network = "public";
+  std::vector<std::string> allow_hosts{};
 };
 
 using TrialHandler = std::function<void(const TrialResult&)>;

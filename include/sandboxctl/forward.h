@@ -25,7 +25,7 @@ class Forward {
 
  private:
   friend class Sandbox;
-  Forward(std::shared_ptr<client::Client> client, Port port, EventHandler tell);
+  Forward(std::shared_ptr<client::Client> client, Port port, EventHandler on_event);
 
   class Listener;
   std::unique_ptr<Listener> listener_;

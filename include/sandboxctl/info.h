@@ -13,7 +13,7 @@ namespace sandboxctl {
 struct SandboxSummary {
   std::string name{};
   std::string image{};
-  /// The engine's word: `running`, `created`, `paused`, `exited`...
+  /// `saved` for one that has ended with work. Otherwise the engine's word: `running`, `paused`, `exited`...
   std::string state{};
   std::string container_id{};
   std::string network{};
@@ -26,6 +26,11 @@ struct SandboxSummary {
   std::string runtime{};
   /// Under a policy `running`, or `stopped` until the next call starts it again. Otherwise empty.
   std::string gateway{};
+  /// The host's side of its `cow` and `copy` mounts.
+  std::vector<std::filesystem::path> folders{};
+  /// What a `saved` one holds, such as "3 unapplied changes". It is empty if that could not be counted.
+  std::string saved_work{};
+  std::uint64_t saved_bytes = 0;
 };
 
 struct SandboxInfo : SandboxSummary {
@@ -54,6 +59,8 @@ struct Leftover {
   std::string container{};
   /// In the state folder. Empty if only a container is left.
   std::filesystem::path files{};
+  /// The name of the saved sandbox that this was. Only GcOptions::saved removes one.
+  std::string saved{};
 };
 
 /// An image that sandboxctl made for itself, and can make again.

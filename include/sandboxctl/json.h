@@ -25,12 +25,14 @@ std::string to_json(const std::vector<PoolInfo>& pools);
 std::string to_json(Port port);
 std::string to_json(const Diff& diff);
 std::string to_json(const std::vector<FetchedRef>& refs);
+std::string to_json(const MergeResult& result);
 std::string to_json(const std::vector<Tool>& tools);
 std::string to_json(const std::vector<Leftover>& leftovers, const std::vector<CachedImage>& images);
 std::string to_json(const std::vector<Finding>& findings);
 std::string to_json(const AuditEntry& entry);
 std::string to_json(const Decision& decision);
 std::string to_json(const JobResult& job);
+std::string to_json(const std::vector<TaskCheck>& checks);
 std::string to_json(const std::vector<CatalogTask>& tasks);
 /// The effective configuration. Of variables it has only the names.
 std::string to_json(const EvalOptions& options);

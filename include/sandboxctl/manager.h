@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -41,6 +42,12 @@ struct PruneOptions {
 
 struct GcOptions {
   bool dry_run = false;
+  /// Also drops the work of `saved` sandboxes. The next two narrow that, and need it.
+  bool saved = false;
+  /// Only work that was saved at least this long ago.
+  std::optional<std::chrono::milliseconds> older_than{};
+  /// Only sandboxes whose `cow` and `copy` mounts all lie in this folder.
+  std::filesystem::path folder{};
 };
 
 /// Starts and finds the sandboxes of one engine, which it first contacts when it has to.
@@ -67,18 +74,21 @@ class Manager {
   std::string prepare(const Spec& spec = {}, const std::stop_token& stop = {}) const;
   /// Removes the prepared and built images that no container uses, and gives them.
   std::vector<CachedImage> prune_images(const PruneOptions& options = {}) const;
-  /// Removes what dead owners left, and gives it. It touches only what was made with this state folder.
+  /// Removes what dead owners left, and gives it. It touches only what was made with this state folder, and
+  /// drops work only if `options` say so.
   std::vector<Leftover> gc(const GcOptions& options = {}) const;
   /// Tries what sandboxes need of this machine and engine, for real. It ends at the first failure.
   [[nodiscard]] std::vector<Finding> doctor(const DoctorOptions& options = {}) const;
 
-  /// These also cover sandboxes that no longer run.
+  /// These also cover sandboxes that no longer run, and `saved` ones.
   [[nodiscard]] std::vector<SandboxSummary> list() const;
   [[nodiscard]] SandboxInfo inspect(const std::string& name) const;
   [[nodiscard]] std::string logs(const std::string& name) const;
   [[nodiscard]] Diff diff(const std::string& name, const DiffOptions& options = {}) const;
   Diff apply(const std::string& name, const ApplyOptions& options = {}) const;
   std::vector<FetchedRef> fetch(const std::string& name) const;
+  MergeResult merge(const std::string& name, const MergeOptions& options = {}) const;
+  Diff export_work(const std::string& name, const std::filesystem::path& folder) const;
   void stop(const std::string& name, const StopOptions& options = {}) const;
 
   /// The log of the latest sandbox of that name that ran under a policy. It outlasts the sandbox.
@@ -92,15 +102,17 @@ class Manager {
   /// Runs a job to its end. What goes wrong in a trial is in its result. If this is interrupted, the same
   /// call resumes the job.
   JobResult evaluate(const EvalOptions& options) const;
+  /// Reads the tasks as evaluate() would, and starts nothing. It needs no candidate.
+  [[nodiscard]] std::vector<TaskCheck> check_tasks(const EvalOptions& options) const;
   /// Returns once it listens.
   [[nodiscard]] Bridge bridge(const BridgeOptions& options) const;
 
-  struct Host;
+  struct Context;
 
  private:
-  explicit Manager(std::shared_ptr<const Host> host) : host_(std::move(host)) {}
+  explicit Manager(std::shared_ptr<const Context> context) : context_(std::move(context)) {}
 
-  std::shared_ptr<const Host> host_;
+  std::shared_ptr<const Context> context_;
 };
 
 }  // namespace sandboxctl

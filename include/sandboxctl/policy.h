@@ -5,7 +5,7 @@
 
 namespace sandboxctl {
 
-/// What a sandbox may reach, and with which credentials. docs/policy.md has the format.
+/// What a sandbox may reach, and with which credentials. docs/reference/policy.md has the format.
 struct Policy {
   /// YAML, or JSON. Empty allows nothing.
   std::string text{};

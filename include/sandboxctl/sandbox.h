@@ -95,7 +95,13 @@ class Sandbox {
   Diff apply(const ApplyOptions& options = {});
   /// Brings the agent's new commits into the user's repository, under refs/sandboxctl/NAME/.
   std::vector<FetchedRef> fetch();
-  /// Saves what stopping would drop.
+  /// Lands the agent's commits on the user's branch, with its uncommitted changes on top. If either has a
+  /// conflict, throws `conflict` and leaves the branch and the files as they were.
+  MergeResult merge(const MergeOptions& options = {});
+  /// Writes the changed files, ignored ones too, their patch and a bundle of new commits into a new folder,
+  /// and gives the changes. It needs nothing of the mounted folder.
+  Diff export_work(const std::filesystem::path& folder);
+  /// Writes the work as a patch and bundles into the state folder.
   SavedWork save_work();
 
   /// Makes an image of the files, with all mounts but `ro` ones, and gives its id. It runs as the original
@@ -117,8 +123,8 @@ class Sandbox {
   void detach();
   /// Removes the container, its volumes and its files on the host. A second call does nothing.
   void stop(const StopOptions& options = {});
-  /// Removes a sandbox that Manager::start made, unless it was detached. Work that this drops, and a
-  /// failure, are warning events.
+  /// Ends a sandbox that Manager::start made, unless it was detached. Its unapplied work stays as a `saved`
+  /// sandbox: see Spec::discard_work. That, and a failure, are warning events.
   void close();
 
  private:

@@ -65,8 +65,9 @@ struct Spec {
   Labels labels{};
   /// Lines that each new or replaced shell runs first.
   std::vector<std::string> init{};
-  /// `open`, `none`, or the name of one of the engine's networks.
-  std::string network = "open";
+  /// `public`, `open`, `none`, or the name of one of the engine's networks. `public` reaches the internet,
+  /// but no private address, no other container and not the host.
+  std::string network = "public";
   /// With any of these three, the sandbox has no network but its gateway.
   std::optional<Policy> policy{};
   /// Each is `PROFILE` or `PROFILE:REPO,...`, and adds to the policy.
@@ -85,7 +86,7 @@ struct Spec {
   std::vector<std::string> packages{};
   std::vector<Tool> tools{};
 
-  // Each of the next three gives up promises: see docs/security.md.
+  // Each of the next three gives up promises: see docs/design/security.md.
   /// Installs sudo if it is missing, and lets the agent use it with no password.
   bool sudo = false;
   /// The agent is uid 0.
@@ -96,7 +97,7 @@ struct Spec {
   std::string runtime{};
 
   std::optional<double> cpus{};
-  /// Bytes, with no swap on top.
+  /// Bytes, with no swap on top. Empty is three quarters of the engine's memory, or on Kubernetes no limit.
   std::optional<std::uint64_t> memory{};
   /// The most processes and threads at once.
   std::uint32_t pids = 4096;
@@ -121,12 +122,23 @@ struct Spec {
   /// Those that a sandbox.yaml named outside its own folder. With any, a start under a policy is refused.
   std::vector<std::filesystem::path> stray_paths{};
 
-  // Only Kubernetes heeds these three.
+  // Other engines than Kubernetes refuse these three.
   /// The names of Secrets with which a node may pull the image.
   std::vector<std::string> pull_secrets{};
   Labels node_selector{};
   /// Each is `KEY[=VALUE][:EFFECT]`.
   std::vector<std::string> tolerations{};
+
+  /// Unapplied work goes with the sandbox, however that ends. Otherwise it stays as a `saved` sandbox.
+  bool discard_work = false;
+  /// Commands get the image's variables, HOME and `env`, as from `docker exec`, and none of ours.
+  bool plain_env = false;
+  /// What `public` lets through all the same. Each is a name, an address or a range, with an optional
+  /// `:PORT`.
+  std::vector<std::string> allow_hosts{};
+  /// Patterns, as in .gitignore, for the secrets in `cow` and `copy` mounts that the agent may read after
+  /// all.
+  std::vector<std::string> show_secrets{};
 };
 
 /// Reads `HOST[:GUEST][:MODE]`, or `host=...,guest=...,mode=...` quoted as CSV. Throws UsageError.

@@ -9,7 +9,7 @@ namespace sandboxctl {
 
 inline constexpr std::uint64_t KiB = 1024, MiB = 1024 * KiB, GiB = 1024 * MiB;
 
-/// Reads `90` (seconds), `1.5s`, `500ms`, `2m` or `1h30m`, up to a year. Throws UsageError.
+/// Reads `90` (seconds), `1.5s`, `500ms`, `2m`, `1h30m` or `7d`, up to a year. Throws UsageError.
 std::chrono::milliseconds parse_duration(std::string_view text);
 
 /// Reads `4096` (bytes), `512m`, `512MB` or `1.5GiB`, in any case and always binary. Throws UsageError.

@@ -15,6 +15,9 @@ nb::object value_class(const char* name) { return nb::module_::import_("sandboxc
 // The library copies and drops its callbacks on threads that do not hold the GIL.
 std::shared_ptr<nb::handle> share(nb::handle given, std::string_view what) {
   if (PyCallable_Check(given.ptr()) == 0) refuse(what, "a function", given);
+  // Nothing would await it, so all that it was given would be lost.
+  if (nb::cast<bool>(nb::module_::import_("inspect").attr("iscoroutinefunction")(given)))
+    refuse(what, "a plain function, or else a call through AsyncSandbox or call_async", given);
   const auto drop = [](nb::handle* function) {
     const std::unique_ptr<nb::handle> owned{function};
     if (!nb::is_alive()) return;

@@ -58,6 +58,7 @@ void bind_manager(nb::module_& core) {
            blocking(+[](Manager& manager, const std::string& instance, const Sink& on_ready) {
              manager.serve_gateway(instance, [&] { on_ready({}); });
            }))
+      .def("check_tasks", blocking(&Manager::check_tasks))
       .def("evaluate", blocking(&Manager::evaluate))
       .def("bridge", blocking(&Manager::bridge))
       .def("list", blocking(&Manager::list))
@@ -66,6 +67,8 @@ void bind_manager(nb::module_& core) {
       .def("diff", blocking(&Manager::diff))
       .def("apply", blocking(&Manager::apply))
       .def("fetch", blocking(&Manager::fetch))
+      .def("merge", blocking(&Manager::merge))
+      .def("export_work", blocking(&Manager::export_work))
       .def("stop", blocking(&Manager::stop));
   nb::class_<Pool>{core, "Pool"}
       .def("start", blocking(&Pool::start))
@@ -127,6 +130,8 @@ void bind_sandbox(nb::module_& core) {
       .def("diff", blocking(&Sandbox::diff))
       .def("apply", blocking(&Sandbox::apply))
       .def("fetch", blocking(&Sandbox::fetch))
+      .def("merge", blocking(&Sandbox::merge))
+      .def("export_work", blocking(&Sandbox::export_work))
       .def("save_work", blocking(&Sandbox::save_work))
       .def("snapshot", blocking(&Sandbox::snapshot))
       .def("fork", blocking(&Sandbox::fork))

@@ -25,34 +25,39 @@ struct Record;
     }                                                       \
   }
 
-RECORD(ApplyOptions, select, force, dry_run);
+RECORD(ApplyOptions, select, force, dry_run, undo);
 RECORD(AuditEntry, time, event, subject, rule, reason);
 RECORD(AuditOptions, denied_only, follow, stop);
 RECORD(BridgeLink, url, token_file);
 RECORD(BridgeOptions, catalog, jobs, folder, callers, port);
 RECORD(CachedImage, reference, base);
 RECORD(CatalogTask, name, digest, folder);
-RECORD(Change, path, kind, old_mode, new_mode, conflict, binary, added_lines, removed_lines, patch);
+RECORD(Change, path, kind, old_mode, new_mode, conflict, binary, added_lines, removed_lines, patch,
+       renamed_from, renamed_to);
 RECORD(CommandOptions, timeout, session, user, cwd, env, input, input_fd, on_output, max_output, terminal,
        sensitive, stop);
 RECORD(CopyOptions, follow_link, max_size, on_progress, stop);
 RECORD(Decision, allowed, rule, reason);
-RECORD(Diff, root, changes);
+RECORD(Diff, root, changes, ignored);
 RECORD(DiffOptions, select, detail);
 RECORD(Distribution, id, version, like);
 RECORD(DoctorOptions, image, policy, providers, stop);
 RECORD(EvalOptions, execution, tasks, only, exclude, candidate, oracle, attempts, retries, concurrency,
        timeout_multiplier, jobs, job_name, terms, bridge, on_trial, stop);
-RECORD(EvalTerms, verifier, policy, variables, quotas, images, pull, runtime);
+RECORD(EvalTerms, verifier, policy, variables, quotas, images, pull, runtime, network, allow_hosts);
 RECORD(FetchedRef, repository, ref, commit);
 RECORD(FileInfo, name, type, size, mode, uid, gid, modified, target);
 RECORD(FileOptions, user, mode, recursive, max_size, trust_links);
 RECORD(Finding, check, verdict, detail, remedy);
 RECORD(ForkOptions, durable, stop);
-RECORD(GcOptions, dry_run);
+RECORD(Gap, offset, size);
+RECORD(GcOptions, dry_run, saved, older_than, folder);
+RECORD(IgnoredPath, path, files, bytes, by_agent);
 RECORD(JobResult, folder, execution, trials, mean);
-RECORD(Leftover, container, files);
+RECORD(Leftover, container, files, saved);
 RECORD(ManagerOptions, engine, state_dir, on_event, engine_timeout, program);
+RECORD(MergeOptions, branch);
+RECORD(MergeResult, fetched, merged, applied);
 RECORD(Mount, host, guest, mode);
 RECORD(Policy, text, file);
 RECORD(PoolInfo, id, image, size, ready, detached, problem);
@@ -64,18 +69,19 @@ RECORD(ProcessOutput, data, offset, finished);
 RECORD(PruneOptions, base, dry_run);
 RECORD(Quotas, cpus, memory, pids, disk, time, output);
 RECORD(Result, outcome, exit_code, stdout_bytes, stderr_bytes, truncated, shell_restarted, out_of_memory,
-       duration_ms);
+       duration_ms, stdout_gap, stderr_gap, state_lost, background_output);
 RECORD(SandboxSummary, name, image, state, container_id, network, created, labels, privileges, runtime,
-       gateway);
+       gateway, folders, saved_work, saved_bytes);
 RECORD(SavedWork, patch, root, bundles);
 RECORD(Selection, paths, all, max_size);
 RECORD(Skill, name, description, path);
 RECORD(Spec, image, build, name, mounts, workdir, env, labels, init, network, policy, providers, bridge,
        publish, route, pull, platform, run_entrypoint, packages, tools, sudo, root, cap_add, runtime, cpus,
        memory, pids, shm_size, ttl, idle_timeout, durable, start_timeout, source_files, stray_paths,
-       pull_secrets, node_selector, tolerations);
+       pull_secrets, node_selector, tolerations, discard_work, plain_env, allow_hosts, show_secrets);
 RECORD(StepResult, name, rewards, error_type, error, verifier);
 RECORD(StopOptions, force);
+RECORD(TaskCheck, name, error, hint);
 RECORD(TerminalSize, rows, columns);
 RECORD(Tool, name, description, usage, needs, packages, install, verify, env_variables, files, setup,
        uninstall, uninstall_packages, source_files);
@@ -91,8 +97,9 @@ template <>
 struct Record<SandboxInfo> {
   static constexpr auto type_name = "SandboxInfo";
   static constexpr std::string_view names =
-      "name, image, state, container_id, network, created, labels, privileges, runtime, gateway, mounts, "
-      "ports, route, endpoint, token, warnings, distribution, tools, image_user, landlock_abi";
+      "name, image, state, container_id, network, created, labels, privileges, runtime, gateway, folders, "
+      "saved_work, saved_bytes, mounts, ports, route, endpoint, token, warnings, distribution, tools, "
+      "image_user, landlock_abi";
   static auto members(SandboxInfo& info) {
     return std::tuple_cat(
         Record<SandboxSummary>::members(static_cast<SandboxSummary&>(info)),

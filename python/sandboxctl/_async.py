@@ -5,7 +5,8 @@ import builtins
 import contextlib
 import contextvars
 import functools
-from collections.abc import Callable, Coroutine, Sequence
+import inspect
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack
 
@@ -21,16 +22,53 @@ R = TypeVar("R")
 Blocking = TypeVar("Blocking")
 
 
+class _Callbacks:
+    """Lets a blocking call's thread wait for callbacks that must run on the event loop."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._task: asyncio.Task[object] | None = None
+        self._is_cancelled = False
+
+    def adapt(self, given: Any) -> Any:
+        if not callable(given) or isinstance(given, type):
+            return given
+
+        def call(*args: object) -> object:
+            result = given(*args)
+            if inspect.isawaitable(result):
+                return asyncio.run_coroutine_threadsafe(self._finish(result), self._loop).result()
+            return result
+
+        return call
+
+    async def _finish(self, result: Awaitable[object]) -> object:
+        self._task = asyncio.ensure_future(result)
+        if self._is_cancelled:
+            self._task.cancel()
+        return await self._task
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        if self._task:
+            self._task.cancel()
+
+
 async def call_async(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     """Awaits any blocking call of this package, such as a `Manager`'s.
 
-    If the task is cancelled, the call is stopped, and `CancelledError` comes once it has ended.
+    If the task is cancelled, the call is stopped, and `CancelledError` comes once it has ended. A callback may be
+    a coroutine function, which then runs on the event loop.
     """
     scope = CancelScope()
+    callbacks = _Callbacks()
+    adapted = functools.partial(
+        function, *map(callbacks.adapt, args), **{name: callbacks.adapt(value) for name, value in kwargs.items()}
+    )
 
     def work() -> R:
         with scope:
-            return function(*args, **kwargs)
+            return adapted()
 
     thread = ThreadPoolExecutor(1, "sandboxctl")
     done = asyncio.get_running_loop().run_in_executor(thread, contextvars.copy_context().run, work)
@@ -39,6 +77,7 @@ async def call_async(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwa
         await asyncio.wait([done])
     except asyncio.CancelledError:
         scope.cancel()
+        callbacks.cancel()
         while not done.done():
             with contextlib.suppress(asyncio.CancelledError):
                 await asyncio.wait([done])
@@ -90,7 +129,7 @@ class AsyncProcess(_Wrapper[Process]):
 class AsyncSandbox(_Wrapper[Sandbox]):
     """A `Sandbox` whose methods are awaited. It starts in `async with`, or at `start`.
 
-    Cancelling a task stops its command. Callbacks run on another thread than the event loop's.
+    Cancelling a task stops its command. An `async` callback runs on the event loop, and any other on another thread.
     """
 
     def __init__(self, *, manager: Manager | None = None, **spec: Unpack[Spec]) -> None:
@@ -159,6 +198,8 @@ class AsyncSandbox(_Wrapper[Sandbox]):
     diff = _awaitable(Sandbox.diff)
     apply = _awaitable(Sandbox.apply)
     fetch = _awaitable(Sandbox.fetch)
+    merge = _awaitable(Sandbox.merge)
+    export_work = _awaitable(Sandbox.export_work)
     save_work = _awaitable(Sandbox.save_work)
     snapshot = _awaitable(Sandbox.snapshot)
     install_tool = _awaitable(Sandbox.install_tool)

@@ -38,12 +38,15 @@ class EvalOptions(TypedDict, total=False):
     """The images that a task may name. Empty approves all."""
     pull: Literal["missing", "always", "never"]
     runtime: str
+    network: Literal["public", "open"]
+    """What a task's `public` mode gets. The default, `public`, reaches no private address."""
+    allow_hosts: Sequence[str]
 
 
 def nested(tasks: HostPath | None, options: EvalOptions) -> dict[str, object]:
     """As the C++ API has them."""
     rest: dict[str, object] = dict(options)
-    keys = ("verifier", "policy", "variables", "quotas", "images", "pull", "runtime")
+    keys = ("verifier", "policy", "variables", "quotas", "images", "pull", "runtime", "network", "allow_hosts")
     terms = {key: rest.pop(key) for key in keys if key in rest}
     return {**rest, "tasks": tasks, "terms": terms}
 

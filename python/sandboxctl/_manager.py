@@ -21,10 +21,12 @@ from ._values import (
     HostPath,
     JobResult,
     Leftover,
+    MergeResult,
     Policy,
     PoolInfo,
     SandboxInfo,
     SandboxSummary,
+    TaskCheck,
 )
 
 EventLevel: TypeAlias = Literal["debug", "detail", "bars", "progress", "warning"]
@@ -88,9 +90,23 @@ class Manager:
         """Removes the prepared and built images that no container uses, or only those made from `base`."""
         return self._native.prune_images({"base": base, "dry_run": dry_run})
 
-    def gc(self, *, dry_run: bool = False) -> builtins.list[Leftover]:
-        """Removes what dead owners left, and gives it."""
-        return self._native.gc({"dry_run": dry_run})
+    def gc(
+        self,
+        *,
+        dry_run: bool = False,
+        saved: bool = False,
+        older_than: Duration | None = None,
+        folder: HostPath | None = None,
+    ) -> builtins.list[Leftover]:
+        """Removes what dead owners left, and gives it.
+
+        Args:
+            dry_run: Removes nothing.
+            saved: Also drops the work of `saved` sandboxes. The next two narrow that, and need it.
+            older_than: Only work that was saved at least this long ago.
+            folder: Only sandboxes whose `cow` and `copy` mounts all lie in this folder.
+        """
+        return self._native.gc({"dry_run": dry_run, "saved": saved, "older_than": older_than, "folder": folder})
 
     def doctor(
         self, *, image: str = "", policy: Policy | HostPath | None = None, providers: Sequence[str] = ()
@@ -116,8 +132,12 @@ class Manager:
         """Runs a Harbor task, or a folder of them. If this is interrupted, the same call resumes the job."""
         return self._native.evaluate(nested(tasks, options))
 
+    def check_tasks(self, tasks: HostPath, **options: Unpack[EvalOptions]) -> builtins.list[TaskCheck]:
+        """Reads the tasks as `evaluate` would, and starts nothing."""
+        return self._native.check_tasks(nested(tasks, options))
+
     def list(self) -> builtins.list[SandboxSummary]:
-        """Gives the sandboxes. This call and those below also cover one that no longer runs."""
+        """Gives the sandboxes. This call and those below also cover one that no longer runs, or is `saved`."""
         return self._native.list()
 
     def inspect(self, name: str) -> SandboxInfo:
@@ -132,13 +152,23 @@ class Manager:
         """As `Sandbox.diff`."""
         return self._native.diff(name, {"select": select, "detail": detail})
 
-    def apply(self, name: str, *, force: bool = False, dry_run: bool = False, **select: Unpack[Selection]) -> Diff:
+    def apply(
+        self, name: str, *, force: bool = False, dry_run: bool = False, undo: bool = False, **select: Unpack[Selection]
+    ) -> Diff:
         """As `Sandbox.apply`."""
-        return self._native.apply(name, {"select": select, "force": force, "dry_run": dry_run})
+        return self._native.apply(name, {"select": select, "force": force, "dry_run": dry_run, "undo": undo})
 
     def fetch(self, name: str) -> builtins.list[FetchedRef]:
         """As `Sandbox.fetch`."""
         return self._native.fetch(name)
+
+    def merge(self, name: str, *, branch: str = "") -> MergeResult:
+        """As `Sandbox.merge`."""
+        return self._native.merge(name, {"branch": branch})
+
+    def export_work(self, name: str, folder: HostPath) -> Diff:
+        """As `Sandbox.export_work`."""
+        return self._native.export_work(name, folder)
 
     def stop(self, name: str, *, force: bool = False) -> None:
         """As `Sandbox.stop`."""

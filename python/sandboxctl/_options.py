@@ -56,7 +56,7 @@ class ProcessOptions(TypedDict, total=False):
 
 
 class FileOptions(TypedDict, total=False):
-    """Keywords of the file calls. A relative path counts from the sandbox's working folder."""
+    """Keywords of the file calls. A relative path counts from the sandbox's working folder, and `~` is the home."""
 
     user: str
     """Whose rights the call has. For any user but the agent, a link that the agent could have made is refused."""
@@ -81,6 +81,6 @@ class Selection(TypedDict, total=False):
     paths: Sequence[str]
     """Files and folders, as in `Change.path`. The default is all."""
     all: bool
-    """Also what the host's ignore rules name."""
+    """Also what ignore rules name."""
     max_size: Size
     """The most that the changed files together may hold: 16 GiB by default."""

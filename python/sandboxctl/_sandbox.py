@@ -16,6 +16,7 @@ from ._values import (
     FetchedRef,
     FileInfo,
     HostPath,
+    MergeResult,
     Port,
     ProcessInfo,
     Result,
@@ -31,6 +32,10 @@ class Readable(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
 
+class Writable(Protocol):
+    def write(self, data: bytes, /) -> object: ...
+
+
 class HasProcessId(Protocol):
     id: int
 
@@ -38,8 +43,9 @@ class HasProcessId(Protocol):
 class Sandbox:
     """Starts a sandbox, and returns once it takes commands. See `Spec` for the keywords.
 
-    It is removed at the end of a `with` block, when this object is dropped, or when this process dies,
-    unless it is detached. Any number of threads may call it at once.
+    It ends with a `with` block, when this object is dropped, or when this process dies, unless it is detached.
+    Unapplied work then stays as a `saved` sandbox, which `Manager` reaches by name. Any number of threads may call it
+    at once.
     """
 
     name: str
@@ -136,9 +142,9 @@ class Sandbox:
         """Gives a file's content. One that is larger than `max_size` is refused."""
         return self._native.read_bytes(path, {**options, "max_size": max_size})
 
-    def read_into(self, path: str, write: Callable[[bytes], object], **options: Unpack[FileOptions]) -> None:
-        """Passes a file of any size to `write`, piece by piece."""
-        self._native.read_into(path, write, options)
+    def read_into(self, path: str, write: Callable[[bytes], object] | Writable, **options: Unpack[FileOptions]) -> None:
+        """Passes a file of any size to `write`, piece by piece. That may also be an open binary file."""
+        self._native.read_into(path, getattr(write, "write", write), options)
 
     def write_file(
         self, path: str, content: str | bytes | Readable, *, mode: int | None = None, **options: Unpack[FileOptions]
@@ -180,16 +186,35 @@ class Sandbox:
         """Gives what the agent changed in the `cow` and `copy` mounts, and has not been applied."""
         return self._native.diff({"select": select, "detail": detail})
 
-    def apply(self, *, force: bool = False, dry_run: bool = False, **select: Unpack[Selection]) -> Diff:
-        """Writes just what `diff` gives to the host. Unless forced, a conflict raises and nothing is written."""
-        return self._native.apply({"select": select, "force": force, "dry_run": dry_run})
+    def apply(
+        self, *, force: bool = False, dry_run: bool = False, undo: bool = False, **select: Unpack[Selection]
+    ) -> Diff:
+        """Writes just what `diff` gives to the host. Unless forced, a conflict raises and nothing is written.
+
+        With `undo` it reverses the last apply. `Manager.apply` can do that after the sandbox has gone.
+        """
+        return self._native.apply({"select": select, "force": force, "dry_run": dry_run, "undo": undo})
 
     def fetch(self) -> builtins.list[FetchedRef]:
         """Brings the agent's new commits into the user's repository, under `refs/sandboxctl/NAME/`."""
         return self._native.fetch()
 
+    def merge(self, *, branch: str = "") -> MergeResult:
+        """Lands the agent's commits on the user's current branch, or on `branch`, with its uncommitted changes on top.
+
+        A conflict raises, and leaves the branch and the files as they were.
+        """
+        return self._native.merge({"branch": branch})
+
+    def export_work(self, folder: HostPath) -> Diff:
+        """Writes the changed files, their patch and a bundle of new commits into a new folder, and gives the changes.
+
+        It needs nothing of the mounted folder.
+        """
+        return self._native.export_work(folder)
+
     def save_work(self) -> SavedWork:
-        """Saves what stopping would drop."""
+        """Writes the work as a patch and bundles into the state folder."""
         return self._native.save_work()
 
     def snapshot(self, reference: str) -> str:
@@ -221,5 +246,5 @@ class Sandbox:
         self._native.stop({"force": force})
 
     def close(self) -> None:
-        """Removes the sandbox, unless it is detached or only attached. Work that this drops is a logged warning."""
+        """Ends the sandbox, unless it is detached or only attached. Unapplied work is saved, with a logged warning."""
         self._native.close()

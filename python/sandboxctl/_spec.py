@@ -26,7 +26,11 @@ class Spec(TypedDict, total=False):
     init: Sequence[str]
     """Lines that each new or replaced shell runs first."""
     network: str
-    """`open`, which is the default, `none`, or one of the engine's networks."""
+    """`public`, `open`, `none`, or one of the engine's networks. The default, `public`, reaches no private address."""
+    show_secrets: Sequence[str]
+    """Patterns, as in .gitignore, for the secret files of a mount that the agent may read after all."""
+    allow_hosts: Sequence[str]
+    """What `public` lets through all the same: names, addresses or ranges, each with an optional `:PORT`."""
     policy: Policy | HostPath | None
     """With this or `providers`, the sandbox has no network but its gateway. Text is a file's path."""
     providers: Sequence[str]
@@ -60,10 +64,14 @@ class Spec(TypedDict, total=False):
     stray_paths: Sequence[HostPath]
     """Those that `file` named outside its own folder. With any, a start under a policy is refused."""
     pull_secrets: Sequence[str]
-    """Only Kubernetes heeds this and the next two."""
+    """Other engines than Kubernetes refuse this and the next two."""
     node_selector: Mapping[str, str]
     tolerations: Sequence[str]
     """Each is `KEY[=VALUE][:EFFECT]`."""
+    discard_work: bool
+    """Unapplied work goes with the sandbox, however that ends. Otherwise it stays as a `saved` sandbox."""
+    plain_env: bool
+    """Commands get the image's variables, HOME and `env`, as from `docker exec`, and none of ours."""
 
 
 def load_spec(**spec: Unpack[Spec]) -> Spec:

@@ -52,6 +52,21 @@ class TerminalSize:
 
 
 @dataclass(frozen=True)
+class Gap:
+    """The bytes that were dropped from the middle of a stream."""
+
+    offset: int
+    """This many of the bytes that were kept come before them."""
+    size: int
+
+
+def _as_text(kept: bytes, gap: Gap | None) -> str:
+    if gap:
+        kept = kept[: gap.offset] + b"\n[%d bytes left out]\n" % gap.size + kept[gap.offset :]
+    return kept.decode(errors="replace")
+
+
+@dataclass(frozen=True)
 class Result:
     """What became of a command."""
 
@@ -68,6 +83,13 @@ class Result:
     out_of_memory: bool
     """The command failed, and the kernel killed a process for memory while it ran."""
     duration_ms: float
+    stdout_gap: Gap | None = None
+    """Each stream that is truncated has one."""
+    stderr_gap: Gap | None = None
+    state_lost: bool = False
+    """With `shell_restarted`: the latest state could not be kept, so the folder and variables are older ones."""
+    background_output: str = ""
+    """What background jobs of the session's earlier commands have written since its last result."""
 
     @property
     def ok(self) -> bool:
@@ -76,13 +98,13 @@ class Result:
 
     @property
     def stdout(self) -> str:
-        """As UTF-8, with replacement characters for what is not."""
-        return self.stdout_bytes.decode(errors="replace")
+        """As UTF-8, with replacement characters for what is not, and a line that marks a gap."""
+        return _as_text(self.stdout_bytes, self.stdout_gap)
 
     @property
     def stderr(self) -> str:
-        """As UTF-8, with replacement characters for what is not."""
-        return self.stderr_bytes.decode(errors="replace")
+        """As UTF-8, with replacement characters for what is not, and a line that marks a gap."""
+        return _as_text(self.stderr_bytes, self.stderr_gap)
 
 
 @dataclass(frozen=True)
@@ -139,11 +161,27 @@ class Change:
     """As git has it, and 0 for nothing."""
     new_mode: int
     conflict: bool
-    """The host's side has changed too, so applying this would lose the user's edit."""
+    """The user has changed it too, in a way that cannot be merged."""
     binary: bool
     added_lines: int
     removed_lines: int
     patch: bytes
+    """Its part of the patch, from what the agent started with."""
+    renamed_from: str = ""
+    """A renamed file is one added and one deleted change. Each names the other, and the added one has the patch."""
+    renamed_to: str = ""
+
+
+@dataclass(frozen=True)
+class IgnoredPath:
+    """A file or folder that the agent wrote, and that ignore rules keep out of the changes."""
+
+    path: str
+    """As in `Change`. A folder's ends with a slash."""
+    files: int
+    bytes: int
+    by_agent: bool
+    """Only the agent's own .gitignore files name it."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +191,8 @@ class Diff:
     root: Path | None
     """The mounted folder or, with several, the folder that holds them all."""
     changes: list[Change]
+    ignored: list[IgnoredPath] = field(default_factory=list)
+    """`all=True` makes changes of these."""
 
     @property
     def patch(self) -> bytes:
@@ -176,8 +216,20 @@ class FetchedRef:
 
 
 @dataclass(frozen=True)
+class MergeResult:
+    """What `Sandbox.merge` has done."""
+
+    fetched: list[FetchedRef]
+    """What was fetched on the way."""
+    merged: list[FetchedRef]
+    """The user's branches that have moved, with their new commits."""
+    applied: Diff
+    """The files that were written, without their patches."""
+
+
+@dataclass(frozen=True)
 class SavedWork:
-    """Files in the state folder, kept for a week. There is none for what the agent did not do."""
+    """Files in the state folder, until you remove them. There is none for what the agent did not do."""
 
     patch: Path | None
     """For `git apply` in `root`."""
@@ -245,7 +297,7 @@ class SandboxSummary:
     name: str
     image: str
     state: str
-    """The engine's word: `running`, `created`, `paused`, `exited`..."""
+    """`saved` for one that has ended with work. Otherwise the engine's word: `running`, `paused`, `exited`..."""
     container_id: str
     network: str
     created: int
@@ -256,6 +308,11 @@ class SandboxSummary:
     runtime: str
     gateway: Literal["running", "stopped", ""]
     """Empty unless it is under a policy. The next call starts a stopped one again."""
+    folders: list[Path] = field(default_factory=list, kw_only=True)
+    """The host's side of its `cow` and `copy` mounts."""
+    saved_work: str = field(default="", kw_only=True)
+    """What a `saved` one holds, such as "3 unapplied changes". It is empty if that could not be counted."""
+    saved_bytes: int = field(default=0, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -319,6 +376,8 @@ class Leftover:
 
     container: str
     files: Path | None
+    saved: str = ""
+    """The name of the saved sandbox that this was. Only `gc(saved=True)` removes one."""
 
 
 @dataclass(frozen=True)
@@ -388,6 +447,16 @@ class Quotas:
 
 
 @dataclass(frozen=True)
+class TaskCheck:
+    """What `Manager.check_tasks` says of one task."""
+
+    name: str
+    error: str
+    """Why it is refused. It is empty if the task can run."""
+    hint: str
+
+
+@dataclass(frozen=True)
 class StepResult:
     """One step of a trial. Its members are as in `TrialResult`."""
 
@@ -427,4 +496,4 @@ class JobResult:
     execution: Literal["local", "bridge"]
     trials: list[TrialResult]
     mean: dict[str, float]
-    """Over the trials whose rewards are valid."""
+    """A trial with no valid reward counts as 0, unless it failed through the infrastructure."""

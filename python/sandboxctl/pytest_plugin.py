@@ -63,7 +63,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _spec_of(request: pytest.FixtureRequest) -> Spec:
-    spec = Spec()
+    spec = Spec(discard_work=True)
     if file := request.config.getini("sandbox_file"):
         spec["file"] = file
     if image := request.config.getini("sandbox_image"):
@@ -96,11 +96,18 @@ def _rooted(spec: Spec, root: Path) -> Spec:
 
 @pytest.fixture
 def sandbox(request: pytest.FixtureRequest) -> Iterator[Sandbox]:
-    """A sandbox of this test's own, as its `sandbox` markers describe it."""
-    box = _RecordingSandbox(**_rooted(_spec_of(request), request.config.rootpath))
+    """A sandbox of this test's own, as its `sandbox` markers describe it.
+
+    Its work is discarded, unless a marker says `discard_work=False`.
+    """
+    spec = _rooted(_spec_of(request), request.config.rootpath)
+    box = _RecordingSandbox(**spec)
     request.node.stash[_SANDBOX] = box
     yield box
-    box.stop(force=True)
+    if spec["discard_work"]:
+        box.stop(force=True)
+    else:
+        box.close()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Runs clang-format, ruff, shellcheck, actionlint and clang-tidy over all the code, tests included.
+# It also checks the direction of the layers.
 set -euo pipefail
 # shellcheck source=scripts/checks/common.sh
 . "$(dirname "$0")/common.sh"
@@ -17,6 +18,9 @@ ruff check --quiet
 ruff format --quiet --diff
 files '*.sh' '*.bash' .ci/run | xargs -0 shellcheck --external-sources
 actionlint
+
+say "the layers"
+scripts/checks/layers.py
 
 say "clang-tidy"
 cmake --preset lint -DPython_EXECUTABLE="$tools/python/bin/python" >/dev/null

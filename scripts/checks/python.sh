@@ -26,6 +26,7 @@ done
 # These run inside a sandbox, whose Python is the host's own.
 use_conda clients gh glab git-lfs 'nodejs>=24.5'
 uv pip install --quiet --python /usr/bin/python3 --target "$tools/python-clients" --requirement tests/python/clients.txt
+unpack_package gh
 use_compose
 
 say "mypy and MkDocs"

@@ -14,6 +14,7 @@ class Channel : public Call, private JobListener {
   Channel(Services& services, Exchange& exchange)
       : runner_(services.runner),
         limits_(services.limits),
+        actions_(services.actions),
         exchange_(exchange),
         heartbeat_(services.loop, [this] { beat(); }) {
     exchange_.upgrade(wire::channel_protocol);
@@ -40,6 +41,7 @@ class Channel : public Call, private JobListener {
       const auto kind = frame.type == FrameType::shell ? wire::CommandKind::shell : wire::CommandKind::exec;
       const auto request = decode_command(frame.payload, kind, wire::Delivery::streamed);
       job_ = runner_.start(request, *this);
+      ++actions_;
       runs_after_limit_ = request.after_limit;
       busy_ = limits_.busy();
       heartbeat_.start(wire::heartbeat_interval);
@@ -54,6 +56,7 @@ class Channel : public Call, private JobListener {
         if (job_->held_input() + frame.payload.size() > wire::input_window) {
           fail(ErrorCode::protocol_error, "stdin was sent beyond the window");
         }
+        ++actions_;
         job_->write_input(frame.payload);
         break;
       case FrameType::input_end:
@@ -96,10 +99,10 @@ class Channel : public Call, private JobListener {
 
   void on_input_taken(std::size_t bytes) override { send(FrameType::input_taken, std::to_string(bytes)); }
 
-  void on_end(const Result& fate) override {
+  void on_end(const Result& exit_status) override {
     try {
       if (!runs_after_limit_) limits_.require_time_left();
-      finish(FrameType::result, wire::encode_fate(fate));
+      finish(FrameType::result, wire::encode_exit_status(exit_status));
     } catch (const Error& error) {
       on_failure(error);
     }
@@ -115,6 +118,7 @@ class Channel : public Call, private JobListener {
 
   Runner& runner_;
   TimeLimits& limits_;
+  std::uint64_t& actions_;
   std::shared_ptr<void> busy_;
   bool runs_after_limit_ = false;
   Exchange& exchange_;
@@ -125,7 +129,7 @@ class Channel : public Call, private JobListener {
 
 }  // namespace
 
-std::vector<Route> channel_routes(Services& services) {
+std::vector<Endpoint> channel_routes(Services& services) {
   const auto open = [&services](Request& request, Exchange& exchange) {
     require_upgrade(request, wire::channel_protocol);
     services.limits.require_handed_out();

@@ -17,6 +17,7 @@ class CollectedCommand : public Call, private JobListener {
         out_(services.budget, wire::OutputBuffer::halves(request.max_output)),
         err_(services.budget, wire::OutputBuffer::halves(request.max_output)),
         job_(services.runner.start(request, *this)) {
+    ++services.actions;
     job_->write_input(request.input);
     job_->close_input();
   }
@@ -36,8 +37,8 @@ class CollectedCommand : public Call, private JobListener {
     (stream == Stream::out ? out_ : err_).append(bytes);
   }
 
-  void on_end(const Result& fate) override {
-    encoder_.emplace(fate, out_.buffer(), err_.buffer(), style_);
+  void on_end(const Result& exit_status) override {
+    encoder_.emplace(exit_status, out_.buffer(), err_.buffer(), style_);
     exchange_.begin_stream(json_type);
     on_drained();
   }
@@ -53,7 +54,7 @@ class CollectedCommand : public Call, private JobListener {
 
 }  // namespace
 
-std::vector<Route> command_routes(Services& services) {
+std::vector<Endpoint> command_routes(Services& services) {
   const auto run = [&services](CommandKind kind) {
     return [&services, kind](Request& request, Exchange& exchange) {
       const auto command = decode_command(request.body, kind, wire::Delivery::collected);

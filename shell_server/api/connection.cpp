@@ -16,7 +16,7 @@ namespace sandboxctl::server {
 namespace {
 
 // For a new client to show its token, and for a refused one to read why and leave.
-constexpr std::chrono::seconds patience{10};
+constexpr std::chrono::seconds io_timeout{10};
 
 void check_body_size(std::uint64_t size) {
   if (size <= wire::limits::json_bytes) return;
@@ -31,7 +31,7 @@ std::string chunk_header(std::size_t size) {
 
 }  // namespace
 
-Connection::Connection(EventLoop& loop, UniqueFd socket, const std::vector<Route>& routes, Hooks hooks)
+Connection::Connection(EventLoop& loop, UniqueFd socket, const std::vector<Endpoint>& routes, Hooks hooks)
     : loop_(loop),
       socket_(std::move(socket)),
       routes_(routes),
@@ -40,9 +40,9 @@ Connection::Connection(EventLoop& loop, UniqueFd socket, const std::vector<Route
       hung_up_(loop, Readiness::hung_up, [this] { close(); }),
       outbox_(loop, [this] { move_on(); }),
       next_turn_(loop, [this] { move_on(); }),
-      patience_(loop, [this] { close(); }) {
+      io_timeout_(loop, [this] { close(); }) {
   outbox_.open(socket_.get());
-  patience_.start(patience);
+  io_timeout_.start(io_timeout);
   update_reading();
 }
 
@@ -114,7 +114,7 @@ void Connection::begin_request(const RequestHead& head) {
   ends_after_reply_ = true;
   hooks_.admit(*this, head);
   ends_after_reply_ = !head.keeps_alive;
-  patience_.stop();
+  io_timeout_.stop();
 
   auto target = wire::parse_target(head.target);
   choose_route(target.path);
@@ -188,7 +188,7 @@ void Connection::reply_error(const Error& error) {
 void Connection::begin_stream(std::string_view content_type) {
   reply_ = Reply::streaming;
   send_head(200, "Content-Type: " + std::string{content_type} + "\r\n" +
-                     (request_.head.understands_chunks ? "Transfer-Encoding: chunked\r\n" : ""));
+                     (request_.head.supports_chunked ? "Transfer-Encoding: chunked\r\n" : ""));
 }
 
 void Connection::upgrade(std::string_view protocol) {
@@ -198,7 +198,7 @@ void Connection::upgrade(std::string_view protocol) {
 }
 
 void Connection::send(std::string_view first, std::string_view second) {
-  if (reply_ == Reply::upgraded || !request_.head.understands_chunks) {
+  if (reply_ == Reply::upgraded || !request_.head.supports_chunked) {
     outbox_.write(first, second);
   } else if (const auto size = first.size() + second.size(); size > 0) {
     outbox_.write(chunk_header(size), first);
@@ -212,7 +212,7 @@ UniqueFd Connection::take_socket() {
 }
 
 void Connection::end_stream() {
-  if (request_.head.understands_chunks) outbox_.write("0\r\n\r\n");
+  if (request_.head.supports_chunked) outbox_.write("0\r\n\r\n");
   complete_reply();
 }
 
@@ -234,7 +234,7 @@ void Connection::move_on() {
   if (ends_after_reply_) {
     // Closing with input unread would reset the connection, and could take the reply with it.
     ::shutdown(socket_.get(), SHUT_WR);
-    patience_.start(patience);
+    io_timeout_.start(io_timeout);
     return;
   }
   parser_ = {};

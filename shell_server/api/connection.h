@@ -9,7 +9,7 @@
 
 namespace sandboxctl::server {
 
-/// One client's HTTP/1.1 connection.
+/// Serves one client's HTTP/1.1 connection.
 class Connection final : public Exchange {
  public:
   struct Hooks {
@@ -18,7 +18,7 @@ class Connection final : public Exchange {
     std::function<void(Connection&)> on_closed;
   };
 
-  Connection(EventLoop& loop, UniqueFd socket, const std::vector<Route>& routes, Hooks hooks);
+  Connection(EventLoop& loop, UniqueFd socket, const std::vector<Endpoint>& routes, Hooks hooks);
 
   void close();
 
@@ -49,19 +49,19 @@ class Connection final : public Exchange {
 
   EventLoop& loop_;
   UniqueFd socket_;
-  const std::vector<Route>& routes_;
+  const std::vector<Endpoint>& routes_;
   Hooks hooks_;
   Watch readable_, hung_up_;
   Outbox outbox_;
-  Timer next_turn_, patience_;
+  Timer next_turn_, io_timeout_;
   bool is_closed_ = false;
 
-  /// Received, but not yet taken by the parser.
+  /// These bytes have been received, but the parser has not taken them yet.
   std::string unparsed_;
   RequestParser parser_;
   Request request_;
-  const Route* route_ = nullptr;
-  /// The methods that the request's path has, if the request's is not one of them.
+  const Endpoint* route_ = nullptr;
+  /// If the request's method is not allowed for its path, this lists the methods that are.
   std::string other_methods_;
   bool body_is_paused_ = false;
   Reply reply_ = Reply::pending;

@@ -16,16 +16,16 @@ namespace sandboxctl::server {
 struct Request {
   RequestHead head{};
   wire::Query query{};
-  /// The part of the path that the route's `*` stands for.
+  /// This is the part of the path that the route's `*` matched.
   std::string argument{};
-  /// Empty if the route streams it.
+  /// The body is empty if the route streams it.
   std::string body{};
 };
 
 inline constexpr std::string_view json_type = "application/json";
 
-/// The connection, as a handler sees it. A reply is one reply() or reply_error(), or else begin_stream(),
-/// any number of send(), and end_stream().
+/// This is a handler's view of the connection. A reply is one reply() or reply_error(), or else
+/// begin_stream(), any number of send(), and end_stream().
 class Exchange {
  public:
   Exchange() = default;
@@ -39,21 +39,22 @@ class Exchange {
   virtual void reply_error(const Error& error) = 0;
 
   virtual void begin_stream(std::string_view content_type) = 0;
-  /// Leaves HTTP. From here on the call's on_body() and send() carry raw bytes.
+  /// Switches from HTTP to `protocol`. From here on, the call's on_body() and send() carry raw bytes.
   virtual void upgrade(std::string_view protocol) = 0;
   virtual void send(std::string_view first, std::string_view second = {}) = 0;
-  /// After an upgrade: as Outbox::write_from.
+  /// Sends `size` bytes from a pipe, under the rules of Outbox::write_from. Use it only after an upgrade.
   virtual void send_from(int pipe, std::size_t size) = 0;
-  /// After an upgrade: ends the call, and gives its connection.
+  /// Ends the call, and gives its socket. Use it only after an upgrade.
   virtual UniqueFd take_socket() = 0;
   virtual void end_stream() = 0;
 
-  /// The client is behind. Send no more than is unavoidable until the call's on_drained().
+  /// Tells whether the client is behind. If so, send as little as possible until the call's on_drained().
   [[nodiscard]] virtual bool is_congested() const = 0;
   virtual void pause_body(bool paused) = 0;
 };
 
-/// A request that takes time. It is destroyed when its reply is complete, or the client has gone.
+/// A call handles a request that takes time. It is destroyed when its reply is complete, or the client has
+/// gone.
 class Call {
  public:
   Call() = default;
@@ -66,13 +67,13 @@ class Call {
   virtual void on_drained() {}
 };
 
-struct Route {
+struct Endpoint {
   std::string_view method;
   /// A `*` stands for one part of the path.
   std::string_view pattern;
   /// Gives null if it has replied already. May throw an Error instead of replying.
   std::function<std::unique_ptr<Call>(Request&, Exchange&)> handle;
-  /// The names that the query may hold.
+  /// The query may hold only these parameters.
   std::vector<std::string> parameters{};
   /// Hands the body to the call as it comes, with no limit on its size.
   bool streams_body = false;

@@ -21,7 +21,7 @@ std::unique_ptr<Call> start_file_call(Runner& runner, Action action, const Reque
   const auto& context = runner.context();
   const auto account = context.account(query_text(request, "user"));
 
-  FileTask task{.action = action, .path = context.absolute(path), .recursive = recursive};
+  FileTask task{.action = action, .path = context.absolute(path, account), .recursive = recursive};
   if (mode) task.mode = static_cast<mode_t>(*mode);
   if (!query_flag(request, "trust_links") && context.must_beware_of_agent(account))
     task.suspect = context.agent();
@@ -30,10 +30,11 @@ std::unique_ptr<Call> start_file_call(Runner& runner, Action action, const Reque
 
 }  // namespace
 
-std::vector<Route> file_routes(Services& services) {
-  const auto perform = [&runner = services.runner](Action action) {
-    return [&runner, action](Request& request, Exchange& exchange) {
-      return start_file_call(runner, action, request, exchange);
+std::vector<Endpoint> file_routes(Services& services) {
+  const auto perform = [&services](Action action) {
+    return [&services, action](Request& request, Exchange& exchange) {
+      if (action == Action::write || action == Action::remove) ++services.actions;
+      return start_file_call(services.runner, action, request, exchange);
     };
   };
   return {{"GET", "/v1/files", perform(Action::read), {"path", "user", "trust_links"}},

@@ -4,23 +4,23 @@
 namespace sandboxctl::server {
 namespace {
 
-class NewsCall final : public Call, private ProxyPort::Line {
+class EventStreamCall final : public Call, private ProxyPort::EventStream {
  public:
-  NewsCall(ProxyPort& port, Exchange& exchange) : port_(port), exchange_(exchange) {}
-  NewsCall(const NewsCall&) = delete;
-  NewsCall& operator=(const NewsCall&) = delete;
-  ~NewsCall() override { port_.detach(*this); }
+  EventStreamCall(ProxyPort& port, Exchange& exchange) : port_(port), exchange_(exchange) {}
+  EventStreamCall(const EventStreamCall&) = delete;
+  EventStreamCall& operator=(const EventStreamCall&) = delete;
+  ~EventStreamCall() override { port_.detach(*this); }
 
   // The empty line tells the gateway that clients are now announced to it.
   void on_body(std::string_view bytes) override {
     if (bytes.empty()) return;
-    say("\n");
+    send_event("\n");
     port_.attach(*this);
   }
   void on_drained() override { port_.catch_up(); }
 
  private:
-  void say(std::string_view news) override { exchange_.send(news); }
+  void send_event(std::string_view event) override { exchange_.send(event); }
   [[nodiscard]] bool is_congested() const override { return exchange_.is_congested(); }
 
   ProxyPort& port_;
@@ -52,14 +52,14 @@ auto upgrade_to(ProxyPort& port) {
 
 }  // namespace
 
-std::vector<Route> gateway_routes(Services& services) {
-  const auto guard = [&services](Request& request, Exchange& exchange) {
+std::vector<Endpoint> gateway_routes(Services& services) {
+  const auto apply_policy = [&services](Request& request, Exchange& exchange) {
     services.limits.require_handed_out();
-    exchange.reply(wire::encode(services.runner.guard(wire::decode_guard(request.body))));
+    exchange.reply(wire::encode(services.runner.apply_policy(wire::decode_guest_policy(request.body))));
     return nullptr;
   };
-  return {{"PUT", "/v1/guard", guard},
-          {"GET", "/v1/gateway/news", upgrade_to<NewsCall>(services.proxy_port)},
+  return {{"PUT", "/v1/guard", apply_policy},
+          {"GET", "/v1/gateway/news", upgrade_to<EventStreamCall>(services.proxy_port)},
           {"GET", "/v1/gateway/client", upgrade_to<JoinCall>(services.proxy_port)}};
 }
 

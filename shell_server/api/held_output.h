@@ -8,13 +8,13 @@
 
 namespace sandboxctl::server {
 
-/// The room for all the output that the server holds at once.
+/// Limits the total output that the server holds at once.
 struct OutputBudget {
   std::size_t left = 40 * MiB;
 };
 
-/// Output that the server holds for a client. When the budget runs out it stops growing, and drops more
-/// from its middle.
+/// Holds output for a client. When the budget runs out, the buffer stops growing and drops more from its
+/// middle.
 class HeldOutput {
  public:
   HeldOutput(OutputBudget& budget, wire::OutputBuffer empty) : budget_(budget), buffer_(std::move(empty)) {}

@@ -23,19 +23,19 @@ auto find_in(std::list<std::shared_ptr<Connection>>& list, const Connection& con
 
 }  // namespace
 
-Listener::Socket::Socket(Listener& owner, UniqueFd listening, Door door)
+Listener::Socket::Socket(Listener& owner, UniqueFd listening, Auth auth)
     : fd(std::move(listening)),
-      readable(owner.loop_, Readiness::readable, [this, &owner, door] { owner.accept(fd.get(), door); }) {
+      readable(owner.loop_, Readiness::readable, [this, &owner, auth] { owner.accept(fd.get(), auth); }) {
   readable.start(fd.get());
 }
 
-Listener::Listener(EventLoop& loop, std::vector<Route> routes, std::string token_sha256)
+Listener::Listener(EventLoop& loop, std::vector<Endpoint> routes, std::string token_sha256)
     : loop_(loop), routes_(std::move(routes)), token_sha256_(std::move(token_sha256)) {}
 
-void Listener::listen(UniqueFd socket, Door door) { sockets_.emplace_back(*this, std::move(socket), door); }
+void Listener::listen(UniqueFd socket, Auth auth) { sockets_.emplace_back(*this, std::move(socket), auth); }
 
 // One for each turn of the loop, so that a flood cannot push out a client before its request is read.
-void Listener::accept(int socket, Door door) {
+void Listener::accept(int socket, Auth auth) {
   UniqueFd client{::accept4(socket, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)};
   if (!client) return;
   // Room for a whole frame, which then need not be copied and held.
@@ -45,13 +45,13 @@ void Listener::accept(int socket, Door door) {
   anonymous_.push_back(std::make_shared<Connection>(
       loop_, std::move(client), routes_,
       Connection::Hooks{
-          .admit = [this, door](auto& connection, auto& head) { admit(connection, head, door); },
+          .admit = [this, auth](auto& connection, auto& head) { admit(connection, head, auth); },
           .on_closed = [this](auto& connection) { forget(connection); }}));
 }
 
-void Listener::admit(Connection& connection, const RequestHead& head, Door door) {
+void Listener::admit(Connection& connection, const RequestHead& head, Auth auth) {
   // The time that this comparison takes tells of the hash, which is no help in finding the token.
-  if (door == Door::guarded && sha256_hex(bearer_token(head.authorization)) != token_sha256_) {
+  if (auth == Auth::token && sha256_hex(bearer_token(head.authorization)) != token_sha256_) {
     fail(ErrorCode::unauthorized, "the token is missing or wrong",
          "send 'Authorization: Bearer TOKEN', with the token from: sandboxctl inspect NAME --json");
   }

@@ -9,36 +9,36 @@
 
 namespace sandboxctl::server {
 
-enum class Door {
-  guarded,  ///< Each request must carry the token.
-  inner,    ///< Only root in the sandbox can reach it.
+enum class Auth {
+  token,  ///< Each request must carry the token.
+  none,   ///< No token is needed, since only root in the sandbox can reach the socket.
 };
 
 /// Accepts connections, and decides who is served.
 class Listener {
  public:
-  Listener(EventLoop& loop, std::vector<Route> routes, std::string token_sha256);
+  Listener(EventLoop& loop, std::vector<Endpoint> routes, std::string token_sha256);
 
-  void listen(UniqueFd socket, Door door);
+  void listen(UniqueFd socket, Auth auth);
 
  private:
   struct Socket {
-    Socket(Listener& owner, UniqueFd listening, Door door);
+    Socket(Listener& owner, UniqueFd listening, Auth auth);
 
     UniqueFd fd;
     Watch readable;
   };
 
-  void accept(int socket, Door door);
-  void admit(Connection& connection, const RequestHead& head, Door door);
+  void accept(int socket, Auth auth);
+  void admit(Connection& connection, const RequestHead& head, Auth auth);
   void forget(Connection& connection);
 
   EventLoop& loop_;
-  std::vector<Route> routes_;
+  std::vector<Endpoint> routes_;
   std::string token_sha256_;
   std::list<Socket> sockets_;
-  /// Those that have not shown the token are counted apart, oldest first, so that they can never take
-  /// the places of those that have.
+  /// Connections that have not shown the token are kept apart, oldest first, so that they can never displace
+  /// authenticated connections.
   std::list<std::shared_ptr<Connection>> anonymous_, admitted_;
 };
 

@@ -6,7 +6,7 @@
 
 namespace sandboxctl::server {
 
-std::vector<Route> owner_routes(Services& services) {
+std::vector<Endpoint> owner_routes(Services& services) {
   const auto hold = [&owner = services.owner](Request& request, Exchange& exchange) {
     require_upgrade(request, wire::lease_protocol);
     exchange.upgrade(wire::lease_protocol);
@@ -19,7 +19,7 @@ std::vector<Route> owner_routes(Services& services) {
   };
   const auto claim = [&services](Request& request, Exchange& exchange) {
     const auto lifetime = wire::decode_lifetime(request.body);
-    services.limits.hand_out(lifetime);
+    services.limits.start_clocks(lifetime);
     services.owner.follow(lifetime);
     note_claim(lifetime);
     exchange.reply(wire::encode(health_of(services)));
@@ -27,7 +27,7 @@ std::vector<Route> owner_routes(Services& services) {
   };
   const auto succeed = [&services](Request& request, Exchange&) -> std::nullptr_t {
     if (!services.is_builder) fail(ErrorCode::conflict, "this server is no builder", "start another sandbox");
-    make_way_for(wire::decode_config(request.body));
+    restart_with(wire::decode_config(request.body));
   };
   return {{"POST", "/v1/claim", claim},
           {"POST", "/v1/successor", succeed},

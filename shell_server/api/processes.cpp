@@ -50,8 +50,8 @@ class BackgroundProcess : private JobListener {
 
   void on_input_taken(std::size_t /*bytes*/) override { notify(); }
 
-  void on_end(const Result& fate) override {
-    info.result = fate;
+  void on_end(const Result& exit_status) override {
+    info.result = exit_status;
     notify();
   }
 
@@ -104,6 +104,7 @@ class Processes {
     make_room();
     const auto process = std::make_shared<BackgroundProcess>(services_, ++last_id_, command);
     table_[last_id_] = process;
+    ++services_.actions;
     exchange.reply(wire::encode(process->info));
     return nullptr;
   }
@@ -146,6 +147,7 @@ class Processes {
     if (job->held_input() > 0) {
       fail(ErrorCode::resource_exhausted, "the process has not read its earlier input", "try again later");
     }
+    ++services_.actions;
     job->write_input(request.body);
     if (closes) job->close_input();
 
@@ -217,7 +219,7 @@ class Processes {
 
 }  // namespace
 
-std::vector<Route> process_routes(Services& services) {
+std::vector<Endpoint> process_routes(Services& services) {
   const auto to = [all = std::make_shared<Processes>(services)](auto method) {
     return std::bind_front(method, all);
   };

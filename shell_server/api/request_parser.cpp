@@ -29,7 +29,7 @@ class RequestParser::Impl : public http::basic_parser<true> {
                        Status& /*status*/) override {
     head.method = std::string{method};
     head.target = std::string{target};
-    head.understands_chunks = version >= 11;
+    head.supports_chunked = version >= 11;
   }
 
   void on_field_impl(http::field field, Text /*name*/, Text value, Status& /*status*/) override {
@@ -77,7 +77,7 @@ void RequestParser::feed(std::string_view& input, std::string& body) {
     fail(ErrorCode::invalid_argument, "the request is not valid HTTP: " + status.message(), "use HTTP/1.1");
   }
   if (had_head || head() == nullptr) return;
-  impl_->head.keeps_alive = impl_->keep_alive() && impl_->head.understands_chunks;
+  impl_->head.keeps_alive = impl_->keep_alive() && impl_->head.supports_chunked;
   if (const auto length = impl_->content_length()) impl_->head.content_length = *length;
 }
 

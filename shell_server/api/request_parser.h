@@ -14,11 +14,11 @@ struct RequestHead {
   std::optional<std::uint64_t> content_length{};
   bool expects_continue = false;
   bool keeps_alive = false;
-  /// False for HTTP/1.0.
-  bool understands_chunks = true;
+  /// This is false for HTTP/1.0.
+  bool supports_chunked = true;
 };
 
-/// Parses one HTTP request as it arrives. The only user of Beast, which is slow to compile.
+/// Parses one HTTP request as it arrives. No other file uses Beast, which is slow to compile.
 class RequestParser {
  public:
   RequestParser();
@@ -30,7 +30,7 @@ class RequestParser {
   /// `body`. Takes nothing if it needs more. Throws UsageError.
   void feed(std::string_view& input, std::string& body);
 
-  /// Null until the head is complete.
+  /// Gives null until the head is complete.
   [[nodiscard]] const RequestHead* head() const;
   [[nodiscard]] bool is_done() const;
 

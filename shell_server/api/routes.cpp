@@ -23,7 +23,7 @@ class HoldingCall final : public Call {
   std::unique_ptr<Call> call_;
 };
 
-Route counted_as_use(Route route, TimeLimits& limits) {
+Endpoint counted_as_use(Endpoint route, TimeLimits& limits) {
   route.handle = [&limits, handle = std::move(route.handle)](Request& request, Exchange& exchange) {
     limits.require_handed_out();
     return holding(limits.busy(), handle(request, exchange));
@@ -36,22 +36,25 @@ Route counted_as_use(Route route, TimeLimits& limits) {
 wire::Health health_of(Services& services) {
   auto health = services.runner.health();
   health.needs_lease = services.owner.needs_lease();
+  health.has_expired = services.limits.has_expired();
+  health.actions = services.actions;
   return health;
 }
 
-std::vector<Route> all_routes(Services& services) {
-  const auto tell_health = [&services](Request&, Exchange& exchange) {
+std::vector<Endpoint> all_routes(Services& services) {
+  const auto reply_health = [&services](Request&, Exchange& exchange) {
     const auto health = health_of(services);
     if (health.ready) services.limits.begin();
     exchange.reply(wire::encode(health));
     return nullptr;
   };
-  std::vector<Route> routes{{"GET", "/v1/health", tell_health}};
+  std::vector<Endpoint> routes{{"GET", "/v1/health", reply_health}};
   // These are no use of the sandbox, and some stay open while nothing happens.
   for (const auto group : {channel_routes, owner_routes, gateway_routes}) {
     std::ranges::move(group(services), std::back_inserter(routes));
   }
-  for (const auto group : {command_routes, process_routes, file_routes, tree_routes, session_routes}) {
+  for (const auto group :
+       {command_routes, process_routes, file_routes, tree_routes, session_routes, freeze_routes}) {
     for (auto& route : group(services)) routes.push_back(counted_as_use(std::move(route), services.limits));
   }
   return routes;
@@ -82,12 +85,12 @@ std::string query_path(const Request& request) {
 }
 
 std::optional<std::uint64_t> query_number(const Request& request, const std::string& name,
-                                          std::uint64_t most) {
+                                          std::uint64_t maximum) {
   if (!request.query.contains(name)) return std::nullopt;
   const auto number = parse_integer<std::uint64_t>(request.query.at(name));
-  if (!number || *number > most) {
+  if (!number || *number > maximum) {
     fail(ErrorCode::invalid_argument,
-         in_quotes(name) + " must be a whole number from 0 to " + std::to_string(most),
+         in_quotes(name) + " must be a whole number from 0 to " + std::to_string(maximum),
          "correct it, or leave it out");
   }
   return number;

@@ -9,7 +9,7 @@
 #include "lifetime/owner_watch.h"
 #include "run/runner.h"
 
-// The HTTP API, as docs/openapi.yaml describes it.
+// These routes make up the HTTP API, which docs/openapi.yaml describes.
 namespace sandboxctl::server {
 
 struct Services {
@@ -20,31 +20,34 @@ struct Services {
   ProxyPort& proxy_port;
   bool is_builder = false;
   OutputBudget budget{};
+  /// Counts the callers' requests that can change the sandbox, for wire::Health::actions.
+  std::uint64_t actions = 0;
 };
 
 /// `services` must outlive the routes.
-std::vector<Route> all_routes(Services& services);
+std::vector<Endpoint> all_routes(Services& services);
 
-std::vector<Route> command_routes(Services& services);
-std::vector<Route> channel_routes(Services& services);
-std::vector<Route> process_routes(Services& services);
-std::vector<Route> file_routes(Services& services);
-std::vector<Route> tree_routes(Services& services);
-std::vector<Route> session_routes(Services& services);
-std::vector<Route> owner_routes(Services& services);
-std::vector<Route> gateway_routes(Services& services);
+std::vector<Endpoint> command_routes(Services& services);
+std::vector<Endpoint> channel_routes(Services& services);
+std::vector<Endpoint> process_routes(Services& services);
+std::vector<Endpoint> file_routes(Services& services);
+std::vector<Endpoint> tree_routes(Services& services);
+std::vector<Endpoint> session_routes(Services& services);
+std::vector<Endpoint> freeze_routes(Services& services);
+std::vector<Endpoint> owner_routes(Services& services);
+std::vector<Endpoint> gateway_routes(Services& services);
 
 wire::Health health_of(Services& services);
 
-/// Gives a call that acts as `call` does, and keeps `held` until it ends. Null stays null.
+/// Wraps `call` so that `held` stays alive until the call ends. Gives null if `call` is null.
 std::unique_ptr<Call> holding(std::shared_ptr<void> held, std::unique_ptr<Call> call);
 void require_upgrade(const Request& request, const std::string& protocol);
 
-// Readers of the query. Each throws UsageError for a bad value.
+// These four read a query parameter, and throw UsageError for a bad value.
 std::string query_text(const Request& request, const std::string& name);
 std::string query_path(const Request& request);
 std::optional<std::uint64_t> query_number(const Request& request, const std::string& name,
-                                          std::uint64_t most);
+                                          std::uint64_t maximum);
 bool query_flag(const Request& request, const std::string& name);
 
 }  // namespace sandboxctl::server

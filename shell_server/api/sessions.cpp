@@ -42,7 +42,7 @@ void write_settings(Runner& runner, const Request& request, Exchange& exchange) 
 
 }  // namespace
 
-std::vector<Route> session_routes(Services& services) {
+std::vector<Endpoint> session_routes(Services& services) {
   const auto at_once = [&runner = services.runner](auto* handle) {
     return [&runner, handle](Request& request, Exchange& exchange) {
       handle(runner, request, exchange);

@@ -14,7 +14,7 @@ namespace {
 std::unique_ptr<Call> start_packing(Runner& runner, const Request& request, Exchange& exchange) {
   const auto& context = runner.context();
   const PackTask task{
-      .path = context.absolute(query_path(request)),
+      .path = context.absolute(query_path(request), context.agent()),
       .contents = query_flag(request, "listing") ? tree::Contents::omitted : tree::Contents::included,
       .follow_link = query_flag(request, "follow_link"),
       .as_layer = query_flag(request, "layer"),
@@ -27,7 +27,7 @@ std::unique_ptr<Call> start_packing(Runner& runner, const Request& request, Exch
 
 std::unique_ptr<Call> start_unpacking(Runner& runner, const Request& request, Exchange& exchange) {
   const auto& context = runner.context();
-  const UnpackTask task{.path = context.absolute(query_path(request)),
+  const UnpackTask task{.path = context.absolute(query_path(request), context.agent()),
                         .inner_name = query_text(request, "name"),
                         .mirror = query_flag(request, "mirror"),
                         .keep_owners = query_flag(request, "keep_owners")};
@@ -52,9 +52,12 @@ std::unique_ptr<Call> start_measuring(Runner& runner, const Request& request, Ex
 
 }  // namespace
 
-std::vector<Route> tree_routes(Services& services) {
+std::vector<Endpoint> tree_routes(Services& services) {
   const auto read = std::bind_front(start_packing, std::ref(services.runner));
-  const auto write = std::bind_front(start_unpacking, std::ref(services.runner));
+  const auto write = [&services](const Request& request, Exchange& exchange) {
+    ++services.actions;
+    return start_unpacking(services.runner, request, exchange);
+  };
   const std::vector<std::string> read_parameters{"path", "listing", "follow_link", "layer", "one_mount"};
   return {{"GET", "/v1/tree", read, read_parameters},
           {"POST", "/v1/tree", read, read_parameters, true},

@@ -31,7 +31,7 @@ class WorkerCall : public Call, private JobListener {
 
   void on_output(Stream stream, std::string_view bytes) override {
     if (stream == Stream::err) {
-      complaint_.append(bytes);
+      error_text_.append(bytes);
       return;
     }
     begin_reply();
@@ -41,9 +41,9 @@ class WorkerCall : public Call, private JobListener {
 
   void on_input_taken(std::size_t /*bytes*/) override { exchange_.pause_body(job_->held_input() > 0); }
 
-  void on_end(const Result& fate) override {
-    if (!fate.ok()) {
-      on_failure(explain(fate));
+  void on_end(const Result& exit_status) override {
+    if (!exit_status.ok()) {
+      on_failure(explain(exit_status));
     } else if (reply_type_.empty()) {
       exchange_.reply();
     } else {
@@ -54,13 +54,13 @@ class WorkerCall : public Call, private JobListener {
 
   void on_failure(const Error& error) override { exchange_.reply_error(error); }
 
-  [[nodiscard]] Error explain(const Result& fate) const {
+  [[nodiscard]] Error explain(const Result& exit_status) const {
     try {
-      return wire::decode_error(complaint_.slice(0));
+      return wire::decode_error(error_text_.slice(0));
     } catch (const Error&) {
       return {ErrorCode::io_error,
-              "the file call ended with status " + std::to_string(fate.exit_code) +
-                  (fate.out_of_memory ? ", out of memory" : "") + "\n" + complaint_.slice(0),
+              "the file call ended with status " + std::to_string(exit_status.exit_code) +
+                  (exit_status.out_of_memory ? ", out of memory" : "") + "\n" + error_text_.slice(0),
               "try again"};
     }
   }
@@ -68,7 +68,7 @@ class WorkerCall : public Call, private JobListener {
   Exchange& exchange_;
   std::string_view reply_type_;
   bool has_begun_ = false;
-  wire::OutputBuffer complaint_{256 * KiB, 0};
+  wire::OutputBuffer error_text_{256 * KiB, 0};
   JobHandle job_;
 };
 

@@ -10,8 +10,8 @@ namespace sandboxctl::server {
 
 inline constexpr std::string_view bytes_type = "application/octet-stream";
 
-/// Starts a worker (see run/worker.h) whose streams are joined to the request and the reply. An empty
-/// `reply_type` is for one that prints nothing.
+/// Starts a worker (see run/worker.h) whose streams are joined to the request and the reply. `reply_type` is
+/// empty for a worker that prints nothing.
 std::unique_ptr<Call> call_worker(Runner& runner, const Account& account, std::function<int()> main,
                                   std::string_view reply_type, Exchange& exchange);
 

@@ -8,7 +8,7 @@
 namespace sandboxctl::server {
 namespace {
 
-constexpr std::size_t most_unsaid = 4 * MiB;
+constexpr std::size_t max_unsent = 4 * MiB;
 
 // Closing with input unread would reset the connection, and could take the reply with it.
 void turn_away(const UniqueFd& client) {
@@ -26,13 +26,13 @@ void ProxyPort::open() {
   update_accepting();
 }
 
-void ProxyPort::attach(Line& line) {
+void ProxyPort::attach(EventStream& line) {
   if (line_ != nullptr) detach(*line_);
   line_ = &line;
   catch_up();
 }
 
-void ProxyPort::detach(const Line& line) {
+void ProxyPort::detach(const EventStream& line) {
   if (line_ != &line) return;
   line_ = nullptr;
   for (const auto& client : std::exchange(waiting_, {})) turn_away(client);
@@ -42,13 +42,13 @@ void ProxyPort::detach(const Line& line) {
 void ProxyPort::catch_up() {
   if (line_ == nullptr || line_->is_congested()) return;
   if (const auto lost = std::exchange(lost_commands_, 0))
-    unsaid_ += encode(wire::News{"[" + std::to_string(lost) + " more, while no gateway listened]"});
-  if (!unsaid_.empty()) line_->say(std::exchange(unsaid_, {}));
+    unsent_ += encode(wire::EgressEvent{"[" + std::to_string(lost) + " more, while no gateway listened]"});
+  if (!unsent_.empty()) line_->send_event(std::exchange(unsent_, {}));
 }
 
 void ProxyPort::note_command(std::string command) {
-  if (unsaid_.size() < most_unsaid) {
-    unsaid_ += encode(wire::News{std::move(command)});
+  if (unsent_.size() < max_unsent) {
+    unsent_ += encode(wire::EgressEvent{std::move(command)});
   } else {
     ++lost_commands_;
   }
@@ -57,7 +57,7 @@ void ProxyPort::note_command(std::string command) {
 
 // Past the limit, clients wait in the kernel's queue.
 void ProxyPort::update_accepting() {
-  const bool has_room = waiting_.size() + junctions_.size() < wire::most_proxy_connections;
+  const bool has_room = waiting_.size() + splices_.size() < wire::max_proxy_connections;
   acceptable_.start(has_room ? listener_.get() : -1);
 }
 
@@ -69,7 +69,7 @@ void ProxyPort::accept() {
     return;
   }
   waiting_.push_back(std::move(client));
-  line_->say(encode(wire::News{}));
+  line_->send_event(encode(wire::EgressEvent{}));
   update_accepting();
 }
 
@@ -77,14 +77,14 @@ void ProxyPort::join(UniqueFd gateway) {
   if (waiting_.empty()) return;
   auto client = std::move(waiting_.front());
   waiting_.pop_front();
-  const auto place = junctions_.emplace(junctions_.end());
+  const auto place = splices_.emplace(splices_.end());
   const auto forget = [this, place] {
     loop_.retire(std::move(*place));
-    junctions_.erase(place);
+    splices_.erase(place);
     update_accepting();
   };
   Rollback undo{forget};
-  *place = std::make_shared<Junction>(loop_, std::move(client), std::move(gateway), forget);
+  *place = std::make_shared<SocketSplice>(loop_, std::move(client), std::move(gateway), forget);
   undo.cancel();
 }
 

@@ -5,38 +5,38 @@
 #include <memory>
 #include <optional>
 
-#include "egress/junction.h"
-#include "wire/guard.h"
+#include "egress/socket_splice.h"
+#include "wire/guest_policy.h"
 
 namespace sandboxctl::server {
 
-/// The sandbox's end of the gateway. The host always dials in: each client of the port is announced, and
-/// then joined to a connection that the gateway makes for it.
+/// This is the sandbox's end of the gateway. The host always dials in, so each client of the port is
+/// announced, and then joined to a connection that the gateway makes for it.
 class ProxyPort {
  public:
-  /// The connection on which the gateway listens.
-  class Line {
+  /// A line is the connection on which the gateway receives egress events.
+  class EventStream {
    public:
-    Line() = default;
-    Line(const Line&) = delete;
-    Line& operator=(const Line&) = delete;
-    virtual ~Line() = default;
+    EventStream() = default;
+    EventStream(const EventStream&) = delete;
+    EventStream& operator=(const EventStream&) = delete;
+    virtual ~EventStream() = default;
 
-    virtual void say(std::string_view news) = 0;
+    virtual void send_event(std::string_view event) = 0;
     [[nodiscard]] virtual bool is_congested() const = 0;
   };
 
   explicit ProxyPort(EventLoop& loop);
 
-  /// Takes the port. It is kept from then on, so that the agent cannot.
+  /// Binds the port, and keeps it from then on so that the agent cannot take it.
   void open();
-  /// The latest line is the one that counts.
-  void attach(Line& line);
-  void detach(const Line& line);
-  /// Says what was held back while there was no line, or it was congested.
+  /// Replaces any line that was attached before.
+  void attach(EventStream& line);
+  void detach(const EventStream& line);
+  /// Sends the events that were queued while there was no line, or the line was congested.
   void catch_up();
 
-  /// For the audit log.
+  /// Reports a command to the gateway, for the audit log.
   void note_command(std::string command);
   /// Gives `gateway` the client that has waited longest.
   void join(UniqueFd gateway);
@@ -48,11 +48,11 @@ class ProxyPort {
   EventLoop& loop_;
   UniqueFd listener_;
   Watch acceptable_;
-  Line* line_ = nullptr;
-  std::string unsaid_;
+  EventStream* line_ = nullptr;
+  std::string unsent_;
   std::size_t lost_commands_ = 0;
   std::deque<UniqueFd> waiting_;
-  std::list<std::shared_ptr<Junction>> junctions_;
+  std::list<std::shared_ptr<SocketSplice>> splices_;
 };
 
 }  // namespace sandboxctl::server

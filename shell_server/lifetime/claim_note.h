@@ -2,10 +2,11 @@
 
 #include <string>
 
-#include "base/draft.h"
+#include "base/atomic_file.h"
 #include "wire/config.h"
 
-// A container that is restarted has its first configuration again, and must not go back to its pool.
+// This file records the lifetime that a pooled sandbox got when it was acquired. A restarted container has
+// its first configuration again, and must not go back to its pool.
 namespace sandboxctl::server {
 
 inline std::string claim_note_path() { return std::string{wire::settings_folder} + "/claim.json"; }

@@ -3,12 +3,13 @@
 #include <optional>
 #include <string>
 
-#include "base/draft.h"
+#include "base/atomic_file.h"
 #include "wire/config.h"
 
 namespace sandboxctl::server {
 
-/// A fact that outlasts a restart of the container. A fork or a snapshot has the file too, but another token.
+/// Stores a value that survives a restart of the container. A fork or a snapshot has the file too, but
+/// ignores it because its token differs.
 class InstanceNote {
  public:
   InstanceNote(const wire::Config& config, const std::string& name)

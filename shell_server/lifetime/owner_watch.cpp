@@ -12,7 +12,7 @@
 namespace sandboxctl::server {
 namespace {
 
-std::string owner_pipe_path() { return std::string{wire::door_folder} + "/" + wire::owner_pipe_name; }
+std::string owner_pipe_path() { return std::string{wire::control_dir_path} + "/" + wire::owner_pipe_name; }
 
 }  // namespace
 
@@ -26,12 +26,14 @@ OwnerWatch::OwnerWatch(EventLoop& loop, const wire::Config& config)
 
 void OwnerWatch::follow(const wire::Lifetime& lifetime) {
   next_lease_ = lifetime.next_lease;
-  if (!lifetime.door.empty() && file_identity(wire::door_folder) == lifetime.door && open_pipe()) return;
+  if (!lifetime.control_dir.empty() && file_identity(wire::control_dir_path) == lifetime.control_dir &&
+      open_pipe())
+    return;
   needs_lease_ = lifetime.first_lease.count() > 0 && !detached_.read();
   if (needs_lease_) unleased_.start(lifetime.first_lease);
 }
 
-// Gives whether the door tells the owner's fate.
+// Gives false if the control directory cannot show whether the owner is alive.
 bool OwnerWatch::open_pipe() {
   pipe_closed_.stop();
   pipe_.reset();

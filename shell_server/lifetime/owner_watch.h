@@ -7,8 +7,8 @@
 
 namespace sandboxctl::server {
 
-/// Ends the server when its owner dies. It watches something that the owner's kernel closes, and wants no
-/// heartbeat, so an owner that is only stopped keeps its sandbox.
+/// Ends the server when its owner dies. It watches a FIFO or a connection that the owner's kernel closes.
+/// There is no heartbeat, so an owner that is merely suspended keeps its sandbox.
 class OwnerWatch {
  public:
   OwnerWatch(EventLoop& loop, const wire::Config& config);
@@ -16,9 +16,9 @@ class OwnerWatch {
   /// Watches whoever owns the sandbox now.
   void follow(const wire::Lifetime& lifetime);
   [[nodiscard]] bool needs_lease() const { return needs_lease_; }
-  /// The lease is held while the result lives.
+  /// Takes a lease, which lasts as long as the returned handle.
   [[nodiscard]] std::shared_ptr<void> lease();
-  /// From now on no lease is needed.
+  /// Lets the server run on without a lease, even after a restart.
   void detach();
 
  private:

@@ -45,7 +45,7 @@ void TimeLimits::begin() {
   note_.write(std::to_string(wall_time().count()));
 }
 
-void TimeLimits::hand_out(const wire::Lifetime& lifetime) {
+void TimeLimits::start_clocks(const wire::Lifetime& lifetime) {
   if (!limits_.waits_in_pool || lifetime.waits_in_pool)
     fail(ErrorCode::unsupported, "the sandbox does not wait in a pool", "start another");
   require_time_left();

@@ -9,20 +9,21 @@
 
 namespace sandboxctl::server {
 
-/// Enforces the ttl and the idle timeout. At either, every process is killed and commands are refused, also
-/// after a restart. The work can be read until the server ends.
+/// Enforces the ttl and the idle timeout. When either passes, every process is killed and commands are
+/// refused, even after a restart. The work can be read until the server ends.
 class TimeLimits {
  public:
   TimeLimits(EventLoop& loop, const wire::Config& config);
 
-  /// Starts the clocks, unless they run.
+  /// Starts the clocks, unless they are running already.
   void begin();
   /// Ends the wait in a pool, and starts the clocks anew. Throws unless the sandbox still waits.
-  void hand_out(const wire::Lifetime& lifetime);
-  /// Throws while it waits in a pool.
+  void start_clocks(const wire::Lifetime& lifetime);
+  /// Throws while the sandbox waits in a pool.
   void require_handed_out() const;
-  /// The sandbox is not idle while the result lives.
+  /// Holds off the idle timeout for as long as the returned handle lives.
   [[nodiscard]] std::shared_ptr<void> busy();
+  [[nodiscard]] bool has_expired() const { return !expiry_.empty(); }
   /// Throws sandbox_dead once a limit is reached.
   void require_time_left() const;
 
@@ -31,7 +32,7 @@ class TimeLimits {
   void rest();
 
   wire::Lifetime limits_;
-  /// When the clocks began, in milliseconds since 1970, or else why the sandbox has expired.
+  /// The note holds when the clocks began, in milliseconds since 1970, or else why the sandbox has expired.
   InstanceNote note_;
   Timer ttl_, idle_, end_;
   bool has_begun_ = false;

@@ -16,10 +16,10 @@ namespace sandboxctl::server {
 class Watch;
 class Timer;
 
-/// The server's one thread. Threads count against the sandbox's process limit, and the server must keep
-/// answering when a fork bomb has used that up. With no timer set it never wakes.
+/// The loop runs on the server's only thread. Threads count against the sandbox's process limit, and the
+/// server must keep answering when a fork bomb has used that up. With no timer set, only I/O wakes it.
 ///
-/// A callback must not destroy the object that it belongs to: it hands that to retire().
+/// A callback must not destroy the object that it belongs to, but must pass it to retire().
 class EventLoop {
  public:
   using Task = std::function<void()>;
@@ -29,9 +29,9 @@ class EventLoop {
   void run();
   void stop() { stopped_ = true; }
 
-  /// Runs `task` after the callback that is at work has returned.
+  /// Runs `task` after the current callback has returned.
   void post(Task task) { posted_.push_back(std::move(task)); }
-  /// Destroys `object` after the callback that is at work has returned.
+  /// Destroys `object` after the current callback has returned.
   void retire(std::shared_ptr<void> object) {
     post([object = std::move(object)] {});
   }
@@ -59,7 +59,7 @@ class EventLoop {
 
 enum class Readiness { readable, writable, hung_up };
 
-/// Calls back for as long as a descriptor is ready, and now and then when it is not. Stop it before the
+/// Calls back for as long as a descriptor is ready, and sometimes spuriously. Stop the watch before the
 /// descriptor is closed.
 class Watch {
  public:
@@ -100,7 +100,7 @@ class Timer {
   std::optional<std::multimap<Clock::time_point, Timer*>::iterator> entry_;
 };
 
-/// Space for one read, shared by every callback.
+/// Gives a buffer for one read, which every callback shares.
 std::span<char> read_buffer();
 
 }  // namespace sandboxctl::server

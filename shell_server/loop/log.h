@@ -13,8 +13,8 @@ void log(std::string_view message) noexcept;
 /// Copies a process's output to the container's log.
 void log_output(std::string_view bytes) noexcept;
 
-/// For lines that may come thousands of times a second. Each write wakes two of the engine's processes, which
-/// costs more than a short command, so lines that closely follow another are written together.
+/// Batches log lines that may come thousands of times a second. Each write wakes two of the engine's
+/// processes, which costs more than a short command.
 class BatchedLog {
  public:
   explicit BatchedLog(EventLoop& loop) : pause_(loop, [this] { flush(); }) {}

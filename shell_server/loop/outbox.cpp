@@ -1,6 +1,7 @@
 #include "loop/outbox.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/uio.h>
 
 #include <algorithm>
@@ -8,10 +9,18 @@
 #include <cerrno>
 #include <utility>
 
+#include <sandboxctl/units.h>
+
 namespace sandboxctl::server {
 
 Outbox::Outbox(EventLoop& loop, EventLoop::Task on_progress)
     : on_progress_(std::move(on_progress)), writable_(loop, Readiness::writable, [this] { flush(); }) {}
+
+// The allocator would keep the memory that a burst of output took for as long as the sandbox runs.
+Outbox::~Outbox() {
+  close();
+  if (has_held_much_) ::malloc_trim(0);
+}
 
 void Outbox::open(int fd) {
   fd_ = fd;
@@ -45,6 +54,7 @@ void Outbox::write(std::string_view first, std::string_view second) {
     held_.append(part.substr(skipped));
     sent -= skipped;
   }
+  has_held_much_ |= held() > 16 * KiB;
   if (held() > 0) writable_.start(fd_);
 }
 

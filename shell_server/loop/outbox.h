@@ -11,10 +11,13 @@ namespace sandboxctl::server {
 /// drops everything.
 class Outbox {
  public:
-  /// `on_progress` is called, never from within write(), when some of what was held has left.
+  /// `on_progress` is called when some held bytes have been sent, but never from within write().
   Outbox(EventLoop& loop, EventLoop::Task on_progress);
+  Outbox(const Outbox&) = delete;
+  Outbox& operator=(const Outbox&) = delete;
+  ~Outbox();
 
-  /// Bytes written before this are held. The descriptor stays the caller's.
+  /// Bytes written before this call are held. The caller still owns the descriptor.
   void open(int fd);
   void close();
 
@@ -35,6 +38,7 @@ class Outbox {
   Watch writable_;
   int fd_ = -1;
   bool closed_ = false;
+  bool has_held_much_ = false;
   std::string held_;
   std::size_t sent_ = 0;
 };

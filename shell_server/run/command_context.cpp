@@ -12,6 +12,7 @@
 #include "system/housekeeping.h"
 #include "system/landlock.h"
 #include "system/path_walk.h"
+#include "system/terminal_support.h"
 
 namespace sandboxctl::server {
 namespace {
@@ -30,6 +31,13 @@ Environment unattended() {
           {"GIT_TERMINAL_PROMPT", "0"},
           {"VIMINIT", "autocmd VimEnter * cquit"},  // or vi would wait to read keys from stderr
           {"DEBIAN_FRONTEND", "noninteractive"}};
+}
+
+// It leaves a TERM that the caller has set for the whole sandbox.
+void suit_terminal(Environment& env, const std::string& type) {
+  if (env["TERM"] == type) env["TERM"] = known_terminal_type(type, env);
+  if (env.contains("LANG") || env.contains("LC_ALL") || env.contains("LC_CTYPE")) return;
+  if (auto locale = utf8_locale(); !locale.empty()) env["LANG"] = std::move(locale);
 }
 
 bool can_reach(const Account& account, const std::filesystem::path& folder) {
@@ -63,17 +71,32 @@ void CommandContext::configure(wire::Settings settings) {
   workdir_ = first != config_.workdirs.end() ? *first : agent_.home;
 }
 
-wire::Enforcement CommandContext::guard(const wire::Guard& guard) {
-  auto ruleset = guard.confinement ? make_ruleset(*guard.confinement, agent_) : Ruleset{};
+std::vector<std::string> CommandContext::closed_folders() const {
+  std::vector<std::string> closed;
+  if (agent_.uid == 0) return closed;
+  const auto path = image_env_.contains("PATH") ? image_env_.at("PATH") : "";
+  for (const std::filesystem::path folder : split(path, ':')) {
+    std::error_code missing;
+    // Reading a folder comes last, since that takes milliseconds on some storage drivers.
+    if (folder.is_absolute() && !can_reach(agent_, folder) && !is_empty(folder, missing) && !missing)
+      closed.push_back(folder);
+  }
+  if (workdir_ != "/" && is_out_of_reach(workdir_, agent_)) closed.push_back(workdir_);
+  return closed;
+}
+
+wire::Enforcement CommandContext::apply_policy(const wire::GuestPolicy& guest_policy) {
+  auto ruleset = guest_policy.confinement ? make_ruleset(*guest_policy.confinement, agent_) : Ruleset{};
   agent_.ruleset = std::move(ruleset.fd);
-  guard_env_ = guard.env;
+  policy_env_ = guest_policy.env;
   return ruleset.enforcement;
 }
 
 Account CommandContext::account(const std::string& user) const {
   auto account = user.empty() ? agent_ : find_account(user);
   account.may_set_id_modes = account.uid != agent_.uid || agent_.may_set_id_modes;
-  account.may_sudo = account.uid == agent_.uid && agent_.may_sudo;
+  // Where the agent is root, other users keep what their image gives them, as under `docker exec`.
+  account.may_sudo = config_.agent_is_root || (account.uid == agent_.uid && agent_.may_sudo);
   // Where the agent is root, naming root is how the host asks for its own rights.
   if (account.uid == agent_.uid && account.uid != 0) account.ruleset = agent_.ruleset;
   return account;
@@ -83,7 +106,8 @@ bool CommandContext::must_beware_of_agent(const Account& account) const {
   return account.uid != agent_.uid && agent_.uid != 0;
 }
 
-std::string CommandContext::absolute(const std::string& path) const {
+std::string CommandContext::absolute(const std::string& path, const Account& account) const {
+  if (path == "~" || path.starts_with("~/")) return account.home + path.substr(1);
   return path.empty() ? workdir_ : (std::filesystem::path{workdir_} / path).string();
 }
 
@@ -96,7 +120,7 @@ std::string CommandContext::bash() {
 }
 
 std::string CommandContext::search_path(const Account& account, const std::string& path) const {
-  if (account.uid == agent_.uid) return agent_.home + "/.local/bin:" + path;
+  if (account.uid == agent_.uid) return config_.plain_env ? path : agent_.home + "/.local/bin:" + path;
   if (!must_beware_of_agent(account)) return path;
   std::vector<std::string> safe;
   for (const auto folder : split(path, ':')) {
@@ -109,16 +133,22 @@ std::string CommandContext::search_path(const Account& account, const std::strin
 Environment CommandContext::environment(const Account& account,
                                         const std::optional<std::string>& terminal_type) const {
   // Each merge adds only what is not set yet.
-  auto env = guard_env_.value_or(Environment{});
+  auto env = policy_env_.value_or(Environment{});
   env.merge(Environment{settings_.env});
   if (account.uid != agent_.uid) env.erase("HOME");
-  env.merge(Environment{{"HOME", account.home}, {"USER", account.name}, {"LOGNAME", account.name}});
-  env.merge(terminal_type ? Environment{{"TERM", *terminal_type}} : unattended());
+  if (terminal_type) env.emplace("TERM", *terminal_type);
+  if (!config_.plain_env) {
+    env["SANDBOXCTL"] = "1";
+    env.merge(Environment{{"HOME", account.home}, {"USER", account.name}, {"LOGNAME", account.name}});
+    if (!terminal_type) env.merge(unattended());
+  }
   env.merge(Environment{image_env_});
+  // The engine gives the server root's HOME if the image sets none.
+  if (config_.plain_env && (!env.contains("HOME") || env["HOME"] == "/root")) env["HOME"] = account.home;
+  if (terminal_type) suit_terminal(env, *terminal_type);
   env.try_emplace("PATH", standard_path);
   if (has_added_shell_) env["PATH"] += std::string{":"} + wire::shell_folder;
   env["PATH"] = search_path(account, env["PATH"]);
-  env["SANDBOXCTL"] = "1";
   return env;
 }
 

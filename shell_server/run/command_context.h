@@ -6,12 +6,12 @@
 
 #include "system/accounts.h"
 #include "wire/config.h"
-#include "wire/guard.h"
+#include "wire/guest_policy.h"
 #include "wire/settings.h"
 
 namespace sandboxctl::server {
 
-/// Who commands run as, where, and with which variables. It can be made once prepare.sh has run.
+/// Decides the user, folder and environment of commands. It can be constructed once prepare.sh has run.
 class CommandContext {
  public:
   CommandContext(wire::Config config, Environment image_env);
@@ -19,18 +19,22 @@ class CommandContext {
   /// Also picks the working folder anew, since the host may have uploaded it meanwhile.
   void configure(wire::Settings settings);
   [[nodiscard]] const wire::Settings& settings() const { return settings_; }
-  wire::Enforcement guard(const wire::Guard& guard);
-  [[nodiscard]] bool is_guarded() const { return guard_env_.has_value(); }
+  wire::Enforcement apply_policy(const wire::GuestPolicy& guest_policy);
+  [[nodiscard]] bool has_policy() const { return policy_env_.has_value(); }
 
+  /// Gives the folders on the image's PATH that the agent cannot enter, and the working folder if the agent
+  /// cannot write there.
+  [[nodiscard]] std::vector<std::string> closed_folders() const;
   [[nodiscard]] const Account& agent() const { return agent_; }
-  /// Empty is the agent.
+  /// An empty `user` means the agent.
   [[nodiscard]] Account account(const std::string& user) const;
-  /// Whether it has rights that the agent could borrow by planting a link or a program.
+  /// Tells whether `account` has rights that the agent could gain by planting a link or a program.
   [[nodiscard]] bool must_beware_of_agent(const Account& account) const;
   [[nodiscard]] const std::string& workdir() const { return workdir_; }
-  [[nodiscard]] std::string absolute(const std::string& path) const;
+  /// Resolves a relative path against the working folder, and `~` to the account's home.
+  [[nodiscard]] std::string absolute(const std::string& path, const Account& account) const;
   [[nodiscard]] const std::vector<std::string>& init_lines() const { return settings_.init; }
-  /// Throws if the image has none.
+  /// Gives the path of bash, and throws if the image has none.
   [[nodiscard]] static std::string bash();
 
   /// `terminal_type` is missing when there is no terminal.
@@ -42,7 +46,7 @@ class CommandContext {
 
   wire::Config config_;
   wire::Settings settings_;
-  std::optional<Environment> guard_env_;
+  std::optional<Environment> policy_env_;
   Environment image_env_;
   bool has_added_shell_;
   Account agent_;

@@ -9,7 +9,7 @@
 #include <tuple>
 #include <utility>
 
-#include "base/draft.h"
+#include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/names.h"
 #include "base/text.h"
@@ -77,12 +77,12 @@ void write_file(const std::string& name, const FileTask& task) {
     must(::access(name.c_str(), W_OK));
   }
 
-  Draft draft{AT_FDCWD, name, task.path, 0600};
-  read_to_end(STDIN_FILENO, [&](std::string_view bytes) { draft.write(bytes); });
+  AtomicFile atomic_file{AT_FDCWD, name, task.path, 0600};
+  read_to_end(STDIN_FILENO, [&](std::string_view bytes) { atomic_file.write(bytes); });
   // Only root can keep another's ownership; for anyone else the file becomes theirs.
-  if (exists) std::ignore = ::fchown(draft.fd(), old.st_uid, old.st_gid);
-  must(::fchmod(draft.fd(), task.mode.value_or(exists ? old.st_mode & 0777U : 0644)));
-  draft.publish();
+  if (exists) std::ignore = ::fchown(atomic_file.fd(), old.st_uid, old.st_gid);
+  must(::fchmod(atomic_file.fd(), task.mode.value_or(exists ? old.st_mode & 0777U : 0644)));
+  atomic_file.publish();
 }
 
 // One entry to a line, so that a client can read a long listing piece by piece.

@@ -13,15 +13,15 @@ struct FileTask {
   enum class Action { read, write, stat, list, remove };
 
   Action action = Action::read;
-  /// Absolute.
+  /// The path is absolute.
   std::string path{};
   std::optional<mode_t> mode{};
   bool recursive = false;
-  /// The agent, when the task is another user's: see WalkRules.
+  /// This is the agent's account when the task runs as another user. The agent's links are then refused.
   std::optional<Account> suspect{};
 };
 
-/// A worker: see run/worker.h.
+/// Runs the task as the body of a worker process (see run/worker.h).
 int run_file_task(const FileTask& task);
 
 }  // namespace sandboxctl::server

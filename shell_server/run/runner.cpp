@@ -4,23 +4,25 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/draft.h"
+#include "base/atomic_file.h"
 #include "base/folder.h"
 #include "base/text.h"
+#include "network/routing_rules.h"
 #include "system/distribution.h"
+#include "system/housekeeping.h"
 #include "wire/limits.h"
 
 namespace sandboxctl::server {
 namespace {
 
 std::string settings_path() { return std::string{wire::settings_folder} + "/settings.json"; }
-std::string guard_path() { return std::string{wire::settings_folder} + "/guard.json"; }
+std::string policy_path() { return std::string{wire::settings_folder} + "/guard.json"; }
 
-void write_guard_files(const wire::Guard& guard) {
-  ::mkdir(wire::guard_folder, 0755);
-  const auto folder = open_file(wire::guard_folder, O_RDONLY | O_DIRECTORY);
-  for (const auto& [name, content] : guard.files) {
-    Draft file{folder.get(), name, name, 0755};
+void write_policy_files(const wire::GuestPolicy& guest_policy) {
+  ::mkdir(wire::policy_folder, 0755);
+  const auto folder = open_file(wire::policy_folder, O_RDONLY | O_DIRECTORY);
+  for (const auto& [name, content] : guest_policy.files) {
+    AtomicFile file{folder.get(), name, name, 0755};
     file.write(content);
     file.publish();
   }
@@ -37,11 +39,18 @@ Runner::Runner(EventLoop& loop, const TimeLimits& limits, ProxyPort& proxy_port,
       image_env_(std::move(image_env)),
       distribution_(read_distribution()) {}
 
+bool Runner::awaits_network_rules() const {
+  return config_.awaits_network_rules && !context_ && !has_routing_rules();
+}
+
 bool Runner::is_ready() {
+  if (awaits_network_rules()) return false;
   if (context_ || read_whole_file(wire::prepared_marker).value_or("").empty()) return context_.has_value();
+  open_passwd_of_podman();
   // If a restart cannot bring back the confinement, it never gets ready.
   CommandContext context{config_, image_env_};
-  if (const auto kept = read_whole_file(guard_path())) context.guard(wire::decode_guard(*kept));
+  if (const auto kept = read_whole_file(policy_path()))
+    context.apply_policy(wire::decode_guest_policy(*kept));
   context_.emplace(std::move(context));
   if (const auto kept = read_whole_file(settings_path())) context_->configure(wire::decode_settings(*kept));
   if (!config_.awaits_settings) warm_up();
@@ -54,8 +63,12 @@ void Runner::warm_up() {
 
 wire::Health Runner::health() {
   wire::Health health{.ready = is_ready(), .protocol = wire::protocol_version, .distribution = distribution_};
-  if (health.ready) health.workdir = context().workdir();
-  for (const auto& [path, identity] : config_.witnesses) {
+  health.awaits_network_rules = awaits_network_rules();
+  if (health.ready) {
+    health.workdir = context().workdir();
+    health.closed_folders = context().closed_folders();
+  }
+  for (const auto& [path, identity] : config_.mount_identities) {
     if (file_identity(path) != identity) health.foreign_mounts.push_back(path);
   }
   return health;
@@ -68,12 +81,12 @@ void Runner::configure(wire::Settings settings) {
   if (context().init_lines().empty()) warm_up();
 }
 
-wire::Enforcement Runner::guard(const wire::Guard& guard) {
-  if (context().is_guarded())
+wire::Enforcement Runner::apply_policy(const wire::GuestPolicy& guest_policy) {
+  if (context().has_policy())
     fail(ErrorCode::conflict, "the sandbox has a policy already", "start another for a new one");
-  write_guard_files(guard);
-  auto enforcement = ready_context().guard(guard);
-  if (config_.keeps_settings) replace_file(guard_path(), encode(guard));
+  write_policy_files(guest_policy);
+  auto enforcement = ready_context().apply_policy(guest_policy);
+  if (config_.keeps_settings) replace_file(policy_path(), encode(guest_policy));
   return enforcement;
 }
 
@@ -89,7 +102,7 @@ JobHandle Runner::start(const wire::CommandRequest& request, JobListener& listen
   const bool is_shell = request.kind == wire::CommandKind::shell;
   const auto account = context().account(request.user);
   auto label = (is_shell ? "shell " + request.session : "exec as " + account.name) + ": ";
-  if (context().is_guarded()) proxy_port_.note_command(label + excerpt(request, wire::longest_noted_command));
+  if (context().has_policy()) proxy_port_.note_command(label + excerpt(request, wire::longest_noted_command));
   label += describe(request);
 
   if (is_shell && !request.terminal) {
@@ -109,7 +122,7 @@ JobHandle Runner::start(const wire::CommandRequest& request, JobListener& listen
   env.merge(
       context().environment(account, request.terminal ? std::optional{request.terminal_type} : std::nullopt));
   return launch({.account = account,
-                 .cwd = context().absolute(request.cwd),
+                 .cwd = context().absolute(request.cwd, account),
                  .env = std::move(env),
                  .main = [&]() -> int { execute(argv.front(), argv); }},
                 request, std::move(label), listener);
@@ -123,13 +136,18 @@ JobHandle Runner::launch(Launch launch, const wire::CommandRequest& request, std
                          JobListener& listener) {
   auto wiring = request.terminal ? make_terminal(launch.account, *request.terminal)
                                  : make_pipes(launch.account, request.has_input);
+  const bool is_worker = label.empty();
   const auto job = Job::create(supervisor_, listener, std::move(label), request.timeout);
   JobHandle handle{job};
   launch.tag = job->tag();
-  const pid_t child = spawn(launch, wiring.theirs);
+  const pid_t child =
+      is_worker ? spawn(launch, wiring.theirs) : supervisor_.spawn_command(std::move(launch), wiring.theirs);
+  if (is_worker) freezer().spare(child);
   job->begin(child, std::move(wiring.ours));
-  supervisor_.children.watch(child, [job](int status) {
-    if (!WIFSTOPPED(status)) job->leader_ended(status);
+  supervisor_.children.watch(child, [this, job, child](int status) {
+    if (WIFSTOPPED(status)) return;
+    freezer().forget(child);
+    job->leader_ended(status);
   });
   return handle;
 }

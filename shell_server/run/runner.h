@@ -20,22 +20,26 @@ class Runner {
   Runner(EventLoop& loop, const TimeLimits& limits, ProxyPort& proxy_port, wire::Config config,
          Environment image_env);
 
-  /// Whether prepare.sh has run.
+  /// Tells whether prepare.sh has run, and any awaited network rules are in place.
   [[nodiscard]] bool is_ready();
+  [[nodiscard]] bool awaits_network_rules() const;
   [[nodiscard]] wire::Health health();
-  /// Throws until it is ready.
+  /// Throws until the server is ready.
   [[nodiscard]] const CommandContext& context() { return ready_context(); }
-  /// For programs and shells that start from now on.
+  /// The settings apply to programs and shells that start from now on.
   void configure(wire::Settings settings);
-  /// The same, and only once.
-  wire::Enforcement guard(const wire::Guard& guard);
+  /// Applies a guest policy to programs and shells that start from now on. A second call throws `conflict`.
+  wire::Enforcement apply_policy(const wire::GuestPolicy& guest_policy);
+
+  [[nodiscard]] Freezer& freezer() { return supervisor_.freezer; }
 
   JobHandle start(const wire::CommandRequest& request, JobListener& listener);
   /// Runs `main` in a process of its own, as `account`.
   JobHandle start_worker(const Account& account, std::function<int()> main, JobListener& listener);
   void close_session(const std::string& name);
   [[nodiscard]] std::vector<std::string> session_names() const;
-  /// As of its last command. Empty if it has run none. Throws not_found.
+  /// Gives the session's state after its last command, or an empty string if it has run none. Throws
+  /// not_found.
   [[nodiscard]] std::string session_state(const std::string& name) const;
   /// Replaces the session with one whose shell starts from `state`.
   void restore_session(const std::string& name, std::string_view state);
@@ -44,6 +48,7 @@ class Runner {
   CommandContext& ready_context();
   void warm_up();
   Session& session(const std::string& name);
+  /// A job with no label is a worker.
   JobHandle launch(Launch launch, const wire::CommandRequest& request, std::string label,
                    JobListener& listener);
 

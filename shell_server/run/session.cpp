@@ -28,6 +28,7 @@ using namespace std::chrono_literals;
 constexpr int interrupt_signal = SIGSTKFLT;
 constexpr auto checkup_interval = 250ms;
 constexpr auto startup_timeout = 60s;
+constexpr std::size_t max_trap_output = 256 * KiB;
 
 }  // namespace
 
@@ -79,7 +80,8 @@ void Session::advance() {
       if (!job->is_finished() && !job->is_stopping()) {
         if (shell_ < 0) start_shell();
         if (current_) return;  // the startup script goes first
-        if (std::exchange(restart_is_untold_, false)) job->note_shell_restart();
+        if (std::exchange(restart_is_untold_, false))
+          job->note_shell_restart(std::exchange(loss_is_untold_, false));
         dispatch(queue_.front());
         unbegun_ = std::move(queue_.front());
       }
@@ -102,17 +104,18 @@ void Session::start_shell() {
     execute(bash, {bash, "--norc", "--noprofile", "--noediting", "+H", "-i"});
   };
   const auto& agent = context_.agent();
-  shell_ = spawn({.account = agent, .env = context_.environment(agent, std::nullopt), .main = main},
-                 {.in = std::move(input.read)});
+  shell_ = supervisor_.spawn_command(
+      {.account = agent, .env = context_.environment(agent, std::nullopt), .main = main},
+      {.in = std::move(input.read)});
   shell_input_ = std::move(input.write);
   supervisor_.children.watch(shell_, [this](int status) { shell_changed(status); });
-  tell_shell(". " + files_.path("driver") + "; __sbx_attach " + files_.folder() + "\n");
+  send_to_shell(". " + files_.path("driver") + "; __sbx_attach " + files_.folder() + "\n");
 
   startup_restores_ = files_.saved_state().has_value();
   startup_output_ = wire::OutputBuffer::halves(8 * KiB);
   const auto job = Job::create(supervisor_, *this, "", startup_timeout);
   try {
-    dispatch({job, startup_script()});
+    dispatch({.job = job, .line = startup_script(), .is_startup = true});
     is_starting_ = true;
   } catch (const std::exception&) {
     job->abandon();
@@ -158,31 +161,39 @@ void Session::dispatch(const Command& command) {
   files_.write_script(command.line);
   auto streams = files_.take_streams(command.has_input);
   pending_input_ = std::move(streams.in);
-  tell_shell(driving_lines({.folder = files_.folder(),
-                            .script = command.line,
-                            .tag = command.job->tag(),
-                            .state_slot = files_.spare_slot(),
-                            .last_status = last_status_,
-                            .has_input = command.has_input}));
+  send_to_shell(driving_lines({.folder = files_.folder(),
+                               .script = command.line,
+                               .tag = command.job->tag(),
+                               .state_slot = files_.spare_slot(),
+                               .last_status = last_status_,
+                               .has_input = command.has_input}));
 
   current_ = command.job;
   awaits_report_ = true;
   probe_was_sent_ = false;
+  shell_output_.clear();
+  may_set_exit_trap_ = contains(command.line, "EXIT");
   checkup_.start(checkup_interval);
   current_->begin(shell_, std::move(streams),
                   {.interrupt = [shell = shell_] { ::kill(shell, interrupt_signal); },
-                   .on_finished = [self = shared_from_this()] { self->advance(); }});
+                   .on_finished = [self = shared_from_this()] { self->advance(); },
+                   .background = &background_,
+                   .is_startup = command.is_startup});
 }
 
 // The lines are short enough to go whole. If the shell is dead, its end is reported instead.
-void Session::tell_shell(const std::string& lines) const {
+void Session::send_to_shell(const std::string& lines) const {
   std::ignore = ::write(shell_input_.get(), lines.data(), lines.size());
 }
 
 void Session::read_reports() {
-  for (const auto& report : report_reader_.feed(read_some(files_.reports(), read_buffer()).value_or(""))) {
-    if (!awaits_report_) return;
+  const auto bytes = read_some(files_.reports(), read_buffer()).value_or("");
+  if (awaits_report_ && shell_output_.size() <= max_trap_output) shell_output_.append(bytes);
+  for (const auto& report : report_reader_.feed(bytes)) {
+    if (!awaits_report_) break;
     if (report.saved) files_.accept_state();
+    if (report.unsaved) files_.note_failed_save();
+    if ((report.saved || report.unsaved) && !report.ended) shell_output_.clear();
     if (report.started == current_->tag()) {
       unbegun_.reset();
       if (pending_input_) current_->connect_input(std::move(pending_input_));
@@ -191,6 +202,20 @@ void Session::read_reports() {
     if (!report.saved) files_.clear_spare_slot();
     command_ended(report.status);
   }
+}
+
+// When `set -e` ends a shell, it has undone the command's redirections before it runs the EXIT trap.
+void Session::pass_on_exit_trap_output() {
+  if (current_->is_stopping()) return;
+  if (shell_output_.size() > max_trap_output)
+    shell_output_ += "\n[the rest of the trap's output is left out]\n";
+  std::string_view text = shell_output_;
+  // Our own lines come first, and under `set -x` the last of them sources the command.
+  const auto started = text.find("\nstarted " + std::to_string(current_->tag()) + "\n");
+  if (started == std::string_view::npos) return;
+  const auto traced = text.find("builtin . " + files_.folder(), started);
+  text.remove_prefix(text.find('\n', traced != std::string_view::npos ? traced : started + 1) + 1);
+  current_->add_error_output(text);
 }
 
 void Session::command_ended(int status) {
@@ -202,6 +227,12 @@ void Session::command_ended(int status) {
   awaits_report_ = false;
   checkup_.stop();
   if (!is_starting_) last_status_ = status;
+  // The trap of a subshell writes here too. Our own lines and a prompt may follow it.
+  if (may_set_exit_trap_) {
+    const auto ours = std::min(shell_output_.rfind("\nended "), shell_output_.find("__sbx_end"));
+    if (ours != std::string::npos && ours > 0) shell_output_.resize(shell_output_.rfind('\n', ours - 1) + 1);
+    pass_on_exit_trap_output();
+  }
   current_->leader_ended(W_EXITCODE(status, 0));
 }
 
@@ -212,7 +243,7 @@ void Session::check_shell() {
   checkup_.start(checkup_interval);
   if (unread_bytes(shell_input_.get()) > 0) return;
   if (!std::exchange(probe_was_sent_, true)) {
-    tell_shell("\n");
+    send_to_shell("\n");
     return;
   }
   read_reports();
@@ -221,19 +252,21 @@ void Session::check_shell() {
 
 void Session::shell_changed(int status) {
   if (WIFSTOPPED(status)) {
-    ::kill(shell_, SIGCONT);
+    supervisor_.freezer.resume(shell_);
     return;
   }
   shell_ = -1;
   shell_input_.reset();
   read_reports();
   restart_is_untold_ = true;
+  loss_is_untold_ |= files_.has_stale_state();
   if (!std::exchange(awaits_report_, false) || hand_to_next_shell()) return;
+  pass_on_exit_trap_output();
   if (!is_starting_) {
     restart_is_untold_ = false;
     last_status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
   }
-  current_->note_shell_restart();
+  current_->note_shell_restart(!is_starting_ && std::exchange(loss_is_untold_, false));
   current_->leader_ended(status);
 }
 
@@ -241,7 +274,10 @@ void Session::shell_changed(int status) {
 // shell does no better, the saved state is what is wrong.
 bool Session::hand_to_next_shell() {
   if (!unbegun_ || current_->is_stopping() || ++unbegun_->lost_shells > 2) return false;
-  if (unbegun_->lost_shells == 2) files_.discard_state();
+  if (unbegun_->lost_shells == 2) {
+    files_.discard_state();
+    loss_is_untold_ = true;
+  }
   std::exchange(current_, nullptr)->rewind();
   queue_.push_front(std::move(*unbegun_));
   advance();
@@ -254,22 +290,24 @@ void Session::kill_shell() {
   ::kill(std::exchange(shell_, -1), SIGKILL);
   shell_input_.reset();
   restart_is_untold_ = true;
+  loss_is_untold_ |= files_.has_stale_state();
 }
 
 void Session::on_output(Stream /*stream*/, std::string_view bytes) { startup_output_.append(bytes); }
 
-void Session::on_end(const Result& fate) {
+void Session::on_end(const Result& exit_status) {
   is_starting_ = false;
-  const bool shell_lives = fate.outcome == Outcome::exited && !fate.shell_restarted;
-  if (shell_lives && (fate.ok() || startup_restores_)) return;
+  const bool shell_lives = exit_status.outcome == Outcome::exited && !exit_status.shell_restarted;
+  if (shell_lives && (exit_status.ok() || startup_restores_)) return;
 
   kill_shell();
   files_.discard_state();
   // State that cannot be loaded is given up, and the next shell starts without it.
-  restart_is_untold_ = startup_restores_;
+  restart_is_untold_ = loss_is_untold_ = startup_restores_;
   if (startup_restores_) return;
-  const auto how =
-      fate.outcome == Outcome::timed_out ? "timed out" : "gave status " + std::to_string(fate.exit_code);
+  const auto how = exit_status.outcome == Outcome::timed_out
+                       ? "timed out"
+                       : "gave status " + std::to_string(exit_status.exit_code);
   on_failure(
       {ErrorCode::init_failed,
        "starting the shell " + how + "\n" + std::string{trim(startup_output_.slice(0))},

@@ -12,8 +12,8 @@
 
 namespace sandboxctl::server {
 
-/// A persistent bash and the commands that wait for it. A shell that dies is replaced, with its saved
-/// state, when the next command comes. docs/architecture.md explains the method.
+/// A session is a persistent bash and its queue of commands. A shell that dies is replaced, with its saved
+/// state, when the next command comes. docs/design/architecture.md explains the method.
 class Session : public std::enable_shared_from_this<Session>, private JobListener {
  public:
   Session(Supervisor& supervisor, const CommandContext& context);
@@ -35,13 +35,15 @@ class Session : public std::enable_shared_from_this<Session>, private JobListene
     std::string line;
     bool has_input = false;
     int lost_shells = 0;
+    bool is_startup = false;
   };
 
   void advance();
   void start_shell();
   void dispatch(const Command& command);
-  void tell_shell(const std::string& lines) const;
+  void send_to_shell(const std::string& lines) const;
   void read_reports();
+  void pass_on_exit_trap_output();
   void command_ended(int status);
   void check_shell();
   void shell_changed(int status);
@@ -51,7 +53,7 @@ class Session : public std::enable_shared_from_this<Session>, private JobListene
 
   // The startup script is a job too, and the session listens to it.
   void on_output(Stream stream, std::string_view bytes) override;
-  void on_end(const Result& fate) override;
+  void on_end(const Result& exit_status) override;
   void on_failure(const Error& error) override;
 
   Supervisor& supervisor_;
@@ -60,10 +62,14 @@ class Session : public std::enable_shared_from_this<Session>, private JobListene
   ShellReportReader report_reader_;
   Watch reports_readable_;
   Timer checkup_;
+  BackgroundOutput background_{supervisor_};
+  /// Holds what came through the reports FIFO since the current command was sent. Our EXIT trap's report
+  /// clears it.
+  std::string shell_output_;
 
   pid_t shell_ = -1;
   UniqueFd shell_input_;
-  bool restart_is_untold_ = false;
+  bool restart_is_untold_ = false, loss_is_untold_ = false;
   int last_status_ = 0;
   wire::OutputBuffer startup_output_{0, 0};
   bool is_starting_ = false;
@@ -71,11 +77,12 @@ class Session : public std::enable_shared_from_this<Session>, private JobListene
 
   std::deque<Command> queue_;
   std::shared_ptr<Job> current_;
-  /// The current command, until the shell says that it has begun it.
+  /// Holds the current command until the shell reports that it has started it.
   std::optional<Command> unbegun_;
   bool awaits_report_ = false;
   bool probe_was_sent_ = false;
-  /// Held until the shell has opened the other end, since closing it earlier would lose the data.
+  bool may_set_exit_trap_ = false;
+  /// The stdin FIFO is held here until the shell has opened it, since closing it earlier would lose the data.
   UniqueFd pending_input_;
   std::shared_ptr<Session> closing_;
 };

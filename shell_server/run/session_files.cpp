@@ -114,7 +114,8 @@ void SessionFiles::write_state(std::string_view state) {
 
 void SessionFiles::accept_state() {
   std::error_code ignored;
-  if (std::filesystem::file_size(slot_path(spare_slot()), ignored) <= wire::limits::shell_state) {
+  is_stale_ = std::filesystem::file_size(slot_path(spare_slot()), ignored) > wire::limits::shell_state;
+  if (!is_stale_) {
     good_slot_ = spare_slot();
   } else {
     log("a shell's state is over " + format_size(wire::limits::shell_state) + " and was not saved");

@@ -8,10 +8,10 @@
 
 namespace sandboxctl::server {
 
-/// The folder through which the server and one shell talk.
+/// Manages the folder through which the server and one shell communicate.
 ///
-/// It lies in /dev, the one tmpfs that every engine provides: a full disk cannot break a session, and no
-/// command or variable reaches the image's layer. Root owns the folder and all in it, so the agent can
+/// The folder is in /dev, the one tmpfs that every engine provides, so a full disk cannot break a session,
+/// and no command or variable reaches the image's layer. Root owns the folder and all in it, so the agent can
 /// write to some files but can never put a link in their place.
 class SessionFiles {
  public:
@@ -26,15 +26,16 @@ class SessionFiles {
 
   /// Replaces a file that the agent can only read.
   void write(std::string_view name, std::string_view content) const;
-  /// Writes `command`, and for several lines also `group` and `trial`: see __sbx_choose.
+  /// Writes the file `command`. A script of several lines also gets the files `group` and `trial`, which
+  /// __sbx_choose in shell_driver.bash uses.
   void write_script(const std::string& script);
   void remove_script();
   /// Each command gets FIFOs `in`, `out` and `err` that no job of an earlier command holds.
   [[nodiscard]] Stdio take_streams(bool with_input);
-  /// Nobody writes to the last `out` and `err`, so they can be opened again, which is cheaper than making
-  /// them.
+  /// Notes that the last `out` and `err` have no writers left. Reopening them is cheaper than making new
+  /// FIFOs.
   void free_streams() { streams_are_free_ = true; }
-  /// Does most of that ahead of time.
+  /// Opens `out` and `err` ahead of time for the next take_streams().
   void ready_streams();
 
   /// State is saved to two files in turn, so that a shell that dies while saving leaves the older one.
@@ -44,6 +45,9 @@ class SessionFiles {
   void write_state(std::string_view state);
   /// Takes the spare slot as the saved state, unless it is over the limit.
   void accept_state();
+  void note_failed_save() { is_stale_ = true; }
+  /// Tells whether the latest save failed or was too large.
+  [[nodiscard]] bool has_stale_state() const { return is_stale_; }
   void discard_state() { good_slot_.reset(); }
   /// Frees the space of a save that failed or was too large.
   void clear_spare_slot() const;
@@ -58,7 +62,7 @@ class SessionFiles {
   std::string folder_;
   UniqueFd reports_, script_;
   Stdio next_;
-  bool has_group_ = false, streams_are_free_ = false;
+  bool has_group_ = false, streams_are_free_ = false, is_stale_ = false;
   std::optional<int> good_slot_;
 };
 

@@ -2,16 +2,22 @@
 # The server's half of a session's shell. It shares the shell with the agent, who may have set any option
 # and redefined any name. A failure here costs only the shell: the server replaces one that does not report.
 
-# FOLDER: makes this shell the one behind a session. Between commands, its stdout is the FIFO of reports and
-# its stderr is /dev/null. They stay open because on some storage drivers each path costs a round trip.
+# FOLDER: makes this shell the one behind a session. Between commands, its stdout and stderr are the FIFO of
+# reports. An EXIT trap that runs after a failure under `set -e` writes there too.
 __sbx_attach() {
   readonly __sbx_folder=$1
   set +o history
   history -c
   unset HISTFILE
-  exec >>"$1/reports"
-  trap '{ [[ -z ${__sbx_running-} ]] || { __sbx_save && __sbx_report saved >>"$__sbx_folder/reports"; }; } 2>/dev/null' EXIT
+  exec >>"$1/reports" 2>&1
+  __sbx_trap_exit
 }
+
+__sbx_trap_exit() {
+  builtin trap '{ [[ -z ${__sbx_running-} ]] || __sbx_exit >>"$__sbx_folder/reports"; } 2>/dev/null' EXIT
+}
+
+__sbx_exit() { if __sbx_save; then __sbx_report "state saved"; else __sbx_report "state unsaved"; fi; }
 
 # The first newline ends whatever one of the agent's traps has printed.
 __sbx_report() { builtin printf '\n%s\n' "$1"; }
@@ -21,7 +27,7 @@ __sbx_begin() {
   __sbx_slot=$2 __sbx_running=yes __sbx_inert=
   # Saving the state is half the cost of a command, and one that only runs a program cannot change it.
   if (($# > 3)); then
-    builtin compgen "$5" -A function -X "!$4" >&2
+    builtin compgen "$5" -A function -X "!$4"
     (($? != 1)) || __sbx_inert=yes
   fi
   [[ $- != *a* ]] || builtin export -n __sbx_inert __sbx_slot __sbx_running __sbx_ended __sbx_script
@@ -60,9 +66,17 @@ __sbx_end() {
   # Each of these would run code between commands, where no timeout reaches it.
   builtin unset -v PROMPT_COMMAND TMOUT
   builtin shopt -u promptvars
+  # The command's own EXIT trap would otherwise run later, with the variables of another command.
+  __sbx_trap_exit
   # The only words of the server's lines that cannot be quoted.
   [[ -z ${BASH_ALIASES[*]-} ]] || builtin unalias '{' '}' '!'
-  if [[ -z ${__sbx_inert-} ]] && __sbx_save; then __sbx_report "ended $1 $4 saved"; else __sbx_report "ended $1 $4"; fi
+  if [[ -n ${__sbx_inert-} ]]; then
+    __sbx_report "ended $1 $4"
+  elif __sbx_save; then
+    __sbx_report "ended $1 $4 saved"
+  else
+    __sbx_report "ended $1 $4 unsaved"
+  fi
   __sbx_ended=$1
 }
 
@@ -70,7 +84,7 @@ __sbx_end() {
 # functions but ours, and those take longer to print than all the variables.
 __sbx_save() {
   builtin declare -p || builtin return
-  builtin compgen -A function -X '__sbx_*' >&2
+  builtin compgen -A function -X '__sbx_*' >/dev/null
   (($? == 1)) || builtin declare -f || builtin return
   builtin umask -p && builtin alias -p &&
     builtin printf '\\__sbx_resume %q %q; \\builtin return\n' "$SHELLOPTS" "$BASHOPTS"
@@ -104,5 +118,5 @@ __sbx_set_option() {
   esac
 }
 
-readonly -f __sbx_attach __sbx_report __sbx_begin __sbx_choose __sbx_interrupt __sbx_end \
+readonly -f __sbx_attach __sbx_trap_exit __sbx_exit __sbx_report __sbx_begin __sbx_choose __sbx_interrupt __sbx_end \
   __sbx_save __sbx_clear __sbx_resume __sbx_set_option

@@ -19,7 +19,7 @@ bool has_within(std::string_view script, std::string_view opening, char mark, st
 }
 
 // A false yes costs only that an alias made by the script does not apply within it.
-bool may_have_guards(std::string_view script) {
+bool may_have_conditions(std::string_view script) {
   return has_within(script, "set -", 'u', ";\n") || has_within(script, "${", '?', "}");
 }
 
@@ -50,13 +50,13 @@ std::string driving_lines(const ShellCommand& command) {
   const auto slot = std::to_string(command.state_slot);
   const bool must_choose = has_several_lines(command.script);
   const std::string choose =
-      may_have_guards(command.script) ? "! \\__sbx_choose yes; " : "! \\__sbx_choose no; ";
+      may_have_conditions(command.script) ? "! \\__sbx_choose yes; " : "! \\__sbx_choose no; ";
 
   const auto begin = "\\__sbx_begin " + tag + " " + slot + " " + std::to_string(command.last_status) +
                      plain_program(command.script) + " && ((1))";
   const auto source = "\\builtin . " + folder + (must_choose ? "\"$__sbx_script\"" : "command") + " >|" +
                       folder + "out 2>|" + folder + "err";
-  const auto input = command.has_input ? "<" + folder + "in" : "<&2";
+  const auto input = command.has_input ? "<" + folder + "in" : "</dev/null";
   const auto end = "! \\__sbx_end " + tag + " " + std::to_string(idle_tag) + " " + slot + " \"$?\"\n";
   return (must_choose ? choose : "") + "{ " + begin + "; " + source + "; } " + input + "; " + end + end;
 }

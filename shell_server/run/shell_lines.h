@@ -8,7 +8,7 @@
 namespace sandboxctl::server {
 
 struct ShellCommand {
-  /// The session's folder, which holds the script's files and the streams.
+  /// This is the session's folder, which holds the script's files and the streams.
   std::string folder;
   std::string_view script;
   Tag tag;
@@ -17,7 +17,7 @@ struct ShellCommand {
   bool has_input;
 };
 
-/// What to write to a shell's stdin to run one command, with the functions of shell_driver.bash.
+/// Gives the lines to write to a shell's stdin to run one command, using the functions of shell_driver.bash.
 std::string driving_lines(const ShellCommand& command);
 
 bool has_several_lines(std::string_view script);

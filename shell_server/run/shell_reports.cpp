@@ -11,7 +11,9 @@ constexpr std::size_t longest_report = 64;
 
 std::optional<ShellReport> parse_report(std::string_view line) {
   const auto words = split(line, ' ');
-  ShellReport report{.saved = words.back() == "saved"};
+  const bool reports_state = words.size() > 1 && (words[0] == "state" || words[0] == "ended");
+  ShellReport report{.saved = reports_state && words.back() == "saved",
+                     .unsaved = reports_state && words.back() == "unsaved"};
   const auto tag = words.size() > 1 ? parse_integer<Tag>(words[1]) : std::nullopt;
   if (words[0] == "started") report.started = tag;
   if (words[0] == "ended" && words.size() > 2) {
@@ -19,7 +21,8 @@ std::optional<ShellReport> parse_report(std::string_view line) {
     report.ended = status ? tag : std::nullopt;
     report.status = status.value_or(0);
   }
-  return report.saved || report.started || report.ended ? std::optional{report} : std::nullopt;
+  return report.saved || report.unsaved || report.started || report.ended ? std::optional{report}
+                                                                          : std::nullopt;
 }
 
 }  // namespace

@@ -8,11 +8,12 @@
 
 namespace sandboxctl::server {
 
-/// A line that shell_driver.bash sends: `started TAG`, `ended TAG STATUS [saved]` or `saved`.
+/// Holds a line that shell_driver.bash sends: `started TAG`, `ended TAG STATUS [saved|unsaved]` or `state
+/// saved|unsaved`.
 struct ShellReport {
   std::optional<Tag> started{}, ended{};
   int status = 0;
-  bool saved = false;
+  bool saved = false, unsaved = false;
 };
 
 /// The agent can write to the same pipe, so whatever is not a report is dropped.

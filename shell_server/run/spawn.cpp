@@ -70,6 +70,18 @@ void reset_signals() {
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
+sigset_t only_continue() {
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  ::sigaddset(&signals, SIGCONT);
+  return signals;
+}
+
+void await_continue() {
+  const auto signals = only_continue();
+  TEMP_FAILURE_RETRY(::sigwaitinfo(&signals, nullptr));
+}
+
 // The server has one thread, so the child may allocate and throw.
 [[noreturn]] void run_child(const Launch& launch, const Stdio& stdio) noexcept {
   try {
@@ -77,6 +89,7 @@ void reset_signals() {
     take_limits(launch.tag);
     if (launch.account.ruleset) confine(*launch.account.ruleset);
     ::closefrom(STDERR_FILENO + 1);
+    if (launch.awaits_continue) await_continue();
     become(launch.account);
     const auto action = "enter " + in_quotes(launch.cwd);
     check(::chdir(launch.cwd.c_str()), action);
@@ -116,6 +129,9 @@ void resize_terminal(int master, TerminalSize size) {
 }
 
 pid_t spawn(const Launch& launch, const Stdio& stdio) {
+  // The child inherits the mask, so a SIGCONT that comes before it waits is kept for it.
+  if (const auto signals = only_continue(); launch.awaits_continue)
+    ::sigprocmask(SIG_BLOCK, &signals, nullptr);
   const pid_t child = check(::fork(), "start a process");
   if (child == 0) run_child(launch, stdio);
   return child;

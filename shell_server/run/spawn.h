@@ -14,7 +14,7 @@
 
 namespace sandboxctl::server {
 
-/// One side of a process's stdin, stdout and stderr. On the process's side, a missing one is /dev/null.
+/// Holds one side of a process's stdin, stdout and stderr. On the process's side, a missing one is /dev/null.
 struct Stdio {
   UniqueFd in{}, out{}, err{};
   bool is_terminal = false;
@@ -24,7 +24,7 @@ struct Wiring {
   Stdio ours, theirs;
 };
 
-/// `owner` is given the ends, so that it can open them again as /dev/stdout.
+/// Makes `owner` own the pipes, so that the process can reopen them, for example as /dev/stdout.
 Wiring make_pipes(const Account& owner, bool with_input);
 Wiring make_terminal(const Account& owner, TerminalSize size);
 void resize_terminal(int master, TerminalSize size);
@@ -34,12 +34,14 @@ struct Launch {
   std::string cwd = "/";
   Environment env{};
   Tag tag = idle_tag;
+  /// The process waits for SIGCONT before it runs `main`.
+  bool awaits_continue = false;
   /// Runs in the new process, as `account`, and gives its exit status. It normally calls execute().
   std::function<int()> main{};
 };
 
-/// Starts a process in a session of its own. A failure after the fork is told as a shell would tell it:
-/// a line on stderr, and status 126 or 127.
+/// Starts a process in a session of its own. A failure after the fork is reported as a shell would report it,
+/// with a line on stderr and status 126 or 127.
 pid_t spawn(const Launch& launch, const Stdio& stdio);
 
 /// Replaces this process. `program` is looked up in PATH.

@@ -5,19 +5,28 @@
 
 #include "loop/event_loop.h"
 #include "loop/log.h"
-#include "run/overload_guard.h"
+#include "run/freezer.h"
+#include "run/overload_monitor.h"
+#include "run/spawn.h"
 #include "system/cgroup.h"
 #include "system/children.h"
 
 namespace sandboxctl::server {
 
-/// What all jobs and sessions share.
+/// Holds what all jobs and sessions share.
 class Supervisor {
  public:
   explicit Supervisor(EventLoop& event_loop)
-      : loop(event_loop), children(loop), guard(loop, cgroup, children), command_log(loop) {}
+      : loop(event_loop),
+        children(loop),
+        freezer(loop),
+        overload_monitor(loop, cgroup, children, freezer),
+        command_log(loop) {}
 
   Tag next_tag() { return ++last_tag_; }
+
+  /// Starts a process for a command. During a freeze it waits for the thaw before it runs anything.
+  pid_t spawn_command(Launch launch, const Stdio& stdio);
 
   /// Reads and drops what a finished command's background jobs write, so that they neither block nor get
   /// SIGPIPE. The pipe is closed when the last of them lets go.
@@ -26,7 +35,8 @@ class Supervisor {
   EventLoop& loop;
   Children children;
   Cgroup cgroup;
-  OverloadGuard guard;
+  Freezer freezer;
+  OverloadMonitor overload_monitor;
   BatchedLog command_log;
 
  private:

@@ -1,5 +1,6 @@
 #include "run/tree_worker.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <unordered_set>
@@ -38,7 +39,7 @@ std::unordered_set<std::string> read_selection() {
 void pack(const PackTask& task, const Account& agent) {
   tree::WalkOptions options{.as_layer = task.as_layer, .one_mount = task.one_mount};
   if (task.is_selective) {
-    options.keep = [paths = read_selection()](auto& found) { return paths.contains(found.entry.path); };
+    options.wants = [paths = read_selection()](const std::string& path) { return paths.contains(path); };
   }
   const auto top = locate_safely(task.path, {.follow_last_link = task.follow_link}, agent);
   if (!status_at(top.folder.get(), top.name)) throw std::system_error{ENOENT, std::generic_category()};
@@ -67,6 +68,8 @@ int run_pack_task(const PackTask& task, const Account& agent) {
 }
 
 int run_unpack_task(const UnpackTask& task, const Account& agent) {
+  // A larger pipe saves most of the switches between this process and the server.
+  ::fcntl(STDIN_FILENO, F_SETPIPE_SZ, 1 * MiB);
   return run_worker("write " + in_quotes(task.path), [&] { unpack(task, agent); });
 }
 

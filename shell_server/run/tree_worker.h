@@ -5,12 +5,12 @@
 #include "system/accounts.h"
 #include "tree/packer.h"
 
-// Workers that run as root and carry whole trees, as the streams of tree/entry.h. A path that goes through
-// a link of the agent's is followed with the agent's rights only.
+// These workers run as root and transfer whole trees, as the streams of tree/entry.h. A path that goes
+// through a link of the agent's is followed with the agent's rights only.
 namespace sandboxctl::server {
 
 struct PackTask {
-  /// Absolute.
+  /// The path is absolute.
   std::string path{};
   tree::Contents contents = tree::Contents::included;
   bool follow_link = false;
@@ -21,9 +21,9 @@ struct PackTask {
 };
 
 struct UnpackTask {
-  /// Absolute.
+  /// The path is absolute.
   std::string path{};
-  /// As in tree::Destination.
+  /// If `path` is a folder already, the top goes into it under this name. An empty name merges the two.
   std::string inner_name{};
   bool mirror = false;
   bool keep_owners = false;

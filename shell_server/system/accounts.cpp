@@ -100,6 +100,8 @@ void become(const Account& account) {
   for (int capability = 0; !account.may_sudo && ::prctl(PR_CAPBSET_READ, capability) >= 0; ++capability) {
     check(::prctl(PR_CAPBSET_DROP, capability), "drop a capability");
   }
+  // Some engines cannot be asked to set this.
+  if (!account.may_sudo) check(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "give up new privileges");
   check(::setresuid(account.uid, account.uid, account.uid), "set the user");
   // Changing user leaves the inheritable set, which older engines fill.
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};

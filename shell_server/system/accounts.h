@@ -16,15 +16,15 @@ struct Account {
   std::string name{};
   uid_t uid = 0;
   gid_t gid = 0;
-  /// Includes `gid`.
+  /// The groups include `gid`.
   std::vector<gid_t> groups{};
   std::string home = "/";
   bool may_set_id_modes = true;
   bool may_sudo = false;
-  /// The Landlock rules that its processes are held to, if any.
+  /// The account's processes are confined by these Landlock rules, if there are any.
   std::shared_ptr<const UniqueFd> ruleset{};
 
-  /// True for what it owns too, since an owner can change the mode.
+  /// Also gives true for any file that the account owns, since an owner can change the mode.
   [[nodiscard]] bool can_write(const struct stat& file) const;
   [[nodiscard]] bool can_enter(const struct stat& folder) const;
 };
@@ -33,8 +33,8 @@ struct Account {
 /// needs no entry. Throws unknown_user.
 Account find_account(std::string_view specification);
 
-/// Turns this process, which must be root, into `account` for good. Unless that is root, no capability is
-/// left in any set, but the bounding set of one that may sudo.
+/// Switches this process, which must be root, to `account` permanently. Unless the account is root, all
+/// capabilities are dropped, except that an account that may sudo keeps the bounding set.
 void become(const Account& account);
 
 }  // namespace sandboxctl::server

@@ -7,8 +7,8 @@
 
 namespace sandboxctl::server {
 
-/// The container's own counters, under cgroup v1 or v2. One that the kernel does not show reads zero.
-/// The files stay open, because opening one takes memory that may not be there.
+/// Reads the container's own counters, under cgroup v1 or v2. A counter that the kernel does not show reads
+/// zero. The files stay open, because opening one takes memory that may not be there.
 class Cgroup {
  public:
   Cgroup();
@@ -16,7 +16,7 @@ class Cgroup {
   [[nodiscard]] std::optional<std::uint64_t> memory_limit() const { return memory_limit_; }
   [[nodiscard]] std::uint64_t memory_used() const;
   [[nodiscard]] std::uint64_t memory_kills() const;
-  /// Processes and threads.
+  /// Counts both processes and threads.
   [[nodiscard]] std::uint64_t tasks() const;
   [[nodiscard]] std::uint64_t refused_forks() const;
 

@@ -9,10 +9,10 @@
 
 namespace sandboxctl::server {
 
-/// The duties of PID 1: it reaps every child, orphans included, and stops the loop on SIGTERM.
+/// Does the duties of PID 1: it reaps every child, orphans included, and stops the loop on SIGTERM.
 class Children {
  public:
-  /// Takes a status as waitpid gives it. Called when the child stops, and last when it ends.
+  /// The callback gets a waitpid status each time the child stops, and once more when it ends.
   using OnChange = std::function<void(int status)>;
 
   explicit Children(EventLoop& loop);

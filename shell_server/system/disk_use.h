@@ -6,11 +6,11 @@
 
 namespace sandboxctl::server {
 
-/// What an engine's count of a container's files misses: the size of what is in these mounts, and of the
-/// files that were deleted and are still open. A path that is missing counts for nothing.
+/// Gives the bytes that an engine's count of a container's files misses: those in these mounts, and in
+/// deleted files that are still open. A missing path counts as zero.
 std::uint64_t disk_use(const std::vector<std::string_view>& mounts);
 
-/// What is in use on the disk that holds the container's own files, by anyone.
+/// Gives the bytes in use, by anyone, on the disk that holds the container's own files.
 std::uint64_t use_of_whole_disk();
 
 }  // namespace sandboxctl::server

@@ -1,6 +1,7 @@
 #include "system/housekeeping.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -30,7 +31,14 @@ void leave_starting_folder(std::vector<std::string>& workdirs) {
   check(::chdir("/"), "enter /");
 }
 
-void make_way_for(const wire::Config& config) {
+void open_passwd_of_podman() {
+  struct stat status{};
+  if (::access("/run/.containerenv", F_OK) < 0 || ::lstat("/etc/passwd", &status) < 0) return;
+  if (status.st_mode == (S_IFREG | 0600U) && ::chmod("/etc/passwd", 0644) < 0)
+    log("cannot make /etc/passwd readable");
+}
+
+void restart_with(const wire::Config& config) {
   log("making way for the sandbox's own server");
   ::kill(-1, SIGKILL);
   std::filesystem::remove_all(tunnel_folder);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/landlock.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -80,6 +81,7 @@ Ruleset make_ruleset(const wire::Confinement& wanted, const Account& agent) {
 }
 
 void confine(const UniqueFd& ruleset) {
+  check(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "give up new privileges");
   check(::syscall(SYS_landlock_restrict_self, ruleset.get(), 0), "apply Landlock");
 }
 

@@ -4,24 +4,24 @@
 
 #include "base/fd.h"
 #include "system/accounts.h"
-#include "wire/guard.h"
+#include "wire/guest_policy.h"
 
 namespace sandboxctl::server {
 
-/// Zero where the kernel lacks Landlock, or a seccomp profile hides it.
+/// Gives the Landlock ABI version, or zero if the kernel lacks Landlock or a seccomp profile hides it.
 int landlock_abi();
 
 struct Ruleset {
-  /// Null if nothing can be enforced.
+  /// The descriptor is null if nothing can be enforced.
   std::shared_ptr<const UniqueFd> fd;
   wire::Enforcement enforcement;
 };
 
-/// Its paths are looked up now, so that nothing that the agent does later can move them. Throws
-/// `unsupported` if a strict confinement falls short.
+/// Resolves the paths now, so that nothing the agent does later can redirect them. Throws `unsupported` if a
+/// strict confinement cannot be fully enforced.
 Ruleset make_ruleset(const wire::Confinement& wanted, const Account& agent);
 
-/// Holds this process, and all that it starts, to the rules.
+/// Applies the ruleset to this process and all its descendants.
 void confine(const UniqueFd& ruleset);
 
 }  // namespace sandboxctl::server

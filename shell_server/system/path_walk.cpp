@@ -12,7 +12,7 @@
 namespace sandboxctl::server {
 namespace {
 
-constexpr int most_links = 40;  // as the kernel has it
+constexpr int max_links = 40;  // as the kernel has it
 
 struct stat status_of(const UniqueFd& file) {
   struct stat status{};
@@ -53,7 +53,7 @@ class Walk {
 
   void follow(const UniqueFd& link) {
     if (here_.is_exposed) give_up(suspect_link);
-    if (++links_ > most_links) give_up(ELOOP);
+    if (++links_ > max_links) give_up(ELOOP);
     std::string target(PATH_MAX, '\0');
     const auto size = ::readlinkat(link.get(), "", target.data(), target.size());
     if (size < 0) give_up(errno);

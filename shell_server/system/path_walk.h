@@ -9,12 +9,12 @@
 
 namespace sandboxctl::server {
 
-/// A name in a folder that is held open, so that nothing above it can be swapped any more.
-/// Use the name with O_NOFOLLOW or its like.
+/// A location is a name in a folder that is held open, so that no parent can be swapped any more. Use the
+/// name with O_NOFOLLOW or an equivalent.
 struct Location {
   UniqueFd folder;
   std::string name;
-  /// The suspect can change this folder, or one on the way to it.
+  /// WalkRules::suspect can change this folder, or a folder on the way to it.
   bool is_exposed = false;
 };
 
@@ -28,13 +28,13 @@ struct WalkRules {
 /// Resolves an absolute path one part at a time. The last part need not exist. Throws std::system_error.
 Location locate(const std::string& path, const WalkRules& rules);
 
-/// Whether `folder` exists and `suspect` can neither put a file in it nor put another folder in its place.
+/// Tells whether `folder` exists, and `suspect` can neither put a file in it nor replace it.
 bool is_out_of_reach(const std::string& folder, const Account& suspect);
 
-/// The error for a refused link, which has no errno of its own.
+/// This error number stands for a refused link, which has no errno of its own.
 inline constexpr int suspect_link = EXDEV;
 
-/// Throws an error number, as a walk does.
+/// Throws std::system_error with this error number, as locate() does.
 [[noreturn]] void give_up(int number);
 
 }  // namespace sandboxctl::server

@@ -39,15 +39,15 @@ std::optional<ProcessEntry> parse_process(pid_t pid, std::string_view stat, std:
 }
 
 // Anywhere but as PID 1 of a sandbox, this would stop the user's own programs.
-void Freeze::engage() {
-  if (::getpid() == 1 && !std::exchange(is_engaged_, true)) ::kill(-1, SIGSTOP);
+void StopAll::engage() {
+  if (is_needed_ && ::getpid() == 1 && !std::exchange(is_engaged_, true)) ::kill(-1, SIGSTOP);
 }
 
-Freeze::~Freeze() {
+StopAll::~StopAll() {
   if (is_engaged_) ::kill(-1, SIGCONT);
 }
 
-std::vector<ProcessEntry> list_processes(Freeze& freeze) {
+std::vector<ProcessEntry> list_processes(StopAll& freeze) {
   const Deadline slow{std::chrono::milliseconds{100}};
   std::vector<ProcessEntry> processes;
   const pid_t self = ::getpid();
@@ -69,7 +69,7 @@ std::uint64_t ticks_since_boot() {
   return static_cast<std::uint64_t>((now.tv_sec * per_second) + (now.tv_nsec * per_second / 1'000'000'000));
 }
 
-std::vector<pid_t> Family::members(Freeze& freeze) const {
+std::vector<pid_t> CommandProcesses::members(StopAll& freeze) const {
   std::unordered_map<pid_t, ProcessEntry> table;
   for (const auto& process : list_processes(freeze)) table[process.pid] = process;
 
@@ -93,7 +93,7 @@ std::vector<pid_t> Family::members(Freeze& freeze) const {
   return found;
 }
 
-void Family::kill(Freeze& freeze) const {
+void CommandProcesses::kill(StopAll& freeze) const {
   std::set<pid_t> stopped;
   bool found_more = true;
   for (int pass = 0; pass < 16 && std::exchange(found_more, false); ++pass) {

@@ -9,6 +9,6 @@ void* find_in_libarchive(const char* name);
 
 }  // namespace sandboxctl::archive
 
-/// One of libarchive's functions. The library is loaded on first use, because it brings libxml2 and ICU,
-/// which would add a third to the start-up of the verbs that need none of them.
+/// Gives a function of libarchive. The library is loaded on first use, because it brings libxml2 and ICU,
+/// which would add a third to the start-up time of the commands that need none of them.
 #define LIBARCHIVE(name) reinterpret_cast<decltype(&::name)>(::sandboxctl::archive::find_in_libarchive(#name))

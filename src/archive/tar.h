@@ -16,9 +16,9 @@ struct archive;
 namespace sandboxctl::archive {
 
 struct Header {
-  /// Relative.
+  /// The path is relative.
   std::string path{};
-  /// As in `st_mode`: a regular file, a folder or a link.
+  /// The mode is an `st_mode` value for a regular file, a folder or a link.
   mode_t mode = S_IFREG | 0644;
   std::uint64_t size = 0;
   std::string target{};
@@ -36,7 +36,7 @@ class TarWriter {
   ~TarWriter();
 
   void add(const Header& header);
-  /// The last entry's content.
+  /// Appends to the content of the entry that was added last.
   void write(std::string_view bytes);
   void finish();
 

@@ -11,7 +11,7 @@ namespace sandboxctl::archive {
 /// Reads a tar archive that is not compressed. A damaged one throws invalid_argument.
 class TarReader {
  public:
-  /// Gives the next piece, which is valid until the next call. Empty is the end.
+  /// Gives the next piece of the archive, which is valid until the next call. An empty piece marks the end.
   using Input = std::function<std::string_view()>;
 
   explicit TarReader(Input input);
@@ -21,7 +21,7 @@ class TarReader {
 
   /// Gives the path, the mode and the size as the archive has them. A hard link is given as a link.
   std::optional<Header> next();
-  /// The last entry's content, as a Source.
+  /// Reads the current entry's content, as a Source does.
   std::size_t read(std::span<char> buffer);
 
  private:

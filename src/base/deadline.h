@@ -17,7 +17,7 @@ class Deadline {
   [[nodiscard]] std::chrono::milliseconds remaining() const {
     return std::chrono::ceil<std::chrono::milliseconds>(std::max(at_ - Clock::now(), Clock::duration{}));
   }
-  /// What is left, as poll() takes it.
+  /// Gives the remaining time as a timeout for poll().
   [[nodiscard]] int poll_timeout() const {
     return static_cast<int>(std::min<std::int64_t>(remaining().count(), std::numeric_limits<int>::max()));
   }
@@ -26,8 +26,8 @@ class Deadline {
   Clock::time_point at_;
 };
 
-/// Asks `done` until it says yes, at once and then at growing intervals. For what offers no event to
-/// wait on. Gives false if the deadline passes first.
+/// Calls `done` at once and then at growing intervals, for a condition with no event to wait on. Gives false
+/// if the deadline passes before `done` gives true.
 template <typename Condition>
 bool poll_until(const Deadline& deadline, const Condition& done) {
   using std::chrono::milliseconds;

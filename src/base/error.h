@@ -21,7 +21,7 @@ Integer check(Integer result, std::string_view action) {
   return result;
 }
 
-/// The exception that is being handled, as an Error.
+/// Converts the exception that is being handled to an Error.
 Error current_error();
 
 }  // namespace sandboxctl

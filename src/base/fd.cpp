@@ -71,10 +71,10 @@ std::size_t read_or_fail(int fd, std::span<char> buffer) {
       check(TEMP_FAILURE_RETRY(::read(fd, buffer.data(), buffer.size())), "read a file"));
 }
 
-std::string read_from_start(int fd, std::size_t most) {
+std::string read_from_start(int fd, std::size_t maximum) {
   const auto size = static_cast<std::size_t>(check(::lseek(fd, 0, SEEK_END), "read a file"));
   ::lseek(fd, 0, SEEK_SET);
-  std::string content(std::min(size, most), '\0');
+  std::string content(std::min(size, maximum), '\0');
   std::size_t filled = 0;
   while (const auto count = read_or_fail(fd, std::span{content}.subspan(filled))) filled += count;
   content.resize(filled);

@@ -46,19 +46,21 @@ void set_nonblocking(int fd);
 std::size_t unread_bytes(int pipe);
 void signal_eventfd(int fd) noexcept;
 
-/// Gives the bytes read: none if the call would block, and std::nullopt at the end or on any error.
+/// Gives the bytes read, which are empty if the call would block. Gives std::nullopt at EOF or on any error.
 std::optional<std::string_view> read_some(int fd, std::span<char> buffer);
 /// Blocks until all is written. `what` names the destination in an error.
 void write_all(int fd, std::string_view data, std::string_view what);
+/// Appends to a regular file, whose position is at its end, and leaves a hole for each block of zeros.
+void write_sparse(int fd, std::string_view data, std::string_view what);
 
-/// Reads a regular file from its start, whatever its position, up to `most` bytes.
-std::string read_from_start(int fd, std::size_t most = SIZE_MAX);
-/// Reads on from the position, and throws on an error. For a Source.
+/// Reads a regular file from its start, whatever its position, up to `maximum` bytes.
+std::string read_from_start(int fd, std::size_t maximum = SIZE_MAX);
+/// Reads from the current position, as a Source does, and throws on an error.
 std::size_t read_or_fail(int fd, std::span<char> buffer);
 /// Gives std::nullopt if the file cannot be opened.
 std::optional<std::string> read_whole_file(const std::string& path);
 
-/// A name for what `fd` refers to, for calls that take only a path.
+/// Gives a path that refers to the same file as `fd`, for calls that take only a path.
 std::string path_of(int fd);
 
 }  // namespace sandboxctl

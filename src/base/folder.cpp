@@ -86,8 +86,15 @@ std::string read_link_at(int folder, const std::string& name) {
   return target.substr(0, static_cast<std::size_t>(size));
 }
 
+bool is_mount_point(int folder, const std::string& name) {
+  struct statx status{};
+  return ::statx(folder, name.c_str(), AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT, 0, &status) == 0 &&
+         (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+}
+
 // It climbs back through `..` and holds one folder open, so depth costs neither descriptors nor stack.
-void remove_tree_at(int folder, const std::string& name) {
+void remove_tree_at(int folder, const std::string& name,
+                    const std::function<void(int, const std::string&)>& before_removal) {
   struct Level {
     ino_t inode;
     std::vector<FolderEntry> left;
@@ -96,6 +103,7 @@ void remove_tree_at(int folder, const std::string& name) {
   std::vector<Level> levels{{status_of(folder).st_ino, {{name}}}};
   while (!levels.front().left.empty()) {
     auto& left = levels.back().left;
+    if (before_removal && !left.empty()) before_removal(here.get(), left.back().name);
     if (left.empty()) {
       levels.pop_back();
       here = open_at(here.get(), "..", O_PATH);

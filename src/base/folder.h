@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,8 +10,8 @@
 
 #include "base/fd.h"
 
-// Work in folders that someone else can change. Each call takes one name in an open folder, and none
-// follows a link.
+// These functions are safe in folders that someone else can change. Each takes one name in an open folder,
+// and none follows a link.
 namespace sandboxctl {
 
 struct FolderEntry {
@@ -18,7 +19,7 @@ struct FolderEntry {
   bool is_folder = false;
 };
 
-/// Sorted by name.
+/// Gives the entries sorted by name.
 std::vector<FolderEntry> read_folder(int folder);
 
 /// Gives no descriptor if the name is missing, or is not a folder.
@@ -28,14 +29,18 @@ UniqueFd open_regular_at(int folder, const std::string& name);
 std::optional<struct stat> status_at(int folder, const std::string& name);
 struct stat status_of(int file);
 std::string read_link_at(int folder, const std::string& name);
+bool is_mount_point(int folder, const std::string& name);
 
 /// Removes a name and all below it, at any depth and whatever the modes. A missing name is no error.
-void remove_tree_at(int folder, const std::string& name);
+/// `before_removal` is called for each name, with the folder that holds it.
+void remove_tree_at(int folder, const std::string& name,
+                    const std::function<void(int, const std::string&)>& before_removal = {});
 
-/// Tells one file on one running kernel from all others, wherever it is mounted. Empty if it is missing.
+/// Gives an id that is unique to a file on the running kernel, wherever the file is mounted. The id is empty
+/// if the file is missing.
 std::string file_identity(const std::string& path);
 
-// For relative paths with no `.` or `..`, where the empty path is the top.
+// These four take relative paths with no `.` or `..`. The empty path is the top folder.
 std::string child_path(std::string_view folder, std::string_view name);
 std::string parent_path(std::string_view path);
 std::string last_name(std::string_view path);

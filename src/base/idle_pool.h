@@ -6,11 +6,11 @@
 
 namespace sandboxctl {
 
-/// Connections that are not in use. Safe to use from several threads.
+/// Holds idle connections for reuse. It is safe to use from several threads.
 template <typename Connection>
 class IdlePool {
  public:
-  /// Gives null if there is none.
+  /// Gives null if the pool is empty.
   std::unique_ptr<Connection> take() {
     const std::scoped_lock lock{mutex_};
     if (idle_.empty()) return nullptr;
@@ -21,11 +21,11 @@ class IdlePool {
 
   void give_back(std::unique_ptr<Connection> connection) {
     const std::scoped_lock lock{mutex_};
-    if (idle_.size() < most_idle) idle_.push_back(std::move(connection));
+    if (idle_.size() < max_idle) idle_.push_back(std::move(connection));
   }
 
  private:
-  static constexpr std::size_t most_idle = 16;
+  static constexpr std::size_t max_idle = 16;
 
   std::mutex mutex_;
   std::vector<std::unique_ptr<Connection>> idle_;

@@ -9,7 +9,7 @@
 
 namespace sandboxctl {
 
-/// The spelling of each value of an enum that counts from zero.
+/// Maps the values of an enum that counts from zero to their names, and back.
 template <typename Enum, std::size_t Count>
 struct Names {
   std::array<std::string_view, Count> all;
@@ -25,7 +25,7 @@ struct Names {
     return std::nullopt;
   }
 
-  /// `kind` completes "'NAME' is not ...".
+  /// Throws for an unknown name, with the message "'NAME' is not KIND".
   [[nodiscard]] Enum parse(std::string_view name, std::string_view kind) const {
     if (const auto value = find(name)) return *value;
     std::string choices;

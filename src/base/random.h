@@ -4,7 +4,7 @@
 
 namespace sandboxctl {
 
-/// `bytes` from the kernel's generator, at most 256, in hex.
+/// Gives `bytes` random bytes from the kernel, in hex. `bytes` is at most 256.
 std::string random_hex(std::size_t bytes);
 
 }  // namespace sandboxctl

@@ -31,8 +31,9 @@ std::array<std::uint32_t, Count> root_fractions(double degree) {
   return words;
 }
 
-void compress(State& state, const unsigned char* block) {
+void compress(State& state, std::string_view data) {
   using std::rotr;
+  const auto* block = reinterpret_cast<const unsigned char*>(data.data());
   static const auto round_constants = root_fractions<64>(3);
 
   std::array<std::uint32_t, 64> schedule{};
@@ -57,19 +58,40 @@ void compress(State& state, const unsigned char* block) {
 
 }  // namespace
 
-std::string sha256_hex(std::string_view data) {
+Sha256::Sha256() {
   static const auto initial = root_fractions<8>(2);
+  state_ = initial;
+}
 
-  std::string padded{data};
-  padded += '\x80';
-  padded.resize((padded.size() + 8 + block_size - 1) / block_size * block_size);
-  auto* bytes = reinterpret_cast<unsigned char*>(padded.data());
-  boost::endian::store_big_u64(bytes + padded.size() - 8, data.size() * 8);
+void Sha256::update(std::string_view data) {
+  size_ += data.size();
+  if (!partial_block_.empty()) {
+    const auto piece = data.substr(0, block_size - partial_block_.size());
+    partial_block_ += piece;
+    data.remove_prefix(piece.size());
+    if (partial_block_.size() < block_size) return;
+    compress(state_, partial_block_);
+  }
+  for (; data.size() >= block_size; data.remove_prefix(block_size)) compress(state_, data);
+  partial_block_ = data;
+}
 
-  auto state = initial;
-  for (std::size_t at = 0; at < padded.size(); at += block_size) compress(state, bytes + at);
-  for (auto& word : state) boost::endian::native_to_big_inplace(word);
-  return to_hex({reinterpret_cast<const char*>(state.data()), sizeof state});
+std::string Sha256::hex() const {
+  std::string padding = "\x80";
+  padding.resize(((partial_block_.size() + 8) / block_size * block_size) + block_size -
+                 partial_block_.size());
+  boost::endian::store_big_u64(reinterpret_cast<unsigned char*>(padding.data()) + padding.size() - 8,
+                               size_ * 8);
+  auto last = *this;
+  last.update(padding);
+  for (auto& word : last.state_) boost::endian::native_to_big_inplace(word);
+  return to_hex({reinterpret_cast<const char*>(last.state_.data()), sizeof last.state_});
+}
+
+std::string sha256_hex(std::string_view data) {
+  Sha256 digest;
+  digest.update(data);
+  return digest.hex();
 }
 
 }  // namespace sandboxctl

@@ -8,18 +8,19 @@
 
 namespace sandboxctl {
 
-/// A library that is loaded at run time, and stays.
+/// Loads a library at run time, and never unloads it.
 class SharedLibrary {
  public:
-  /// The wheel links to its own copies, under other names. `telltale` is a function that shows such a copy.
-  SharedLibrary(const char* file, const char* package, const char* telltale) {
-    if (::dlsym(RTLD_DEFAULT, telltale) != nullptr) return;
+  /// Loads nothing if the process already has the function `probe_symbol`. That happens in the Python wheel,
+  /// which links to its own copies of the libraries under other names.
+  SharedLibrary(const char* file, const char* package, const char* probe_symbol) {
+    if (::dlsym(RTLD_DEFAULT, probe_symbol) != nullptr) return;
     handle_ = ::dlopen(file, RTLD_LAZY);
     if (handle_ == nullptr)
       fail(ErrorCode::unsupported, std::string{"cannot load "} + file, std::string{"install "} + package);
   }
 
-  /// These two also look in the libraries that it needs.
+  /// These two also search the library's dependencies.
   [[nodiscard]] void* find_if_present(const char* name) const { return ::dlsym(handle_, name); }
   [[nodiscard]] void* find(const char* name) const {
     if (void* const function = find_if_present(name)) return function;

@@ -39,8 +39,8 @@ template <typename Address>
 UniqueFd connect_to(int family, const Address& address, const std::string& name) {
   auto socket = make_socket(family);
   // Bounds the wait on a listener that has stopped accepting.
-  const timeval patience{.tv_sec = 10, .tv_usec = 0};
-  ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  const timeval io_timeout{.tv_sec = 10, .tv_usec = 0};
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &io_timeout, sizeof io_timeout);
   const auto action = "connect to " + name;
   check(TEMP_FAILURE_RETRY(
             ::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address)),

@@ -24,37 +24,37 @@ struct Identity {
 struct Subprocess {
   /// The program is looked for on this process's PATH.
   std::vector<std::string> argv{};
-  /// All of its variables, as `NAME=VALUE`.
+  /// This is the program's whole environment, as `NAME=VALUE` entries.
   std::vector<std::string> env{};
   std::filesystem::path cwd = "/";
   std::string_view input{};
-  /// In place of `input`.
+  /// If set, this descriptor is the program's stdin in place of `input`.
   int input_fd = -1;
-  /// Needs root.
+  /// Only root can set a user.
   std::optional<Identity> user{};
-  /// After this it is killed.
+  /// The program is killed after this time.
   std::optional<std::chrono::milliseconds> timeout{};
 };
 
 struct SubprocessEnd {
-  /// 127 if it could not be run, and 128+n after signal n.
+  /// The status is 127 if the program could not be run, and 128+n after signal n.
   int status = 0;
   std::string out{}, err{};
 };
 
-/// Runs a program of the host's, and waits for it.
+/// Runs a program on the host, and waits for it.
 SubprocessEnd run_subprocess(Subprocess subprocess);
 
-/// Starts one that has `socket` as its stdin and stdout, and is to end when that closes. It has a session of
-/// its own, so Ctrl-C does not reach it. Only its `argv`, `env` and `cwd` count.
+/// Starts a program with `socket` as its stdin and stdout, which should exit when the socket closes. It gets
+/// its own session, so Ctrl-C does not reach it. Only `argv`, `env` and `cwd` are used.
 void start_peer(Subprocess subprocess, int socket, int err);
 
-/// Starts one that outlives this process, with a session of its own and none of our descriptors. Only its
-/// `argv`, whose program is a path, and its `env` count. It is launched from another thread, and the result
-/// tells when that is done, or why it failed. `out`, if given, is its stdout, and must stay open until then.
+/// Starts a program that outlives this process, in its own session and with none of our descriptors. Only
+/// `argv`, which must start with a path, and `env` are used. Another thread does the launch, and the future
+/// reports its outcome. `out`, if given, becomes stdout and must stay open until the future is ready.
 std::future<void> start_detached(Subprocess subprocess, int out = -1);
 
-/// This process's variables, as Subprocess takes them.
+/// Gives this process's environment in the form of Subprocess::env.
 std::vector<std::string> own_environment();
 
 }  // namespace sandboxctl

@@ -24,7 +24,7 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-/// 'text', for a message.
+/// Puts `text` in single quotes, for a message.
 std::string in_quotes(std::string_view text);
 
 /// Gives std::nullopt unless all of `text` is a number that fits.

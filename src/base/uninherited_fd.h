@@ -4,8 +4,8 @@
 
 namespace sandboxctl {
 
-/// A descriptor whose closing tells others that this process has died. Close-on-exec does not cover a child
-/// that only forks, so in such a child it leads nowhere.
+/// Holds a descriptor whose closing tells others that this process has died. Close-on-exec does not cover a
+/// child that only forks, so in such a child the descriptor is replaced with a dummy.
 class UninheritedFd {
  public:
   explicit UninheritedFd(UniqueFd fd);

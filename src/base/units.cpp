@@ -34,6 +34,7 @@ std::optional<double> milliseconds_in(std::string_view unit) {
   if (unit == "s") return 1000;
   if (unit == "m") return 60'000;
   if (unit == "h") return 3'600'000;
+  if (unit == "d") return 86'400'000;
   return std::nullopt;
 }
 

@@ -6,9 +6,9 @@
 
 namespace sandboxctl {
 
-/// Such as `2030-01-02T03:04:05.678Z`.
+/// Gives the current time in the form `2030-01-02T03:04:05.678Z`.
 std::string utc_now();
-/// Gives the whole seconds since 1970 of a time in RFC 3339.
+/// Converts an RFC 3339 time to whole seconds since 1970.
 std::optional<std::int64_t> parse_utc(const std::string& text);
 
 }  // namespace sandboxctl

@@ -71,16 +71,25 @@ void CommandRunner::show(const Result& result) const {
     Console::print_line(to_json(result));
     return;
   }
-  Console::write(Stream::out, result.out);
-  Console::write(Stream::err, result.err);
-  if (result.outcome == Outcome::timed_out) console.tell(EventLevel::warning, "the command timed out");
+  Console::write(Stream::out, result.text(Stream::out));
+  Console::write(Stream::err, result.text(Stream::err));
+  if (result.outcome == Outcome::timed_out) console.emit(EventLevel::warning, "the command timed out");
   if (result.out_of_memory)
-    console.tell(EventLevel::warning, "a process was killed for memory; raise --memory");
+    console.emit(EventLevel::warning, "a process was killed for memory; raise --memory");
   if (result.truncated)
-    console.tell(EventLevel::warning, "the middle of the output was dropped for --max-output");
+    console.emit(EventLevel::warning, "the middle of the output was dropped for --max-output");
   // Only to a person: a script that runs `exit 1` expects the command's own stderr and no more.
   const auto level = ::isatty(STDERR_FILENO) != 0 ? EventLevel::progress : EventLevel::debug;
-  if (result.shell_restarted) console.tell(level, "the shell ended, and is replaced with its saved state");
+  if (result.state_lost) {
+    console.emit(EventLevel::warning,
+                 "the shell ended, and its latest folder and variables were too large to keep");
+  } else if (result.shell_restarted) {
+    console.emit(level, "the shell ended, and is replaced with its saved state");
+  }
+  if (!result.background_output.empty())
+    console.emit(EventLevel::progress,
+                 "a background job wrote:\n" + printable(result.background_output.substr(
+                                                   0, result.background_output.find_last_not_of('\n') + 1)));
 }
 
 int CommandRunner::run_in(Sandbox& sandbox) {

@@ -9,9 +9,9 @@
 
 namespace sandboxctl::cli {
 
-/// What run, shell and exec share.
+/// The verbs run, shell and exec share these flags.
 struct CommandFlags {
-  /// The command line has no time limit unless it is given one.
+  /// On the command line, a command has no time limit by default.
   CommandOptions options{.timeout = std::nullopt};
   std::optional<std::string> line;
   bool caps_output = false;
@@ -25,7 +25,7 @@ Flag line_flag(CommandFlags& target);
 /// Runs one command with this program's own streams, terminal and signals.
 class CommandRunner {
  public:
-  /// Runs the context's program if there is one, and otherwise the line.
+  /// The command is Context::program if that is set, and otherwise CommandFlags::line.
   CommandRunner(const Context& context, CommandFlags flags);
 
   [[nodiscard]] std::stop_token stop_token() const { return interrupts_.token(); }

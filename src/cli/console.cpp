@@ -74,7 +74,7 @@ void Console::print_table(const std::vector<std::vector<std::string>>& rows) {
   }
 }
 
-void Console::tell(EventLevel level, std::string_view message) const noexcept {
+void Console::emit(EventLevel level, std::string_view message) const noexcept {
   if (quiet || (level == EventLevel::debug && !verbose)) return;
   if (level == EventLevel::bars) {
     if (has_terminal()) show_for_now(message);

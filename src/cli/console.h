@@ -11,13 +11,13 @@ namespace sandboxctl::cli {
 
 inline constexpr auto wipe_line = "\r\x1b[K";
 
-/// The exit status of any failure of sandboxctl itself.
+/// sandboxctl exits with this status when it fails itself.
 inline constexpr int own_failure = 125;
 
-/// The reader of our output has gone.
+/// This is thrown when the reader of our output has closed the pipe.
 struct BrokenPipe : std::exception {};
 
-/// All that the program prints. Results go to stdout, and everything else to stderr.
+/// The console prints all of the program's output. Results go to stdout, and everything else to stderr.
 struct Console {
   bool json = false;
   bool verbose = false;
@@ -28,7 +28,7 @@ struct Console {
   /// Pads the columns to line up.
   static void print_table(const std::vector<std::vector<std::string>>& rows);
 
-  void tell(EventLevel level, std::string_view message) const noexcept;
+  void emit(EventLevel level, std::string_view message) const noexcept;
   void report(const Error& error) const noexcept;
 };
 

@@ -22,7 +22,8 @@ std::string painted(std::string_view colour, const std::string& text) {
 }
 
 std::string shown_path(const Change& change) {
-  auto path = printable(change.path);
+  auto path =
+      printable(change.renamed_from.empty() ? change.path : change.renamed_from + " => " + change.path);
   std::ranges::replace_if(path, [](char letter) { return letter == '\n' || letter == '\t'; }, '?');
   return path;
 }
@@ -74,17 +75,20 @@ void print_stat(const Diff& diff) {
   if (diff.changes.empty()) return;
   constexpr std::uint64_t bar_width = 40;
   std::size_t width = 0;
-  std::uint64_t most = bar_width;
+  std::uint64_t maximum = bar_width;
   for (const auto& change : diff.changes) {
-    width = std::max(width, std::min<std::size_t>(change.path.size(), 60));
-    most = std::max(most, change.added_lines + change.removed_lines);
+    width = std::max(width, std::min<std::size_t>(shown_path(change).size(), 60));
+    maximum = std::max(maximum, change.added_lines + change.removed_lines);
   }
   const auto bar = [&](std::uint64_t lines, char mark) {
-    return std::string(((lines * bar_width) + most - 1) / most, mark);
+    return std::string(((lines * bar_width) + maximum - 1) / maximum, mark);
   };
   std::uint64_t added = 0;
   std::uint64_t removed = 0;
+  std::uint64_t files = 0;
   for (const auto& change : diff.changes) {
+    if (!change.renamed_to.empty()) continue;
+    ++files;
     auto line = " " + shown_path(change);
     line.resize(std::max(line.size(), width + 1), ' ');
     const auto lines = change.added_lines + change.removed_lines;
@@ -95,14 +99,38 @@ void print_stat(const Diff& diff) {
     added += change.added_lines;
     removed += change.removed_lines;
   }
-  Console::print_line(" " + counted(diff.changes.size(), "file") + " changed, " +
-                      counted(added, "insertion") + "(+), " + counted(removed, "deletion") + "(-)");
+  Console::print_line(" " + counted(files, "file") + " changed, " + counted(added, "insertion") + "(+), " +
+                      counted(removed, "deletion") + "(-)");
 }
 
-std::string summary_line(const Change& change) {
-  std::string line{to_string(change.kind)};
-  line.resize(10, ' ');
-  return line + shown_path(change);
+std::vector<std::string> summary_lines(const Diff& diff) {
+  std::vector<std::string> lines;
+  for (const auto& change : diff.changes) {
+    if (!change.renamed_to.empty()) continue;
+    std::string line{change.renamed_from.empty() ? to_string(change.kind) : "renamed"};
+    line.resize(10, ' ');
+    lines.push_back(line + shown_path(change));
+  }
+  return lines;
+}
+
+std::string place_of(const FetchedRef& ref, const std::filesystem::path& folder) {
+  const bool holds_it = std::ranges::mismatch(ref.repository, folder).in1 == ref.repository.end();
+  return holds_it ? "" : " in " + printable(ref.repository.native());
+}
+
+// The user knows what their own rules ignore, and would not expect what the agent's do.
+void print_ignored_by_agent(const Console& console, const Diff& diff) {
+  constexpr std::size_t max_named = 50;
+  std::string named;
+  std::size_t count = 0;
+  for (const auto& ignored : diff.ignored) {
+    if (ignored.by_agent && ++count <= max_named) named += "\n  " + to_string(ignored);
+  }
+  if (count > max_named) named += "\n  and " + std::to_string(count - max_named) + " more";
+  if (count > 0)
+    console.emit(EventLevel::progress,
+                 "the agent's own ignore rules leave these out, and --all includes them:" + named);
 }
 
 }  // namespace sandboxctl::cli

@@ -4,15 +4,20 @@
 
 #include "verb.h"
 
-// How changes are selected and shown.
+// These functions select changes and show them.
 namespace sandboxctl::cli {
 
 std::vector<Flag> selection_flags(Selection& selection);
 
-/// On a terminal it is coloured and made safe. Anywhere else it is exact, for `git apply`.
+/// On a terminal the patch is coloured, and its control characters are made harmless. Anywhere else it is
+/// exact, for `git apply`.
 void print_patch(const Diff& diff);
 void print_stat(const Diff& diff);
-/// Such as `modified  src/main.c`.
-std::string summary_line(const Change& change);
+/// Gives one line for each change, such as `modified  src/main.c`.
+std::vector<std::string> summary_lines(const Diff& diff);
+/// Names the ref's repository, as in ` in /project/lib`. The text is empty for the repository that holds
+/// `folder`.
+std::string place_of(const FetchedRef& ref, const std::filesystem::path& folder);
+void print_ignored_by_agent(const Console& console, const Diff& diff);
 
 }  // namespace sandboxctl::cli

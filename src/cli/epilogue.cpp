@@ -13,7 +13,7 @@ bool Epilogue::attempt(const std::function<void()>& step) {
     step();
     return true;
   } catch (const Error& error) {
-    if (failure_) console_.tell(EventLevel::warning, error.what());
+    if (failure_) console_.emit(EventLevel::warning, error.what());
     if (!failure_) failure_ = std::current_exception();
   } catch (const BrokenPipe&) {
     failure_ = std::current_exception();
@@ -22,44 +22,16 @@ bool Epilogue::attempt(const std::function<void()>& step) {
 }
 
 void Epilogue::keep_work() const {
-  for (const auto& change : sandbox_.apply().changes)
-    console_.tell(EventLevel::progress, summary_line(change));
+  const auto applied = sandbox_.apply();
+  for (const auto& line : summary_lines(applied)) console_.emit(EventLevel::progress, line);
+  print_ignored_by_agent(console_, applied);
   for (const auto& fetched : sandbox_.fetch())
-    console_.tell(EventLevel::progress, "fetched   " + fetched.ref);
+    console_.emit(EventLevel::progress, "fetched   " + fetched.ref + place_of(fetched, applied.root));
 }
 
 void Epilogue::finish() {
-  if (attempt([this] { save_work(); }) || is_gone()) {
-    sandbox_.stop({.force = true});
-  } else {
-    sandbox_.detach();
-    console_.tell(EventLevel::warning,
-                  "the work could not be saved, so the sandbox '" + sandbox_.name() + "' is kept");
-  }
+  sandbox_.close();
   if (failure_) std::rethrow_exception(failure_);
-}
-
-bool Epilogue::is_gone() const {
-  try {
-    return sandbox_.info().state == "removing";
-  } catch (const Error& error) {
-    return error.code() == ErrorCode::sandbox_dead;
-  }
-}
-
-void Epilogue::save_work() const {
-  const auto saved = sandbox_.save_work();
-  if (!saved.patch.empty()) {
-    console_.tell(EventLevel::warning, "the agent's changes were not applied; for a week you can: git -C " +
-                                           shell_quote(saved.root.native()) + " apply " +
-                                           shell_quote(saved.patch.native()));
-  }
-  for (const auto& bundle : saved.bundles) {
-    console_.tell(EventLevel::warning,
-                  "the agent's commits were not fetched; for a week you can: git fetch " +
-                      shell_quote(bundle.native()) + " 'refs/heads/*:refs/sandboxctl/" + sandbox_.name() +
-                      "/*'");
-  }
 }
 
 }  // namespace sandboxctl::cli

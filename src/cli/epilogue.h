@@ -6,8 +6,8 @@ namespace sandboxctl::cli {
 
 Flag apply_flag(bool& applies);
 
-/// What follows the use of a sandbox that the program owns. Each step is tried whatever became of the others,
-/// and the first failure is thrown last.
+/// Runs the final steps for a sandbox that the program owns. Each step is tried even if an earlier one
+/// failed, and `finish` throws the first failure.
 class Epilogue {
  public:
   Epilogue(const Console& console, Sandbox& sandbox) : console_(console), sandbox_(sandbox) {}
@@ -15,13 +15,10 @@ class Epilogue {
   bool attempt(const std::function<void()>& step);
   /// Applies the changes and fetches the commits.
   void keep_work() const;
-  /// Saves what is left, and removes the sandbox unless that fails.
+  /// Ends the sandbox. Any work that is left stays as a saved sandbox, and the library warns of that.
   void finish();
 
  private:
-  [[nodiscard]] bool is_gone() const;
-  void save_work() const;
-
   const Console& console_;
   Sandbox& sandbox_;
   std::exception_ptr failure_;

@@ -9,8 +9,8 @@
 
 namespace sandboxctl::cli {
 
-/// While it lives, the signals that would end the program ask its token to stop instead, so that commands
-/// are cancelled and sandboxes removed. Make it before any other thread.
+/// While this object lives, a signal that would end the program requests a stop on `token()` instead, so that
+/// commands are cancelled and sandboxes removed. Create it before any other thread.
 class Interrupts {
  public:
   /// `window`, if given, is kept at the size of the user's terminal.
@@ -22,7 +22,7 @@ class Interrupts {
   [[nodiscard]] std::stop_token token() const { return source_.get_token(); }
   /// Gives true once a signal has come.
   [[nodiscard]] bool wait_for(std::chrono::seconds limit) const;
-  /// 128 plus the signal's number, once one has come.
+  /// Gives 128 plus the signal's number, once a signal has come.
   [[nodiscard]] std::optional<int> exit_status() const;
 
  private:

@@ -8,7 +8,7 @@
 namespace sandboxctl::cli {
 
 struct Invocation {
-  /// Null if the help was printed instead.
+  /// The verb is null if the help was printed instead.
   const Verb* verb = nullptr;
   std::vector<std::string> operands;
 };

@@ -7,10 +7,10 @@
 
 namespace sandboxctl::cli {
 
-/// One line on a terminal, which is wiped at the end.
+/// The bar takes one line of the terminal, and is erased at the end.
 class ProgressBar {
  public:
-  /// Only where a person is watching.
+  /// Says whether to show a bar, which needs a terminal on stderr and no --quiet.
   static bool suits(const Console& console);
 
   ProgressBar() = default;

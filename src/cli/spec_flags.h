@@ -6,7 +6,7 @@
 
 namespace sandboxctl::cli {
 
-/// The flags of the verbs that start a sandbox.
+/// Gives the flags of the verbs that start a sandbox.
 std::vector<Flag> spec_flags(Spec& spec, const std::vector<std::string>& only_keys = {});
 
 }  // namespace sandboxctl::cli

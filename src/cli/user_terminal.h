@@ -6,10 +6,11 @@ namespace sandboxctl::cli {
 
 bool stdin_is_terminal();
 
-/// The size of the user's terminal, or 80 by 24 if there is none.
+/// Gives the size of the user's terminal, or 80 by 24 if there is none.
 TerminalSize window_size();
 
-/// Passes every key, Ctrl-C too, straight through while it lives. Does nothing if stdin is no terminal.
+/// While this object lives, every key passes straight through, even Ctrl-C. It does nothing if stdin is not a
+/// terminal.
 class RawMode {
  public:
   RawMode();
@@ -17,7 +18,7 @@ class RawMode {
   RawMode& operator=(const RawMode&) = delete;
   ~RawMode() { restore(); }
 
-  /// For an exit that runs no destructors.
+  /// Restores the terminal. Call it before an exit that runs no destructors.
   static void restore() noexcept;
 };
 

@@ -5,11 +5,11 @@
 namespace sandboxctl::cli {
 
 Manager Context::manager() const {
-  const auto tell = [console = console](EventLevel level, std::string_view message) {
-    console.tell(level, message);
+  const auto emit = [console = console](EventLevel level, std::string_view message) {
+    console.emit(level, message);
   };
   return Manager{{.engine = engine,
-                  .on_event = tell,
+                  .on_event = emit,
                   .engine_timeout = engine_timeout,
                   .program = std::filesystem::read_symlink("/proc/self/exe")}};
 }
@@ -27,11 +27,12 @@ std::vector<Flag> common_flags(Context& context) {
 }
 
 std::vector<Verb> all_verbs() {
-  return {start_verb(),   run_verb(),      shell_verb(),      exec_verb(),    stop_verb(),   ls_verb(),
-          inspect_verb(), logs_verb(),     diff_verb(),       apply_verb(),   fetch_verb(),  cp_verb(),
-          forward_verb(), snapshot_verb(), fork_verb(),       prepare_verb(), pool_verb(),   tool_verb(),
-          audit_verb(),   policy_verb(),   gateway_verb(),    eval_verb(),    bridge_verb(), mcp_verb(),
-          gc_verb(),      doctor_verb(),   completion_verb(), manual_verb(),  version_verb()};
+  return {start_verb(),   run_verb(),  shell_verb(),   exec_verb(),     stop_verb(),       ls_verb(),
+          inspect_verb(), logs_verb(), diff_verb(),    apply_verb(),    fetch_verb(),      merge_verb(),
+          export_verb(),  cp_verb(),   forward_verb(), snapshot_verb(), fork_verb(),       prepare_verb(),
+          pool_verb(),    tool_verb(), audit_verb(),   policy_verb(),   gateway_verb(),    eval_verb(),
+          bridge_verb(),  mcp_verb(),  gc_verb(),      doctor_verb(),   completion_verb(), manual_verb(),
+          version_verb()};
 }
 
 Setter append(std::vector<std::string>& target) {

@@ -15,22 +15,23 @@ struct Context {
   Console console{};
   std::string engine{};
   std::chrono::milliseconds engine_timeout = ManagerOptions{}.engine_timeout;
-  /// The words after `--`.
+  /// These are the arguments after `--`.
   std::vector<std::string> program{};
 
-  /// Made only when a verb runs, so that help and usage errors need no engine.
+  /// The manager is made only when a verb runs, so that help and usage errors need no engine.
   [[nodiscard]] Manager manager() const;
 };
 
 using Setter = std::function<void(const std::string&)>;
 
 struct Flag {
-  /// Such as `-c,--command`.
+  /// The names are joined with commas, as in `-c,--command`.
   std::string names;
-  /// What the value is called in the help. Empty for a switch.
+  /// This is the value's name in the help. It is empty for a switch.
   std::string value;
   std::string help;
-  /// Called for each use, in order. An Error that it throws is told with the flag's name.
+  /// The setter is called for each use of the flag, in order. An Error that it throws is reported with the
+  /// flag's name.
   Setter set;
 };
 
@@ -39,13 +40,13 @@ struct Operand {
 
   std::string name;
   std::string help;
-  /// Only the last may be more than one.
+  /// Only the last operand may take several values.
   Count count = Count::one;
 };
 
 Operand sandbox_operand(Operand::Count count = Operand::Count::one);
 
-/// A verb as plain data, so that only parser.cpp has to compile CLI11.
+/// A verb is described as plain data, so that only parser.cpp has to compile CLI11.
 struct Verb {
   std::string name;
   std::string summary;
@@ -64,16 +65,16 @@ Setter store(Value& target, Parser parse = {}) {
 Setter append(std::vector<std::string>& target);
 Setter turn_on(bool& target);
 
-/// The library refuses zero, and names the range.
+/// Gives zero for text that is not a count. The library then refuses the zero, and names the valid range.
 std::size_t count_or_zero(std::string_view text);
 
-/// Such as `127.0.0.1:8080 -> 80`.
+/// Gives text such as `127.0.0.1:8080 -> 80`.
 std::string describe(Port port);
 
-/// What the sandbox can reach.
+/// Describes what the sandbox can reach.
 std::string describe_network(const SandboxSummary& sandbox);
 
-/// With a comma between each two.
+/// Joins the words with commas.
 std::string describe(const std::vector<std::string>& words);
 
 std::vector<Flag> common_flags(Context& context);
@@ -90,6 +91,8 @@ Verb logs_verb();
 Verb diff_verb();
 Verb apply_verb();
 Verb fetch_verb();
+Verb merge_verb();
+Verb export_verb();
 Verb cp_verb();
 Verb forward_verb();
 Verb snapshot_verb();

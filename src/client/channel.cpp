@@ -8,7 +8,7 @@
 #include "base/deadline.h"
 #include "base/socket.h"
 #include "base/text.h"
-#include "http/client.h"
+#include "net/http_client.h"
 #include "wire/output_buffer.h"
 #include "wire/replies.h"
 #include "wire/requests.h"
@@ -39,7 +39,7 @@ class Channel::Run {
         input_is_open_(!options.input.empty() || options.input_fd >= 0),
         out_(wire::OutputBuffer::halves(options.max_output)),
         err_(wire::OutputBuffer::halves(options.max_output)),
-        silence_(channel.patience_) {}
+        silence_(channel.io_timeout_) {}
 
   Result finish() {
     const std::stop_callback wake{options_.stop, [this] { signal_eventfd(channel_.stopped_.get()); }};
@@ -47,6 +47,8 @@ class Channel::Run {
     result_->out = out_.slice(0);
     result_->err = err_.slice(0);
     result_->truncated = out_.dropped() + err_.dropped() > 0;
+    result_->out_gap = out_.gap();
+    result_->err_gap = err_.gap();
     // The next command cannot follow half a frame.
     if (!outgoing_.empty()) channel_.socket_.reset();
     return std::move(*result_);
@@ -66,7 +68,7 @@ class Channel::Run {
                       watch(wants_input ? options_.input_fd : -1), watch(channel_.stopped_.get()),
                       watch(options_.terminal ? options_.terminal->resized_fd() : -1)};
     if (::poll(polled.data(), polled.size(), silence_.poll_timeout()) == 0) {
-      throw http::TransportError{"no answer for " + std::to_string(channel_.patience_.count()) + " ms"};
+      throw net::TransportError{"no answer for " + std::to_string(channel_.io_timeout_.count()) + " ms"};
     }
     const auto [socket, input, stopped, resized] = polled;
     if (input.revents != 0) read_input();
@@ -101,9 +103,9 @@ class Channel::Run {
 
   void receive() {
     auto bytes = read_some(channel_.socket_.get(), buffer());
-    if (!bytes) throw http::TransportError{"the connection closed"};
+    if (!bytes) throw net::TransportError{"the connection closed"};
     while (const auto frame = channel_.decoder_.next(*bytes)) take(*frame);
-    silence_ = Deadline{channel_.patience_};
+    silence_ = Deadline{channel_.io_timeout_};
   }
 
   void take(const wire::Frame& frame) {
@@ -116,7 +118,7 @@ class Channel::Run {
         in_flight_ -= std::min(in_flight_, parse_integer<std::size_t>(frame.payload).value_or(0));
         break;
       case FrameType::result:
-        result_ = wire::decode_fate(frame.payload);
+        result_ = wire::decode_exit_status(frame.payload);
         break;
       case FrameType::error: {
         const auto error = wire::decode_error(frame.payload);
@@ -146,8 +148,8 @@ class Channel::Run {
   std::optional<Result> result_;
 };
 
-Channel::Channel(UniqueFd socket, std::chrono::milliseconds patience)
-    : socket_(std::move(socket)), patience_(patience) {
+Channel::Channel(UniqueFd socket, std::chrono::milliseconds io_timeout)
+    : socket_(std::move(socket)), io_timeout_(io_timeout) {
   set_nonblocking(socket_.get());
 }
 

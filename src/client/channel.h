@@ -11,17 +11,17 @@
 
 namespace sandboxctl::client {
 
-/// An upgraded connection to the server, which runs one command at a time.
+/// A channel is an upgraded connection to the server, which runs one command at a time.
 class Channel {
  public:
-  /// `patience` is the longest that the server may be silent.
-  Channel(UniqueFd socket, std::chrono::milliseconds patience);
+  /// `io_timeout` is the longest that the server may be silent.
+  Channel(UniqueFd socket, std::chrono::milliseconds io_timeout);
 
-  /// False once the server has closed it.
+  /// Gives false once the server has closed the connection.
   [[nodiscard]] bool is_usable() const;
 
   /// Sends `request_frame`, then serves the streams and the stop token of `options` until the command ends.
-  /// Throws what the server refused with, or http::TransportError. After any throw it must be dropped.
+  /// Throws the server's error, or net::TransportError. After any throw, the channel must be dropped.
   Result run(std::string request_frame, const CommandOptions& options);
 
  private:
@@ -29,7 +29,7 @@ class Channel {
 
   UniqueFd socket_;
   UniqueFd stopped_ = make_eventfd();
-  std::chrono::milliseconds patience_;
+  std::chrono::milliseconds io_timeout_;
   wire::FrameDecoder decoder_;
   static constexpr std::size_t buffer_size = 256 * KiB;
   // NOLINTNEXTLINE(modernize-avoid-c-arrays): left unfilled, so that a short command touches little of it

@@ -8,7 +8,7 @@ namespace sandboxctl::client {
 namespace {
 
 // Otherwise a missing socket would look to the caller like a missing file in the sandbox.
-http::Dialer as_transport(const http::Dialer& dial) {
+net::Dialer as_transport(const net::Dialer& dial) {
   return [dial] {
     try {
       return dial();
@@ -16,7 +16,7 @@ http::Dialer as_transport(const http::Dialer& dial) {
       if (error.code() == ErrorCode::engine_unreachable ||
           error.code() == ErrorCode::engine_permission_denied)
         throw;
-      throw http::TransportError{error.what()};
+      throw net::TransportError{error.what()};
     }
   };
 }
@@ -28,21 +28,21 @@ std::vector<std::string> headers_for(const std::string& token) {
 
 }  // namespace
 
-Client::Client(std::string sandbox_name, const http::Dialer& dial, const std::string& token,
-               std::chrono::milliseconds patience)
+Client::Client(std::string sandbox_name, const net::Dialer& dial, const std::string& token,
+               std::chrono::milliseconds io_timeout)
     : sandbox_name_(std::move(sandbox_name)),
-      patience_(patience),
+      io_timeout_(io_timeout),
       http_(as_transport(dial), headers_for(token)) {}
 
 void Client::fail_if_lost() {
-  const auto fate = explain_silence_ ? explain_silence_() : "";
-  was_lost_ = !fate.empty();
-  if (fate.empty()) return;
-  fail(ErrorCode::sandbox_dead, "the sandbox " + in_quotes(sandbox_name_) + " is lost: " + fate,
-       contains(fate, "OOMKilled") ? "start another with more --memory" : "start another");
+  const auto loss = explain_silence_ ? explain_silence_() : Loss{};
+  was_lost_ = !loss.reason.empty();
+  if (loss.reason.empty()) return;
+  fail(ErrorCode::sandbox_dead, "the sandbox " + in_quotes(sandbox_name_) + " is lost: " + loss.reason,
+       loss.is_out_of_memory ? "start another with more --memory" : "start another");
 }
 
-// Or each later call would wait as long for a node that has gone.
+// Without this check, each later call would wait as long for a node that has gone.
 void Client::begin_call() {
   if (was_lost_) fail_if_lost();
   before_call_();
@@ -54,15 +54,15 @@ void Client::fail_as_dead(const std::string& reason) {
        "see whether it runs with 'sandboxctl ls', and why not with 'sandboxctl logs " + sandbox_name_ + "'");
 }
 
-http::Response Client::call(http::Request request, std::chrono::milliseconds extra_patience) {
+net::Response Client::call(net::Request request, std::chrono::milliseconds extra_timeout) {
   begin_call();
-  request.patience = patience_ + extra_patience;
+  request.io_timeout = io_timeout_ + extra_timeout;
   try {
     auto response = http_.send(request);
     if (response.ok()) return response;
     const auto error = wire::decode_error(response.body);
     fail(error.code(), error.what(), error.hint());
-  } catch (const http::TransportError& error) {
+  } catch (const net::TransportError& error) {
     fail_as_dead(error.what());
   }
 }
@@ -70,6 +70,11 @@ http::Response Client::call(http::Request request, std::chrono::milliseconds ext
 void Client::dial_ahead() noexcept try {
   http_.dial_ahead();
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): that call dials again
+}
+
+void Client::close_idle_connections() {
+  http_.close_idle_connections();
+  while (channels_.take()) continue;
 }
 
 wire::Health Client::health(const std::stop_token& stop) {
@@ -82,7 +87,7 @@ std::unique_ptr<Channel> Client::take_channel(const std::stop_token& stop) {
   }
   auto response = call({.target = "/v1/channel", .upgrade = wire::channel_protocol, .stop = stop});
   if (!response.upgraded) fail(ErrorCode::protocol_error, "the server did not open a channel");
-  return std::make_unique<Channel>(std::move(response.upgraded), patience_);
+  return std::make_unique<Channel>(std::move(response.upgraded), io_timeout_);
 }
 
 Result Client::run(const wire::CommandRequest& request, const CommandOptions& options) {
@@ -104,7 +109,7 @@ Result Client::run(const wire::CommandRequest& request, const CommandOptions& op
     auto result = channel->run(std::move(frame), options);
     channels_.give_back(std::move(channel));
     return result;
-  } catch (const http::TransportError& error) {
+  } catch (const net::TransportError& error) {
     fail_as_dead(error.what());
   }
 }

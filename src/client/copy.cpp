@@ -71,12 +71,13 @@ void copy_out(Client& client, const std::string& guest, const fs::path& host, co
   const auto path = fs::weakly_canonical(fs::absolute(without_final_slashes(host)), error);
   if (error) fail_errno("write " + in_quotes(host.string()), error.value());
   auto place = open_parent(path);
-  tree::Unpacker unpacker{{std::move(place.folder), place.name, inner_name(guest), !host.has_filename()},
+  tree::Unpacker unpacker{{std::move(place.folder), place.name,
+                           inner_name(guest == "~" || guest == "~/" ? "." : guest), !host.has_filename()},
                           {.confine_links = true}};
 
   const TreeQuery query{.path = as_source(guest),
                         .follow_link = options.follow_link,
-                        .most_bytes = options.max_size,
+                        .max_bytes = options.max_size,
                         .stop = options.stop};
   std::uint64_t total = 0;
   std::uint64_t done = 0;

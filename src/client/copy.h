@@ -7,7 +7,7 @@
 
 #include "client/client.h"
 
-// Sandbox::copy_in and Sandbox::copy_out.
+// These implement Sandbox::copy_in and Sandbox::copy_out.
 namespace sandboxctl::client {
 
 void copy_in(Client& client, const std::filesystem::path& host, const std::string& guest,

@@ -7,10 +7,10 @@
 
 #include "client/client.h"
 
-// The file calls of Sandbox.
+// These functions implement the file calls of Sandbox.
 namespace sandboxctl::client {
 
-/// `content` must outlive it.
+/// `content` must outlive the result.
 Source source_of(std::string_view content);
 
 void read_file(Client& client, const std::string& path, const Sink& sink, const FileOptions& options);

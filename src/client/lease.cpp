@@ -23,15 +23,15 @@ void keep_lease(Client& client, UninheritedFd first, const std::stop_token& stop
   const std::stop_callback wake{stop, [&] { signal_eventfd(stopped.get()); }};
   std::optional connection{std::move(first)};
   // A server that is still there after this long holds an earlier connection that it takes for open.
-  constexpr std::chrono::minutes patience{5};
+  constexpr std::chrono::minutes io_timeout{5};
   constexpr int shortest_pause_ms = 250, longest_pause_ms = 4000;
   int pause_ms = shortest_pause_ms;
-  for (Deadline give_up{patience}; !give_up.passed();) {
+  for (Deadline give_up{io_timeout}; !give_up.passed();) {
     std::array polled{pollfd{stopped.get(), POLLIN, 0},
                       pollfd{connection ? connection->get() : -1, POLLIN, 0}};
     if (::poll(polled.data(), polled.size(), connection ? -1 : pause_ms) < 0) continue;
     if (stop.stop_requested()) return;
-    if (connection) give_up = Deadline{patience};
+    if (connection) give_up = Deadline{io_timeout};
     pause_ms = connection ? shortest_pause_ms : std::min(2 * pause_ms, longest_pause_ms);
     connection.reset();
     try {

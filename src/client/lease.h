@@ -9,7 +9,8 @@
 
 namespace sandboxctl::client {
 
-/// A connection that tells the server that this process lives. A thread opens another whenever it is cut.
+/// A lease is a connection that tells the server that this process is alive. A thread reconnects whenever it
+/// is cut.
 class Lease {
  public:
   explicit Lease(std::shared_ptr<Client> client);

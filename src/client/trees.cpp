@@ -26,7 +26,7 @@ struct Lister final : tree::Receiver {
 }  // namespace
 
 void read_tree(Client& client, const TreeQuery& query, tree::Receiver& receiver, const Sink& tap) {
-  tree::Decoder decoder{receiver, query.contents, query.most_bytes};
+  tree::Decoder decoder{receiver, query.contents, query.max_bytes};
   const auto take = [&](std::string_view bytes) {
     decoder.feed(bytes);
     if (tap) tap(bytes);

@@ -7,16 +7,16 @@
 #include <sandboxctl/error.h>
 #include <sandboxctl/units.h>
 
-// What the readers of users' files share.
+// The readers of users' files share these helpers.
 namespace sandboxctl::document {
 
-/// Gives the file's bytes. It may be a pipe.
+/// Gives the file's bytes. The file may be a pipe.
 std::string read_source(const std::filesystem::path& file, std::size_t largest = 1 * MiB);
-/// Also adds it to `sources`.
+/// Reads the file, and also adds it to `sources`.
 std::string read_source(std::vector<std::filesystem::path>& sources, const std::filesystem::path& file,
                         std::size_t largest = 1 * MiB);
 
-/// Adds it to `sources`, if it is a regular file.
+/// Adds `file` to `sources` if it is a regular file. A link is added under both names.
 void note_source(std::vector<std::filesystem::path>& sources, const std::filesystem::path& file);
 
 bool parse_switch(std::string_view text);
@@ -24,7 +24,8 @@ bool parse_switch(std::string_view text);
 [[noreturn]] void fail_at(const std::filesystem::path& file, std::size_t line, const std::string& message,
                           const std::string& hint, ErrorCode code = ErrorCode::invalid_argument);
 
-/// A host path as a file in `base` means it. No shell has seen it, so `~` is expanded here.
+/// Resolves a host path that was written in a file in the folder `base`. No shell has seen the path, so `~`
+/// is expanded here.
 std::filesystem::path path_from(const std::filesystem::path& base, const std::filesystem::path& path);
 
 }  // namespace sandboxctl::document

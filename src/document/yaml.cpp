@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "document/lines.h"
 #include "document/source_file.h"
 
 namespace sandboxctl::document {
@@ -18,7 +19,7 @@ using Node = std::shared_ptr<const YamlNode>;
 
 constexpr std::size_t deepest = 32;
 // Each use of an alias counts as all that it stands for, so a small file cannot swell.
-constexpr std::size_t most_bytes = 4 * MiB;
+constexpr std::size_t max_bytes = 4 * MiB;
 
 std::string text_of(const yaml_char_t* text) {
   return text != nullptr ? reinterpret_cast<const char*>(text) : "";
@@ -53,6 +54,20 @@ class Reader {
     fail_at(file_, event_.start_mark.line + 1, message, hint);
   }
 
+  [[noreturn]] void refuse_no_break_space(std::size_t index) const {
+    fail_at(file_, index + 1, "this line has a no-break space, which YAML does not take for a space",
+            "type its spaces again");
+  }
+
+  void refuse_pasted_line(std::size_t index) const {
+    const auto lines = lines_of(text_);
+    if (index >= lines.size() || trim(lines[index]).starts_with('#')) return;
+    if (contains(lines[index], no_break_space)) refuse_no_break_space(index);
+    if (trim(lines[index]).starts_with("```"))
+      fail_at(file_, index + 1, "this line is a Markdown fence, which is not YAML",
+              "remove the lines of ```");
+  }
+
   yaml_event_type_t advance() {
     yaml_event_delete(&event_);
     if (yaml_parser_parse(&parser_, &event_) != 0) return event_.type;
@@ -61,14 +76,14 @@ class Reader {
       const auto line = std::ranges::count(text_.substr(0, parser_.problem_offset), '\n') + 1;
       fail_at(file_, static_cast<std::size_t>(line), problem, "save the file as UTF-8");
     }
+    for (const auto& mark : {parser_.problem_mark, parser_.context_mark}) refuse_pasted_line(mark.line);
     fail_at(file_, parser_.problem_mark.line + 1, "this is not YAML: " + problem,
             "indent with spaces, not tabs, and quote a value that holds ': ' or starts with a symbol");
   }
 
   void count(std::size_t bytes) {
     bytes_ += bytes;
-    if (bytes_ > most_bytes)
-      refuse("the file stands for over " + format_size(most_bytes), "use fewer aliases");
+    if (bytes_ > max_bytes) refuse("the file stands for over " + format_size(max_bytes), "use fewer aliases");
   }
 
   Node read_alias() {
@@ -110,6 +125,14 @@ class Reader {
   void read_scalar(YamlNode& node) const {
     const auto& scalar = event_.data.scalar;
     node.text.assign(reinterpret_cast<const char*>(scalar.value), scalar.length);
+    if (scalar.style == YAML_PLAIN_SCALAR_STYLE) {
+      node.text = std::string{node.text.starts_with(no_break_space) ? node.text : trim_blanks(node.text)};
+      // One that stands for indentation, or for the space after `key:` or `-`, changes the structure.
+      const auto before = node.text.substr(0, node.text.find(no_break_space));
+      if (before != node.text &&
+          (before.empty() || before == "-" || (before.ends_with(':') && !contains(before, " "))))
+        refuse_no_break_space(event_.start_mark.line);
+    }
     const bool spells_null = node.text.empty() || node.text == "~" || lower_case(node.text) == "null";
     node.kind = spells_null && scalar.style == YAML_PLAIN_SCALAR_STYLE ? Kind::null : Kind::scalar;
   }

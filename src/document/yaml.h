@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-// The only user of libyaml.
+// This is the only module that uses libyaml.
 namespace sandboxctl::document {
 
 /// A scalar is its text as written, so that `no`, `010` and `3.10` stay what the user typed.
@@ -20,7 +20,7 @@ struct YamlNode {
   std::vector<std::shared_ptr<const YamlNode>> items{};
 };
 
-/// Reads one document. Keys are scalars, and none is repeated. `file` is for errors.
+/// Reads one document, whose keys must be scalars and unique. `file` appears in errors.
 std::shared_ptr<const YamlNode> parse_yaml(std::string_view text, const std::filesystem::path& file);
 
 }  // namespace sandboxctl::document

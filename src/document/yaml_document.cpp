@@ -45,7 +45,7 @@ const std::string& YamlDocument::scalar(const std::string& key, const YamlNode& 
 }
 
 void YamlDocument::require_known(const YamlNode& map, const std::vector<std::string>& keys,
-                                 std::size_t most_typos) const {
+                                 std::size_t max_typos) const {
   for (std::size_t at = 0; at < map.items.size(); at += 2) {
     const auto& key = *map.items[at];
     if (std::ranges::count(keys, key.text) > 0) continue;
@@ -53,7 +53,7 @@ void YamlDocument::require_known(const YamlNode& map, const std::vector<std::str
       return edit_distance(lower_case(key.text), known);
     };
     const auto nearest = std::ranges::min(keys, {}, distance);
-    if (distance(nearest) > most_typos) continue;
+    if (distance(nearest) > max_typos) continue;
     refuse(key, "unknown key " + in_quotes(key.text) + "; the nearest is " + in_quotes(nearest),
            "use one of: " + join(keys, ", "));
   }

@@ -12,10 +12,10 @@ namespace sandboxctl::document {
 
 /// A key with no value, as when all its items are commented out, counts as absent.
 const YamlNode* find(const YamlNode& map, const std::string& key);
-/// A single item needs no brackets.
+/// Gives the list at `key`. A single value counts as a list of one item.
 std::vector<const YamlNode*> items_of(const YamlNode& map, const std::string& key);
 
-/// A file that is one map of keys, and the errors that name its lines.
+/// Holds a YAML file that is one map of keys, and throws errors that name its lines.
 class YamlDocument {
  public:
   YamlDocument(std::string_view text, std::filesystem::path file);
@@ -26,16 +26,17 @@ class YamlDocument {
   [[noreturn]] void refuse(const YamlNode& node, const std::string& message, const std::string& hint) const;
   /// `key` names the value in an error.
   [[nodiscard]] const std::string& scalar(const std::string& key, const YamlNode& node) const;
-  /// Refuses a key that is not one of `keys`. With `most_typos`, only one that is that close to one of them.
+  /// Refuses a key that is not in `keys`. With `max_typos`, it refuses only a key within that edit distance
+  /// of a known key.
   void require_known(const YamlNode& map, const std::vector<std::string>& keys,
-                     std::size_t most_typos = SIZE_MAX) const;
-  /// Refuses any `key` but 1.
+                     std::size_t max_typos = SIZE_MAX) const;
+  /// Refuses the document if the version at `key` is present and is not 1.
   void require_first_version(const std::string& key) const;
-  /// Refuses what is not a map of `keys`, or lacks `needed`.
+  /// Refuses a node that is not a map, has a key outside `keys`, or lacks the key `needed`.
   void require_map(const YamlNode& node, const std::vector<std::string>& keys,
                    const std::string& needed = {}) const;
 
-  /// Puts the file, the line and `key` before an error of `work`.
+  /// Runs `work`, and prefixes any error from it with the file, the line and `key`.
   template <typename Work>
   auto at(const YamlNode& node, const std::string& key, const Work& work) const {
     try {

@@ -5,17 +5,14 @@
 
 #include <sandboxctl/units.h>
 
-// What evaluations and the bridge accept. docs/limits.md lists these for users.
+// These limits apply to evaluations and the bridge. docs/reference/limits.md lists them for users.
 namespace sandboxctl::eval::limits {
 
 inline constexpr std::size_t task_file_bytes = 1 * MiB;
 inline constexpr std::size_t toml_dots = 10'000;
 inline constexpr int nesting = 32;
 inline constexpr std::size_t steps = 100;
-inline constexpr std::size_t services = 16;
-/// Of any one list in a Compose file.
-inline constexpr std::size_t compose_items = 1000;
-/// In a task, a candidate, or one download from a container.
+/// This limits the files in a task, in a candidate, or in one download from a container.
 inline constexpr std::size_t files = 100'000;
 inline constexpr std::size_t reward_bytes = 64 * KiB;
 inline constexpr std::size_t attempts = 1000;

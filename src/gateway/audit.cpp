@@ -10,8 +10,9 @@
 
 #include "base/folder.h"
 #include "base/utc.h"
-#include "gateway/limits.h"
 #include "gateway/scrubber.h"
+#include "net/limits.h"
+#include "policy/limits.h"
 #include "wire/json.h"
 
 namespace sandboxctl {
@@ -43,7 +44,7 @@ std::string to_json(const AuditEntry& entry) {
 
 namespace gateway {
 
-AuditLog::AuditLog(const std::filesystem::path& file, const Rules& rules)
+AuditLog::AuditLog(const std::filesystem::path& file, const policy::Rules& rules)
     : rules_(rules),
       file_(open_file(file, O_RDWR | O_APPEND | O_CREAT, 0600)),
       size_(status_of(file_.get()).st_size) {
@@ -57,11 +58,11 @@ void AuditLog::add(AuditEntry entry) {
   entry.time = utc_now();
   const Scrubber scrubber{rules_.known_secret_values()};
   for (auto* text : {&entry.subject, &entry.rule, &entry.reason})
-    *text = scrubber.scrub(std::move(*text)).substr(0, limits::target_bytes);
+    *text = scrubber.scrub(std::move(*text)).substr(0, net::limits::target_bytes);
   const auto line = to_json(entry) + "\n";
   size_ += line.size();
-  if (size_ > limits::audit_bytes && entry.event != "start" && entry.event != "stop")
-    fail(ErrorCode::no_space, "the audit log has reached " + format_size(limits::audit_bytes));
+  if (size_ > policy::limits::audit_bytes && entry.event != "start" && entry.event != "stop")
+    fail(ErrorCode::no_space, "the audit log has reached " + format_size(policy::limits::audit_bytes));
   write_all(file_.get(), line, "to the audit log");
 }
 

@@ -7,23 +7,24 @@
 #include <sandboxctl/audit.h>
 
 #include "base/fd.h"
-#include "gateway/rules.h"
+#include "policy/rules.h"
 
 namespace sandboxctl::gateway {
 
-/// Appends to a sandbox's audit log. Safe to use from several threads.
+/// Appends to a sandbox's audit log. It is safe to use from several threads.
 class AuditLog {
  public:
   /// No secret of `rules` is ever written.
-  AuditLog(const std::filesystem::path& file, const Rules& rules);
+  AuditLog(const std::filesystem::path& file, const policy::Rules& rules);
 
-  /// Sets the time. Throws if it cannot be written, so that nothing passes unrecorded.
+  /// Sets the entry's time and appends it. Throws if it cannot be written, so that no request passes
+  /// unrecorded.
   void add(AuditEntry entry);
-  /// For what has happened whether or not it is written.
+  /// Ignores a failure to write. Use it for an event that has already happened.
   void try_to_add(AuditEntry entry) noexcept;
 
  private:
-  const Rules& rules_;
+  const policy::Rules& rules_;
   UniqueFd file_;
   std::atomic<std::uint64_t> size_;
 };
@@ -33,9 +34,9 @@ class AuditReader {
  public:
   explicit AuditReader(const std::filesystem::path& file);
 
-  /// Hands over each whole entry that has come since the last call. Throws for one of a newer format.
+  /// Passes on each complete entry added since the last call. Throws for an entry of a newer format.
   void read_on(const AuditHandler& handler);
-  /// Whether any process has it open as an AuditLog.
+  /// Says whether any process has the file open as an AuditLog.
   [[nodiscard]] bool has_writer() const;
 
  private:

@@ -1,7 +1,7 @@
 #include "gateway/proxy.h"
 
 #include "base/error.h"
-#include "gateway/exchange.h"
+#include "gateway/proxied_request.h"
 
 namespace sandboxctl::gateway {
 namespace {
@@ -13,7 +13,7 @@ constexpr char tls_handshake = 0x16;
 void enter_tunnel(Gateway& gateway, ClientSide& client, const std::string& target) {
   if (client.tunnel || !client.reader.is_at_end_of_message())
     fail(ErrorCode::invalid_argument, "this CONNECT has a body, or is inside another");
-  auto site = parse_site(target, true);
+  auto site = net::parse_site(target, true);
   client.socket->write("HTTP/1.1 200 Connection established\r\n\r\n");
   // Node sends plain HTTP through a tunnel too.
   site.is_tls = !client.reader.has_read_ahead() && client.socket->peek() == tls_handshake;
@@ -21,7 +21,7 @@ void enter_tunnel(Gateway& gateway, ClientSide& client, const std::string& targe
   if (!site.is_tls) return;
   try {
     client.socket = gateway.authority.accept(std::move(*client.socket), site.host);
-  } catch (const TransportError& error) {
+  } catch (const net::TransportError& error) {
     gateway.audit.try_to_add({.event = "denied",
                               .subject = "CONNECT " + site.address(),
                               .rule = "the client must name that host, and trust the file in $SSL_CERT_FILE",
@@ -31,25 +31,27 @@ void enter_tunnel(Gateway& gateway, ClientSide& client, const std::string& targe
 }
 
 bool serve_next(Gateway& gateway, ClientSide& client) {
-  Exchange exchange{gateway, client};
+  ProxiedRequest proxied{gateway, client};
   try {
     auto head = client.reader.read_request();
     if (!head) return false;
-    if (head->method != "CONNECT") return exchange.run(std::move(*head));
+    if (head->method != "CONNECT") return proxied.run(std::move(*head));
     enter_tunnel(gateway, client, head->target);
     return true;
   } catch (const Error& error) {
-    return exchange.refuse(error);
+    return proxied.refuse(error);
   }
 }
 
 }  // namespace
 
 void serve_client(Gateway& gateway, UniqueFd client) noexcept try {
-  ClientSide side{std::make_unique<Socket>(std::move(client))};
+  ClientSide side{std::make_unique<net::Socket>(std::move(client))};
   while (serve_next(gateway, side)) continue;
   side.socket->finish();
-} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): to close is all that is left
+} catch (const net::TransportError&) {  // NOLINT(bugprone-empty-catch): clients hang up all the time
+} catch (const std::exception& error) {
+  gateway.audit.try_to_add({.event = "failed", .subject = "a connection", .reason = error.what()});
 }
 
 }  // namespace sandboxctl::gateway

@@ -3,19 +3,19 @@
 #include <atomic>
 
 #include "gateway/audit.h"
-#include "gateway/io/network.h"
-#include "gateway/io/tls.h"
-#include "gateway/judge.h"
+#include "net/network.h"
+#include "net/tls.h"
+#include "policy/matcher.h"
 
 namespace sandboxctl::gateway {
 
-/// What all the connections of one sandbox share.
+/// All connections of one sandbox share this state.
 struct Gateway {
-  Judge& judge;
-  Authority& authority;
+  policy::PolicyMatcher& matcher;
+  net::CertificateAuthority& authority;
   AuditLog& audit;
-  Network network;
-  /// The room that is set aside for bodies that must be read whole.
+  net::Network network;
+  /// This counts the bytes now buffered for bodies that must be read whole.
   std::atomic<std::size_t> held_bytes = 0;
 };
 

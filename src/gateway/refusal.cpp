@@ -1,6 +1,6 @@
 #include "gateway/refusal.h"
 
-#include "gateway/scm/push.h"
+#include "policy/scm/push.h"
 #include "wire/json.h"
 
 namespace sandboxctl::gateway {
@@ -31,7 +31,7 @@ std::string status_line(int status, std::string reason) {
 
 bool is_the_clients_fault(const Error& error) { return status_of_refusal(error.code()) < 500; }
 
-std::string refusal(const Error& error, const Head& request, bool keeps_alive) {
+std::string refusal(const Error& error, const net::Head& request, bool keeps_alive) {
   // Where a secret is kept is no business of the agent's.
   const auto message =
       "sandboxctl: " +
@@ -42,7 +42,7 @@ std::string refusal(const Error& error, const Head& request, bool keeps_alive) {
   auto body = wire::dump({{"message", message},
                           {"error", {{"type", to_string(error.code())}, {"message", message}}}}) +
               "\n";
-  if (const auto* push = dynamic_cast<const PushRefusal*>(&error)) {
+  if (const auto* push = dynamic_cast<const policy::PushRefusal*>(&error)) {
     first_line = "HTTP/1.1 200 OK";
     type = "application/x-git-receive-pack-result";
     body = push->report();
@@ -50,9 +50,9 @@ std::string refusal(const Error& error, const Head& request, bool keeps_alive) {
     type = "text/plain";
     body = message + "\n";
   }
-  Headers headers{{{"Content-Type", type}, {"Content-Length", std::to_string(body.size())}}};
+  net::Headers headers{{{"Content-Type", type}, {"Content-Length", std::to_string(body.size())}}};
   if (!keeps_alive) headers.all.push_back({"Connection", "close"});
-  return format_head(first_line, headers) + (request.method == "HEAD" ? "" : body);
+  return net::format_head(first_line, headers) + (request.method == "HEAD" ? "" : body);
 }
 
 }  // namespace sandboxctl::gateway

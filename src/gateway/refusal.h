@@ -1,12 +1,13 @@
 #pragma once
 
-#include "gateway/io/messages.h"
+#include "net/messages.h"
 
 namespace sandboxctl::gateway {
 
 bool is_the_clients_fault(const Error& error);
 
-/// The whole reply that tells the agent why, in a form that its client prints. The hint is left out.
-std::string refusal(const Error& error, const Head& request, bool keeps_alive);
+/// Gives the whole HTTP reply that tells the agent why a request is refused, in a form that its client
+/// prints. The error's hint is left out.
+std::string refusal(const Error& error, const net::Head& request, bool keeps_alive);
 
 }  // namespace sandboxctl::gateway

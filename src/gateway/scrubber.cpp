@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/text.h"
-#include "gateway/limits.h"
-#include "gateway/url.h"
+#include "net/url.h"
+#include "policy/limits.h"
 #include "wire/url.h"
 
 namespace sandboxctl::gateway {
@@ -36,7 +36,7 @@ std::string with_upper_case_escapes(std::string text) {
 
 Scrubber::Scrubber(const std::vector<std::string>& secrets) {
   for (const auto& secret : secrets) {
-    if (secret.size() < limits::shortest_scrubbed) continue;
+    if (secret.size() < policy::limits::shortest_scrubbed) continue;
     const auto for_url = wire::percent_encode(secret);
     forms_.insert(forms_.end(),
                   {secret, for_url, with_upper_case_escapes(for_url), escaped_for_json(secret, "\"\\"),

@@ -6,23 +6,23 @@
 
 namespace sandboxctl::gateway {
 
-/// Overwrites secrets with as many stars, so that lengths stay true. It knows each as it is, escaped for a
-/// URL or for JSON, and inside base64.
+/// Overwrites each secret with the same number of asterisks, so that lengths stay correct. It finds a secret
+/// as plain text, escaped for a URL or for JSON, and inside base64.
 class Scrubber {
  public:
   explicit Scrubber(const std::vector<std::string>& secrets);
 
   [[nodiscard]] std::string scrub(std::string text) const;
 
-  /// For a stream. It holds back only an end that could be the start of a secret. The result is valid until
-  /// the next call.
+  /// Scrubs the next piece of a stream, and holds back only a tail that could be the start of a secret. The
+  /// result is valid until the next call.
   std::string_view feed(std::string_view piece);
   std::string_view finish();
 
  private:
   [[nodiscard]] std::size_t doubtful_end() const;
 
-  /// The longest first.
+  /// These are the encodings of all secrets, longest first.
   std::vector<std::string> forms_;
   std::string buffer_;
   std::size_t given_ = 0;

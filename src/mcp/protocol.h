@@ -5,17 +5,18 @@
 
 #include "tools.h"
 
-// MCP's JSON-RPC, with no I/O. Ids are kept as JSON text, and a line that is given has no newline.
+// These functions implement MCP's JSON-RPC, with no I/O. Ids are kept as JSON text, and the lines that they
+// give have no newline.
 namespace sandboxctl::mcp {
 
 inline constexpr std::size_t longest_message = 16 * MiB;
 
-/// What a line from the client asks for. At most one of the three is set.
+/// Says what a line from the client asks for. At most one of `reply`, `call` and `cancels` is set.
 struct Incoming {
   std::string id{};
   std::string reply{};
   std::optional<ToolCall> call{};
-  /// Stop the call that has `id`.
+  /// The client asks to cancel the call that has `id`.
   bool cancels = false;
 };
 

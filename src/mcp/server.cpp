@@ -14,7 +14,7 @@
 namespace sandboxctl::mcp {
 namespace {
 
-constexpr std::size_t most_calls = 64;
+constexpr std::size_t max_calls = 64;
 
 // Calls `take` with each piece until the input ends or `stop` is asked.
 void read_pieces(int input, const std::stop_token& stop, const Sink& take) {
@@ -66,7 +66,7 @@ void Server::take(std::string_view line) {
     for (auto& pending : calls_) {
       if (incoming.cancels && pending.id == incoming.id) pending.stop.request_stop();
     }
-    if (incoming.call && calls_.size() >= most_calls) {
+    if (incoming.call && calls_.size() >= max_calls) {
       incoming.reply =
           tool_reply_line(incoming.id, {"Too many calls are waiting. Wait for their replies.", true});
     } else if (incoming.call) {

@@ -9,8 +9,8 @@
 
 namespace sandboxctl::mcp {
 
-/// An MCP server on a stream of lines. It answers from the moment it is made, so that a client does not give
-/// up during a pull, and holds the calls of tools until serve().
+/// Serves MCP on a stream of lines. It answers as soon as it is constructed, so that a client does not give
+/// up during a pull, and queues tool calls until serve().
 class Server {
  public:
   /// `send` takes a line with its newline. If it throws, the client has gone.
@@ -19,7 +19,7 @@ class Server {
   Server& operator=(const Server&) = delete;
   ~Server();
 
-  /// Asked to stop when the client has gone, or when `stop` is.
+  /// A stop is requested on this token when the client has gone, or when one is requested on `stop`.
   [[nodiscard]] std::stop_token ended() const { return ending_.get_token(); }
 
   /// Runs the calls one at a time, in order, until the end. Throws if the sandbox dies.
@@ -43,7 +43,7 @@ class Server {
   std::stop_callback<std::function<void()>> pass_on_;
   std::mutex sending_, mutex_;
   std::condition_variable_any has_call_;
-  /// The first is the one that runs.
+  /// The first call is the one that is running.
   std::deque<Pending> calls_;
   std::jthread reader_;
 };

@@ -14,13 +14,13 @@ std::string as_lines(const std::string& text) {
 // Keeps the start and the end of a stream of any length.
 class Excerpt {
  public:
-  explicit Excerpt(std::size_t most) : most_(most) {}
+  explicit Excerpt(std::size_t maximum) : maximum_(maximum) {}
 
   void add(std::string_view bytes) {
     size_ += bytes.size();
-    head_ += bytes.substr(0, most_ - head_.size());
+    head_ += bytes.substr(0, maximum_ - head_.size());
     tail_ += bytes;
-    tail_.erase(0, tail_.size() - std::min(tail_.size(), most_));
+    tail_.erase(0, tail_.size() - std::min(tail_.size(), maximum_));
   }
 
   [[nodiscard]] std::uint64_t size() const { return size_; }
@@ -33,7 +33,7 @@ class Excerpt {
   }
 
  private:
-  std::size_t most_;
+  std::size_t maximum_;
   std::uint64_t size_ = 0;
   std::string head_, tail_;
 };
@@ -45,6 +45,9 @@ std::string ending_of(const Result& result) {
           : "[exit status " + std::to_string(result.exit_code) + "]";
   if (result.out_of_memory) text += "\n[it ran out of memory]";
   if (result.shell_restarted) text += "\n[the shell ended, and was replaced]";
+  if (result.state_lost) text += "\n[its latest folder and variables were too large to keep]";
+  if (!result.background_output.empty())
+    text += "\n[a background job of an earlier command wrote:]\n" + result.background_output;
   return text;
 }
 
@@ -158,6 +161,7 @@ ToolReply call_tool(Sandbox& sandbox, const ToolCall& call, const ToolLimits& li
 std::string instructions_for(const Spec& spec) {
   std::string text = "These tools work in a Linux container, not on the user's machine.";
   if (spec.network == "none") text += " It has no network.";
+  if (spec.network == "public") text += " It reaches the internet, but no private address and not the host.";
   for (const auto& mount : spec.mounts) {
     text += "\nThe user's files are at " + mount.guest;
     if (mount.mode == MountMode::ro) {

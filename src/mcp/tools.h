@@ -5,17 +5,18 @@
 
 #include <sandboxctl/sandbox.h>
 
-// What the model can do. No argument of a tool reaches the spec, the engine or a user other than the agent.
+// These are the tools that the model can call. No argument of a tool reaches the spec, the engine or a user
+// other than the agent.
 namespace sandboxctl::mcp {
 
 struct ToolLimits {
-  /// Of the text in one reply, not counting our own notes.
+  /// This limits the text in one reply, not counting our own notes.
   std::uint64_t max_output = 32 * KiB;
-  /// For a command that names none.
+  /// This applies to a command that sets no timeout of its own.
   std::chrono::milliseconds timeout = std::chrono::minutes{2};
 };
 
-/// The arguments of all the tools. Each tool has its own few.
+/// Holds the arguments of all the tools. Each tool uses only a few of them.
 struct ToolCall {
   std::string tool{};
   std::string command{}, path{}, content{};
@@ -29,11 +30,11 @@ struct ToolReply {
   bool is_error = false;
 };
 
-/// Throws only `sandbox_dead`: any other failure is the model's to read.
+/// Throws only `sandbox_dead`. Any other failure becomes a reply for the model to read.
 ToolReply call_tool(Sandbox& sandbox, const ToolCall& call, const ToolLimits& limits,
                     const std::stop_token& stop);
 
-/// Tells the model where it is.
+/// Gives the text that describes the sandbox to the model.
 std::string instructions_for(const Spec& spec);
 
 }  // namespace sandboxctl::mcp

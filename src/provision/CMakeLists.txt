@@ -14,6 +14,7 @@ add_custom_command(OUTPUT payload_sums DEPENDS ${parts} VERBATIM
 sandboxctl_embed(sandboxctl_provision payload_sums ${CMAKE_CURRENT_BINARY_DIR}/payload_sums)
 sandboxctl_embed(sandboxctl_provision amd64_server ${SERVER_amd64})
 sandboxctl_embed(sandboxctl_provision arm64_server ${SERVER_arm64})
+sandboxctl_embed(sandboxctl_provision static_server ${STATIC_SERVER})
 sandboxctl_embed(sandboxctl_provision amd64_loader ${LOADER_amd64})
 sandboxctl_embed(sandboxctl_provision arm64_loader ${LOADER_arm64})
 sandboxctl_embed(sandboxctl_provision prepare_script ${prepare_script})

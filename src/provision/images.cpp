@@ -5,10 +5,8 @@
 
 #include <sandboxctl/error.h>
 
-#include "base/deadline.h"
-#include "base/rollback.h"
+#include "base/error.h"
 #include "base/text.h"
-#include "provision/payload.h"
 
 namespace sandboxctl {
 namespace embedded {
@@ -25,36 +23,6 @@ bool could_be_reference(std::string_view text) {
          !text.starts_with('/') && !text.starts_with('.') && !text.ends_with('/') && !contains(text, "//") &&
          !contains(text, "/.");
 }
-
-// Tells each step once, and keeps a bar for each layer that is on its way.
-class PullView {
- public:
-  explicit PullView(const EventHandler& tell) : tell_(tell) {}
-
-  void show(const engine::PullStep& step) {
-    if (step.done == 0 && step.total == 0) {
-      bars_.erase(step.layer);
-      tell_(EventLevel::progress, (step.layer.empty() ? "" : step.layer + ": ") + step.status);
-    } else {
-      const bool is_new = bars_.insert_or_assign(step.layer, line_for(step)).second;
-      if (!is_new && !next_drawing_.passed()) return;
-    }
-    next_drawing_ = Deadline{std::chrono::milliseconds{100}};
-    std::string lines;
-    for (const auto& bar : bars_) lines += bar.second + "\n";
-    if (!lines.empty()) tell_(EventLevel::bars, lines);
-  }
-
- private:
-  static std::string line_for(const engine::PullStep& step) {
-    return step.layer + ": " + step.status +
-           (step.total > 0 ? " " + progress_bar(step.done, step.total) : "");
-  }
-
-  const EventHandler& tell_;
-  std::map<std::string, std::string> bars_;
-  Deadline next_drawing_{{}};
-};
 
 }  // namespace
 
@@ -78,36 +46,6 @@ std::string resolve_image(const std::string& name) {
     if (line.starts_with(name + " ")) return std::string{trim(line.substr(name.size()))};
   }
   return name;
-}
-
-engine::Image obtain_image(engine::Engine& engine, const WantedImage& wanted, const EventHandler& tell,
-                           const std::stop_token& stop) {
-  const auto& reference = wanted.reference;
-  const auto architecture = architecture_of(wanted.platform);
-  if (!architecture.empty()) require_server(architecture);
-  const auto suits = [&](const engine::Image& one) {
-    return architecture.empty() || one.architecture == architecture;
-  };
-  auto image = wanted.pull == PullPolicy::always ? std::nullopt : engine.find_image(reference);
-  if ((!image || !suits(*image)) && wanted.pull != PullPolicy::never) {
-    // Not announced until the engine has something to say, so that an unknown image gives only its error.
-    PullView view{tell};
-    const Rollback end_bars{[&] { tell(EventLevel::bars, ""); }};
-    engine.pull({reference, wanted.platform, [&](const engine::PullStep& step) { view.show(step); }, stop});
-    image = engine.find_image(reference);
-  }
-  if (!image) {
-    fail(ErrorCode::image_not_found, "the engine has no image " + in_quotes(reference),
-         "fetch it with: docker pull " + reference);
-  }
-  if (!suits(*image)) {
-    fail(ErrorCode::image_not_found,
-         "the image " + in_quotes(reference) + " is for " + printable(image->architecture) + ", not " +
-             architecture,
-         "leave out --platform, or name that platform's image by its digest");
-  }
-  require_server(image->architecture);
-  return *image;
 }
 
 }  // namespace provision

@@ -43,22 +43,22 @@ void check_package_name(const std::string& name) {
        "give one name at a time, such as git, g++ or git=1:2.39.5-0");
 }
 
-Environment variables_for(const Tool& tool, const EventHandler& tell) {
+Environment variables_for(const Tool& tool, const EventHandler& emit) {
   Environment env;
   for (const auto& name : tool.env_variables) {
     if (const auto value = variable(name.c_str())) {
       env[name] = *value;
     } else {
-      tell(EventLevel::warning,
+      emit(EventLevel::warning,
            "the tool " + in_quotes(tool.name) + " asks for " + name + ", which is not set");
     }
   }
   return env;
 }
 
-Installer::Installer(client::Client& client, EventHandler tell, std::stop_token stop, Environment env)
+Installer::Installer(client::Client& client, EventHandler emit, std::stop_token stop, Environment env)
     : client_(client),
-      tell_(std::move(tell)),
+      emit_(std::move(emit)),
       stop_(std::move(stop)),
       env_(std::move(env)),
       distribution_(client.health(stop_).distribution) {}
@@ -76,13 +76,13 @@ void Installer::install(std::vector<std::string> packages, const std::vector<Too
   }
   manage_packages("install", packages);
   for (const auto& tool : tools) {
-    tell_(EventLevel::progress, "installing the tool " + tool.name);
+    emit_(EventLevel::progress, "installing the tool " + tool.name);
     for (const auto& line : choose(tool.install)) run_as_root(line, {"bash", "-c", "--", line});
     const Rollback close_session{[this] {
       try {
-        client_.call({.method = "DELETE", .target = std::string{"/v1/sessions/"} + verify_session});
+        client_.close_session(verify_session);
       } catch (const Error& error) {
-        tell_(EventLevel::debug, error.what());
+        emit_(EventLevel::debug, error.what());
       }
     }};
     for (const auto& line : choose(tool.verify)) run_as_agent(line, verify_session);
@@ -139,7 +139,7 @@ void Installer::require_support(const Tool& tool) const {
 void Installer::manage_packages(const std::string& action, const std::vector<std::string>& packages) const {
   if (packages.empty()) return;
   const auto names = join(packages, " ");
-  tell_(EventLevel::progress, (action == "install" ? "installing " : "removing ") + names);
+  emit_(EventLevel::progress, (action == "install" ? "installing " : "removing ") + names);
   std::vector<std::string> argv{"/bin/sh",     "-c",   std::string{embedded::packages_script()},
                                 "packages.sh", action, join(lineage(), " ")};
   argv.insert(argv.end(), packages.begin(), packages.end());
@@ -165,10 +165,10 @@ void Installer::run(const std::string& shown, wire::CommandRequest request) cons
   const auto take = [&](Stream /*stream*/, std::string_view bytes) {
     output.append(bytes);
     if (const auto line = last_line(bytes); !line.empty())
-      tell_(EventLevel::detail, printable(line.substr(0, 400)));
+      emit_(EventLevel::detail, printable(line.substr(0, 400)));
   };
   const auto result = client_.run(request, {.on_output = take, .stop = stop_});
-  tell_(EventLevel::detail, "");
+  emit_(EventLevel::detail, "");
   if (result.ok()) return;
   if (result.outcome == Outcome::cancelled) fail(ErrorCode::cancelled, "interrupted");
   const auto how =

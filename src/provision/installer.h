@@ -12,23 +12,23 @@
 
 namespace sandboxctl::provision {
 
-/// Throws UsageError unless a package manager can take it only for a package.
+/// Throws UsageError for a name that a package manager could mistake for an option, a file or a removal.
 void check_package_name(const std::string& name);
 
-/// The variables that a tool asks for, from this process. One that is not set is a warning.
-Environment variables_for(const Tool& tool, const EventHandler& tell);
+/// Gives this process's values of the variables that a tool asks for. It warns of each that is not set.
+Environment variables_for(const Tool& tool, const EventHandler& emit);
 
 /// Puts packages and tools into a running sandbox. A command that fails throws install_failed, with its text
 /// and its output.
 class Installer {
  public:
-  /// `env` is for root's commands alone.
-  Installer(client::Client& client, EventHandler tell, std::stop_token stop, Environment env = {});
+  /// `env` applies only to the commands that run as root.
+  Installer(client::Client& client, EventHandler emit, std::stop_token stop, Environment env = {});
 
   [[nodiscard]] bool has_program(const std::string& name) const;
   /// Installs the packages that are missing, the tools' too, then installs and verifies each tool.
   void install(std::vector<std::string> packages, const std::vector<Tool>& tools) const;
-  /// Writes its files, and runs its setup.
+  /// Writes the tool's files, and runs its setup commands.
   void set_up(const Tool& tool, gid_t agent_group) const;
   void uninstall(const Tool& tool) const;
 
@@ -42,7 +42,7 @@ class Installer {
   void run(const std::string& shown, wire::CommandRequest request) const;
 
   client::Client& client_;
-  EventHandler tell_;
+  EventHandler emit_;
   std::stop_token stop_;
   Environment env_;
   Distribution distribution_;

@@ -3,6 +3,7 @@
 #include <sandboxctl/error.h>
 
 #include "archive/tar.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "provision/static_shell.h"
 #include "wire/config.h"
@@ -11,6 +12,7 @@ namespace sandboxctl {
 namespace embedded {
 std::string_view amd64_server();
 std::string_view arm64_server();
+std::string_view static_server();
 std::string_view amd64_loader();
 std::string_view arm64_loader();
 std::string_view prepare_script();
@@ -27,7 +29,7 @@ struct Item {
 };
 
 // There is never an entry for /opt: one would reset the mode of the image's own, or replace a link.
-std::string pack(std::initializer_list<Item> items) {
+std::string pack(const std::vector<Item>& items) {
   std::string bytes;
   bytes.reserve(4 * MiB);
   archive::TarWriter tar{[&](std::string_view more) { bytes += more; }};
@@ -48,7 +50,7 @@ std::string pack_server(std::string_view architecture) {
   return pack({{wire::install_folder, S_IFDIR | 0755},
                {wire::private_folder, S_IFDIR | 0700},
                {wire::prepared_marker, S_IFREG | 0644},
-               {wire::server_path, S_IFREG | 0700, server_for(architecture)},
+               {wire::server_path, S_IFREG | 0755, server_for(architecture)},
                {wire::prepare_path, S_IFREG | 0700, embedded::prepare_script()}});
 }
 
@@ -76,37 +78,35 @@ std::string_view payload(const std::string& architecture) {
   return for_arm64;
 }
 
+std::string reader_payload(const std::string& architecture, Identity agent,
+                           const std::vector<std::string>& folders) {
+  require_server(architecture);
+  const auto account = "agent:x:" + std::to_string(agent.uid) + ":" + std::to_string(agent.gid) + "::/:\n";
+  std::vector<Item> items{{wire::install_folder, S_IFDIR | 0755},
+                          {wire::private_folder, S_IFDIR | 0700},
+                          {wire::prepared_marker, S_IFREG | 0644, "reader"},
+                          {wire::server_path, S_IFREG | 0700, static_server(architecture)},
+                          {"/etc/passwd", S_IFREG | 0644, account}};
+  for (const auto& folder : folders) items.push_back({folder, S_IFDIR | 0755});
+  return pack(items);
+}
+
+std::string_view static_server(const std::string& architecture) {
+  return embedded::static_server().empty() ? server_for(architecture) : embedded::static_server();
+}
+
 std::string_view loader(const std::string& architecture) {
   return architecture == "amd64" ? embedded::amd64_loader() : embedded::arm64_loader();
 }
 
 std::string_view payload_version() { return embedded::payload_sums().substr(0, 64); }
 
-void prepare(engine::Engine& engine, const std::string& container_id, const Preparation& preparation,
-             std::chrono::milliseconds timeout, const std::stop_token& stop) {
-  const auto run_with = [&](const std::string& shell) {
-    std::vector<std::string> argv{shell, wire::prepare_path, std::to_string(preparation.account.uid),
-                                  std::to_string(preparation.account.gid)};
-    if (preparation.may_sudo) argv.emplace_back("sudo");
-    return engine.exec(
-        container_id,
-        {.argv = argv, .last_words = "the sandbox is prepared\n", .timeout = timeout, .stop = stop});
-  };
-  auto outcome = run_with("/bin/sh");
-  // The engine gives these when there is no /bin/sh, and the script when it misses a program.
-  if (outcome.exit_code == 126 || outcome.exit_code == 127) {
-    const auto shell = find_static_shell(preparation.architecture);
-    const std::string folder = wire::shell_folder;
-    engine.upload(container_id, pack({{folder, S_IFDIR | 0755},
-                                      {folder + "/bash", S_IFREG | 0755, shell.bash},
-                                      {folder + "/busybox", S_IFREG | 0755, shell.busybox}}));
-    outcome = run_with(folder + "/bash");
-  }
-  if (outcome.exit_code == 0) return;
-  const auto how =
-      outcome.exit_code ? "exited with status " + std::to_string(*outcome.exit_code) : "did not end in time";
-  fail(ErrorCode::start_failed, "prepare.sh " + how + "\n" + printable(trim(outcome.output)),
-       "use an image in which root can write /etc and /home");
+std::string shell_kit(const std::string& architecture) {
+  const auto shell = find_static_shell(architecture);
+  const std::string folder = wire::shell_folder;
+  return pack({{folder, S_IFDIR | 0755},
+               {folder + "/bash", S_IFREG | 0755, shell.bash},
+               {folder + "/busybox", S_IFREG | 0755, shell.busybox}});
 }
 
 }  // namespace provision

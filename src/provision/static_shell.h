@@ -4,13 +4,13 @@
 
 namespace sandboxctl::provision {
 
-/// The bytes of two programs that run in any image. They are the host's, because their licence would bind
-/// whatever embedded them.
+/// Holds the bytes of two static programs that run in any image. They come from the host, because their
+/// licence would bind any program that embedded them.
 struct StaticShell {
   std::string bash, busybox;
 };
 
-/// Throws `unsupported`, saying how to supply them.
+/// Throws `unsupported` if the host lacks the programs, with a hint on how to supply them.
 StaticShell find_static_shell(const std::string& architecture);
 
 }  // namespace sandboxctl::provision

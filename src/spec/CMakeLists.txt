@@ -1,5 +1,5 @@
 sandboxctl_module(spec
-  SOURCES env_file.cpp fields.cpp privileges.cpp resolve.cpp spec_file.cpp tool_file.cpp
+  SOURCES allowed_host.cpp env_file.cpp fields.cpp privileges.cpp resolve.cpp spec_file.cpp toleration.cpp tool_file.cpp
   PUBLIC sandboxctl_document sandboxctl_workspace PRIVATE sandboxctl_provision)
 
 # One file, with a form feed after each definition.

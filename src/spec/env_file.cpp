@@ -5,32 +5,25 @@
 #include <sandboxctl/spec_file.h>
 
 #include "base/text.h"
+#include "document/lines.h"
 #include "document/source_file.h"
 
 namespace sandboxctl {
 namespace {
 
 namespace fs = std::filesystem;
+using document::trim_blanks;
 
 constexpr auto name_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
 
 class Parser {
  public:
-  Parser(std::string_view text, const fs::path& file) : file_(file) {
-    for (auto line : split(without_bom(text), '\n')) {
-      if (line.ends_with('\r')) line.remove_suffix(1);
-      lines_.push_back(line);
-    }
-  }
+  Parser(std::string_view text, const fs::path& file) : file_(file), lines_(document::lines_of(text)) {}
 
   Environment parse() {
+    document::require_utf8(lines_, file_);
     for (; at_ < lines_.size(); ++at_) {
-      if (!is_utf8(lines_[at_]) || lines_[at_].find_first_of({"\0\r", 2}) != std::string_view::npos) {
-        refuse("this is not a line of UTF-8 text", "save the file as UTF-8, with LF or CRLF line ends");
-      }
-    }
-    for (at_ = 0; at_ < lines_.size(); ++at_) {
-      const auto line = trim(lines_[at_]);
+      const auto line = trim_blanks(lines_[at_]);
       if (!line.empty() && !line.starts_with('#')) take(lines_[at_]);
     }
     return std::move(env_);
@@ -43,8 +36,9 @@ class Parser {
 
   void take(std::string_view line) {
     const auto equals = line.find('=');
-    auto name = trim(line.substr(0, equals));
-    if (name.starts_with("export ") || name.starts_with("export\t")) name = trim(name.substr(6));
+    auto name = trim_blanks(line.substr(0, equals));
+    if (name.starts_with("export ") || name.starts_with("export\t") || name.starts_with("export\u00a0"))
+      name = trim_blanks(name.substr(6));
     if (name.empty() || name.find_first_not_of(name_letters) != std::string_view::npos) {
       refuse("this is not NAME=VALUE", "start a comment with '#', and quote a value of several lines");
     }
@@ -59,11 +53,18 @@ class Parser {
   }
 
   std::string value(std::string_view text) {
-    const auto start = trim(text);
+    const auto start = trim_blanks(text);
     if (start.starts_with('"') || start.starts_with('\'')) {
       return quoted_value(text.substr(text.find(start.front()) + 1), start.front());
     }
-    return std::string{trim(text.substr(0, std::min(text.find(" #"), text.find("\t#"))))};
+    // Other readers take these for quotes, a command or text, so no reading of ours would be right for all.
+    for (const std::string_view opening : {"`", "$'", "\u201c", "\u2018", "\u201e"}) {
+      if (!start.starts_with(opening)) continue;
+      refuse("the value starts with " + std::string{opening} + ", which is not a quote here",
+             R"(put the value between straight quotes: " or ')");
+    }
+    const auto comment = std::min({text.find(" #"), text.find("\t#"), text.find("\u00a0#")});
+    return std::string{trim_blanks(text.substr(0, comment))};
   }
 
   std::string quoted_value(std::string_view text, char quote) {
@@ -80,7 +81,7 @@ class Parser {
         refuse("a quote is not closed", "end the value with the quote that it starts with");
       }
     }
-    const auto rest = trim(text.substr(1));
+    const auto rest = trim_blanks(text.substr(1));
     if (!rest.empty() && !rest.starts_with('#')) {
       refuse("text follows the closing quote",
              R"(quote the whole value; inside double quotes, \" is a quote)");

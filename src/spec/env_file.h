@@ -7,7 +7,7 @@
 
 namespace sandboxctl::spec {
 
-/// `file` is for errors, which never show a value.
+/// `file` appears in errors, which never show a value.
 Environment parse_env_file(std::string_view text, const std::filesystem::path& file);
 
 }  // namespace sandboxctl::spec

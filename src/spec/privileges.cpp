@@ -44,7 +44,7 @@ void require_privileges(const Spec& spec, const Tool& tool) {
   fail(ErrorCode::unsupported,
        "the tool " + in_quotes(tool.name) +
            " needs more privilege than the sandbox has: " + join(tool.needs, ", "),
-       "start it with " + join(flags, " ") + "; docs/security.md says what that gives up");
+       "start it with " + join(flags, " ") + "; docs/design/security.md says what that gives up");
 }
 
 }  // namespace sandboxctl::spec

@@ -3,16 +3,20 @@
 #include <algorithm>
 #include <set>
 
+#include "base/ip_address.h"
 #include "base/names.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "provision/images.h"
 #include "provision/installer.h"
+#include "spec/allowed_host.h"
 #include "spec/privileges.h"
+#include "spec/toleration.h"
 #include "wire/config.h"
 #include "wire/limits.h"
 #include "wire/requests.h"
 #include "wire/settings.h"
+#include "workspace/ignore.h"
 
 namespace sandboxctl {
 namespace {
@@ -44,7 +48,37 @@ void check_limits(const Spec& spec) {
   }
 }
 
+bool is_among(std::string_view word, std::string_view words) {
+  return std::ranges::count(split(words, ' '), word) > 0;
+}
+
+// With one of these, root can leave the container.
+bool allows_escape(const std::string& capability) {
+  return is_among(capability, "ALL BPF DAC_READ_SEARCH SYS_ADMIN SYS_MODULE SYS_RAWIO");
+}
+
+void check_public_network(const Spec& spec) {
+  require(spec.allow_hosts.size() <= 100, "there are over 100 hosts to allow",
+          "give ranges, as in 10.1.0.0/16");
+  for (const auto& host : spec.allow_hosts) {
+    const auto range = parse_range(spec::parse_allowed_host(host).host);
+    // The server knows its rules by the last addresses of IPv4.
+    require(!range || !range->holds(parse_address("255.255.255.254").value_or(IpAddress{})),
+            "--allow-host " + host + " is too wide", "name the private ranges, or use --network open");
+  }
+  require(spec.allow_hosts.empty() || spec.network != "none", "--allow-host needs a network",
+          "leave out --network none");
+  if (spec.network != "public" || spec::has_policy(spec)) return;
+  for (const auto& name : spec.cap_add) {
+    const auto capability = spec::normal_capability(name);
+    require(!allows_escape(capability) && !is_among(capability, "NET_ADMIN NET_RAW"),
+            "with " + capability + ", the sandbox cannot be kept from private addresses",
+            "add --network open to let it reach them, or --network none");
+  }
+}
+
 void check_network(const Spec& spec) {
+  check_public_network(spec);
   wire::validate_name(spec.network, "network name");
   require(spec.network != "host", "a sandbox cannot share the host's network", "use --network open");
   require(spec.route != Route::tcp || spec.network != "none", "the tcp route needs a network",
@@ -59,15 +93,16 @@ void check_network(const Spec& spec) {
 }
 
 void check_under_policy(const Spec& spec) {
-  require(spec.network == "open" || spec.network == "none", "under a policy a sandbox can join no network",
+  require(is_among(spec.network, "public open none"), "under a policy a sandbox can join no network",
           "leave out --network, and name what it needs under 'services'");
+  require(spec.allow_hosts.empty(), "under a policy, the policy alone says what a sandbox may reach",
+          "leave out --allow-host, and name the host under 'services'");
   require(spec.route != Route::tcp && spec.publish.empty(),
           "under a policy a sandbox has no port on the host",
           "leave out --route tcp and --publish; 'sandboxctl forward' works");
   for (const auto& name : spec.cap_add) {
     const auto capability = spec::normal_capability(name);
-    constexpr auto ways_out = " ALL BPF DAC_READ_SEARCH SYS_ADMIN SYS_MODULE SYS_RAWIO ";
-    require(!contains(ways_out, " " + capability + " "), "with " + capability + ", no policy can be enforced",
+    require(!allows_escape(capability), "with " + capability + ", no policy can be enforced",
             "leave out that --cap-add");
   }
   if (spec.stray_paths.empty()) return;
@@ -79,6 +114,7 @@ void check_under_policy(const Spec& spec) {
 
 void check_texts(const Spec& spec) {
   wire::validate_environment(spec.env);
+  for (const auto& pattern : spec.show_secrets) workspace::IgnoreFile::as_meant(pattern, "--show-secret");
   for (const auto& line : spec.init) wire::validate_text(line, "an init line");
   for (const auto& [key, value] : spec.labels) {
     wire::validate_text(key + value, "a label");
@@ -144,7 +180,7 @@ void spec::check_values(const Spec& spec) {
   provision::resolve_image(spec.image);
   provision::architecture_of(spec.platform);
   check_limits(spec);
-  if (is_guarded(spec)) check_under_policy(spec);
+  if (has_policy(spec)) check_under_policy(spec);
   check_network(spec);
   check_texts(spec);
   check_installs(spec);
@@ -152,7 +188,7 @@ void spec::check_values(const Spec& spec) {
           "keep one");
   for (const auto& name : spec.cap_add) normal_capability(name);
   if (!spec.runtime.empty()) wire::validate_name(spec.runtime, "runtime name");
-  for (const auto& text : spec.tolerations) engine::parse_toleration(text);
+  for (const auto& text : spec.tolerations) parse_toleration(text);
   if (!spec.workdir.empty()) workspace::normal_guest_path(spec.workdir);
   for (const auto& mount : spec.mounts) workspace::normal_guest_path(mount.guest);
 }
@@ -164,9 +200,9 @@ Spec spec::resolve(Spec spec, const workspace::Secrets& secrets) {
   if (spec.name.empty()) spec.name = random_name();
   spec.image = provision::resolve_image(spec.image);
   if (!spec.workdir.empty()) spec.workdir = workspace::normal_guest_path(spec.workdir);
-  if (is_guarded(spec)) spec.network = "none";
+  if (has_policy(spec)) spec.network = "none";
   for (auto& mount : spec.mounts) {
-    if (mount.mode == MountMode::automatic) mount.mode = is_guarded(spec) ? MountMode::copy : MountMode::cow;
+    if (mount.mode == MountMode::automatic) mount.mode = has_policy(spec) ? MountMode::copy : MountMode::cow;
   }
   spec.mounts = workspace::resolve_mounts(std::move(spec.mounts), secrets);
   for (auto& name : spec.cap_add) name = normal_capability(name);

@@ -8,12 +8,12 @@
 
 namespace sandboxctl::spec {
 
-/// The labels that start with this are ours.
+/// Labels that start with this prefix belong to sandboxctl.
 inline constexpr std::string_view label_prefix = "sandboxctl.";
 
-inline bool is_guarded(const Spec& spec) { return spec.policy || !spec.providers.empty() || spec.bridge; }
+inline bool has_policy(const Spec& spec) { return spec.policy || !spec.providers.empty() || spec.bridge; }
 
-/// Checks what needs no look at the host's files. Throws UsageError.
+/// Checks the values that can be checked without the host's files. Throws UsageError.
 void check_values(const Spec& spec);
 
 void check_tool(const Tool& tool);
@@ -22,7 +22,7 @@ void check_tool(const Tool& tool);
 /// Throws UsageError.
 Spec resolve(Spec spec, const workspace::Secrets& secrets);
 
-/// For a sandbox that was given none.
+/// Gives a name for a sandbox that was given none.
 std::string random_name();
 
 }  // namespace sandboxctl::spec

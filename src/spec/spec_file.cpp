@@ -1,6 +1,7 @@
 #include <sandboxctl/spec_file.h>
 
 #include "base/text.h"
+#include "document/lines.h"
 #include "document/source_file.h"
 #include "document/yaml_document.h"
 #include "spec/resolve.h"
@@ -19,10 +20,19 @@ std::string csv_field(const std::string& text) {
   return field + '"';
 }
 
+// An empty file is more likely a failed download or an unsaved editor than a wish for every default.
+std::string read_settings(std::vector<fs::path>& sources, const fs::path& file) {
+  auto text = document::read_source(sources, file);
+  if (document::trim_blanks(without_bom(text)).empty())
+    document::fail_at(file, 1, "the file is empty",
+                      "save its settings, or write 'version: 1' for the defaults");
+  return text;
+}
+
 class SpecLoader {
  public:
   explicit SpecLoader(const fs::path& file)
-      : base_(file.parent_path()), document_(document::read_source(spec_.source_files, file), file) {}
+      : base_(file.parent_path()), document_(read_settings(spec_.source_files, file), file) {}
 
   Spec load() && {
     const auto& top = document_.top();

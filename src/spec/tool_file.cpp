@@ -56,7 +56,7 @@ class ToolLoader {
  private:
   [[nodiscard]] const std::string& required(const YamlNode& map, const std::string& key) const {
     if (const auto* value = find(map, key)) return document_.scalar(key, *value);
-    document_.refuse(map, in_quotes(key) + " is missing", "add it, as docs/tools.md shows");
+    document_.refuse(map, in_quotes(key) + " is missing", "add it, as docs/reference/tools.md shows");
   }
 
   void require_internal() const {

@@ -16,8 +16,8 @@ namespace {
 
 }  // namespace
 
-Decoder::Decoder(Receiver& receiver, Contents contents, std::uint64_t most_bytes)
-    : receiver_(receiver), contents_(contents), most_bytes_(most_bytes) {}
+Decoder::Decoder(Receiver& receiver, Contents contents, std::uint64_t max_bytes)
+    : receiver_(receiver), contents_(contents), max_bytes_(max_bytes) {}
 
 void Decoder::feed(std::string_view bytes) {
   while (!bytes.empty()) {
@@ -54,9 +54,9 @@ void Decoder::take(const Entry& entry) {
 
   check_place(entry);
   if (entry.kind == Kind::file && contents_ == Contents::included) {
-    if (entry.size > most_bytes_ - bytes_) {
+    if (entry.size > max_bytes_ - bytes_) {
       fail(ErrorCode::limit_exceeded,
-           "the files pass " + format_size(most_bytes_) + " in all" +
+           "the files pass " + format_size(max_bytes_) + " in all" +
                (entry.path.empty() ? "" : " at " + in_quotes(printable(entry.path))),
            "take fewer at a time, or raise --max-size");
     }
@@ -68,8 +68,8 @@ void Decoder::take(const Entry& entry) {
 
 // Names that only ever rise rule out a second entry of one path, such as a link and then a folder.
 void Decoder::check_place(const Entry& entry) {
-  if (++entries_ > most_entries) {
-    fail(ErrorCode::limit_exceeded, "there are over " + std::to_string(most_entries) + " files",
+  if (++entries_ > max_entries) {
+    fail(ErrorCode::limit_exceeded, "there are over " + std::to_string(max_entries) + " files",
          "take fewer at a time");
   }
   const auto refuse_path = [&] {

@@ -7,8 +7,8 @@
 
 namespace sandboxctl::tree {
 
-/// Takes a stream's entries. Their paths are relative and normal, and each one's parent came before it as a
-/// folder. Modes, sizes and the targets of links are as hostile as the sender.
+/// Receives a stream's entries. Their paths are relative and normal, and each entry's parent came before it
+/// as a folder. Modes, sizes and link targets are unchecked, and may be hostile.
 class Receiver {
  public:
   Receiver() = default;
@@ -18,18 +18,19 @@ class Receiver {
 
   virtual void on_entry(const Entry& entry) = 0;
   virtual void on_content(std::string_view /*bytes*/) {}
-  /// The last file's content has all come, and the sender stands by it.
+  /// This is called when the current file's content is complete, and the sender has reported no failure in
+  /// it.
   virtual void on_file_end() {}
 };
 
 /// Reads and checks a stream. Throws protocol_error, limit_exceeded, or the sender's own failure.
 class Decoder {
  public:
-  /// `most_bytes` bounds the content of all files together.
-  Decoder(Receiver& receiver, Contents contents, std::uint64_t most_bytes = UINT64_MAX);
+  /// `max_bytes` bounds the content of all files together.
+  Decoder(Receiver& receiver, Contents contents, std::uint64_t max_bytes = UINT64_MAX);
 
   void feed(std::string_view bytes);
-  /// Throws unless the stream was whole.
+  /// Throws unless the stream was complete.
   void finish() const;
 
  private:
@@ -42,7 +43,7 @@ class Decoder {
 
   Receiver& receiver_;
   Contents contents_;
-  std::uint64_t most_bytes_, bytes_ = 0, content_left_ = 0;
+  std::uint64_t max_bytes_, bytes_ = 0, content_left_ = 0;
   std::string header_;
   std::size_t fields_ = 0, entries_ = 0;
   std::vector<OpenFolder> folders_;

@@ -17,11 +17,11 @@ enum class Kind {
   file,
   folder,
   link,
-  special,        ///< A device, pipe or socket.
-  opaque_folder,  ///< In an overlay's layer: a folder that hides the lower one of its name.
-  removed,        ///< In an overlay's layer: a deletion.
-  end,            ///< The last entry of a whole stream.
-  failure,        ///< The last entry of a broken stream. `target` is an encoded Error.
+  special,        ///< The entry is a device, pipe or socket.
+  opaque_folder,  ///< In an overlay's layer, this folder hides the lower folder of the same name.
+  removed,        ///< In an overlay's layer, this marks a deletion.
+  end,            ///< This is the last entry of a complete stream.
+  failure,        ///< This is the last entry of a broken stream. `target` is an encoded Error.
 };
 
 struct Entry {
@@ -33,11 +33,11 @@ struct Entry {
   gid_t gid = 0;
   timespec modified{};
   std::uint64_t size = 0;
-  /// Differs once the file has been written, moved or given another mode.
+  /// The stamp changes whenever the file is written, moved or given another mode.
   std::string stamp{};
 
   [[nodiscard]] bool is_folder() const { return kind == Kind::folder || kind == Kind::opaque_folder; }
-  /// A file or a link: what a patch can hold.
+  /// A leaf is a file or a link, which is what a patch can hold.
   [[nodiscard]] bool is_leaf() const { return kind == Kind::file || kind == Kind::link; }
 };
 
@@ -45,7 +45,7 @@ inline constexpr std::size_t header_fields = 10;
 inline constexpr std::size_t longest_header = 32768;
 inline constexpr std::size_t longest_path = 4095;
 inline constexpr std::size_t deepest = 256;
-inline constexpr std::size_t most_entries = 5'000'000;
+inline constexpr std::size_t max_entries = 5'000'000;
 
 Entry describe(std::string path, const struct stat& status);
 

@@ -16,9 +16,9 @@ class Packer {
 
   Packer(Walker walker, Contents contents, Rewrite rewrite = {});
 
-  /// Fills `buffer` as far as the stream lasts.
+  /// Fills `buffer`, and gives the number of bytes. That is less than its size only at the end of the stream.
   std::size_t read(std::span<char> buffer);
-  /// Of files' content, so far.
+  /// Gives the number of bytes of file content read so far.
   [[nodiscard]] std::uint64_t bytes_read() const { return bytes_read_; }
 
  private:

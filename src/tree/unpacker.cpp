@@ -15,7 +15,8 @@
 namespace sandboxctl::tree {
 namespace {
 
-constexpr std::size_t most_refusals_named = 10;
+constexpr std::size_t max_refusals_named = 10;
+constexpr std::uint64_t smallest_sparse_file = 64 * KiB;
 
 // A `..` after a name could climb out of another link, so only those at the start can be counted.
 bool stays_inside(const Entry& link) {
@@ -78,7 +79,7 @@ void Unpacker::make(int folder, const std::string& name, const Entry& entry) {
     make_link(folder, name, entry);
   } else if (entry.kind == Kind::file) {
     require_room(folder, name, entry.size);
-    draft_.emplace(folder, name, entry.path.empty() ? name : entry.path, 0600);
+    atomic_file_.emplace(folder, name, entry.path.empty() ? name : entry.path, 0600);
     file_ = entry;
   } else if (!rules_.mirror) {
     refuse(name, entry, "a device, pipe or socket");
@@ -105,14 +106,20 @@ void Unpacker::make_link(int folder, const std::string& name, const Entry& entry
 }
 
 void Unpacker::on_content(std::string_view bytes) {
-  if (draft_) draft_->write(bytes);
+  if (!atomic_file_) return;
+  if (file_.size < smallest_sparse_file) {
+    atomic_file_->write(bytes);
+  } else {
+    write_sparse(atomic_file_->fd(), bytes,
+                 in_quotes(printable(file_.path.empty() ? destination_.name : file_.path)));
+  }
 }
 
 void Unpacker::on_file_end() {
-  if (!draft_) return;
-  set_attributes(draft_->fd(), file_);
-  draft_->publish();
-  draft_.reset();
+  if (!atomic_file_) return;
+  set_attributes(atomic_file_->fd(), file_);
+  atomic_file_->publish();
+  atomic_file_.reset();
 }
 
 void Unpacker::give(int folder, const std::string& name, const Entry& entry) const {
@@ -137,7 +144,7 @@ void Unpacker::leave_folder() {
 }
 
 void Unpacker::refuse(const std::string& name, const Entry& entry, std::string_view reason) {
-  if (++refused_ > most_refusals_named) return;
+  if (++refused_ > max_refusals_named) return;
   refusals_.append("\n  ")
       .append(printable(entry.path.empty() ? name : entry.path))
       .append(": ")

@@ -3,26 +3,26 @@
 #include <optional>
 #include <vector>
 
-#include "base/draft.h"
+#include "base/atomic_file.h"
 #include "base/subprocess.h"
 #include "tree/decoder.h"
 
 namespace sandboxctl::tree {
 
-/// Where a stream's top goes, by the rules of `docker cp`.
+/// Says where the top entry of a stream goes, by the rules of `docker cp`.
 struct Destination {
   UniqueFd folder;
   std::string name;
-  /// If `name` is a folder already, the top goes into it under this name. Empty merges the two.
+  /// If `name` is a folder already, the top goes into it under this name. An empty name merges the two.
   std::string inner_name{};
   /// The path ended with a slash, so a file cannot take its name.
   bool names_folder = false;
 };
 
 struct UnpackRules {
-  /// Makes the destination as the stream has it: owners, folders' modes and deletions too. Needs root.
+  /// Also reproduces the stream's owners, folder modes and deletions. This needs root.
   bool mirror = false;
-  /// Who gets all that is made.
+  /// If set, this user owns everything that is created.
   std::optional<Identity> owner{};
   /// Refuses a link that could lead out of the stream's top.
   bool confine_links = false;
@@ -58,7 +58,7 @@ class Unpacker final : public Receiver {
   Destination destination_;
   UnpackRules rules_;
   std::vector<OpenFolder> folders_;
-  std::optional<Draft> draft_;
+  std::optional<AtomicFile> atomic_file_;
   Entry file_;
   std::string refusals_;
   std::size_t refused_ = 0;

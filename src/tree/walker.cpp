@@ -3,21 +3,30 @@
 #include <fcntl.h>
 #include <sys/xattr.h>
 
+#include <array>
+
 #include "base/error.h"
+#include "base/folder.h"
 #include "base/text.h"
 
 namespace sandboxctl::tree {
 namespace {
 
-bool is_mount_point(int folder, const std::string& name) {
-  struct statx status{};
-  return ::statx(folder, name.c_str(), AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
-         (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+std::string overlay_mark(const UniqueFd& folder, const char* name) {
+  std::array<char, longest_path + 1> value{};
+  const auto size = ::fgetxattr(folder.get(), name, value.data(), value.size());
+  return size > 0 ? std::string{value.data(), static_cast<std::size_t>(size)} : "";
 }
 
-bool is_opaque(const UniqueFd& folder) {
-  char value = 0;
-  return ::fgetxattr(folder.get(), "user.overlay.opaque", &value, 1) == 1 && value == 'y';
+// The kernel shows `trusted.` attributes only to a process with CAP_SYS_ADMIN. It follows no redirect of an
+// opaque folder.
+void read_overlay_marks(const UniqueFd& folder, Entry& entry) {
+  if (overlay_mark(folder, "trusted.overlay.opaque") == "y" ||
+      overlay_mark(folder, "user.overlay.opaque") == "y") {
+    entry.kind = Kind::opaque_folder;
+  } else {
+    entry.target = overlay_mark(folder, "trusted.overlay.redirect");
+  }
 }
 
 }  // namespace
@@ -42,9 +51,10 @@ std::optional<Found> Walker::next() {
 
 std::optional<Found> Walker::visit(const Level& level, const std::string& name) {
   const int folder = level.folder.get();
+  const bool is_top = levels_.size() == 1;
+  if (!is_top && options_.wants && !options_.wants(child_path(level.path, name))) return std::nullopt;
   const auto status = status_at(folder, name);
   if (!status) return std::nullopt;
-  const bool is_top = levels_.size() == 1;
   Found found{describe(is_top ? "" : child_path(level.path, name), *status), folder, name};
   if (found.entry.kind == Kind::link) found.entry.target = read_link_at(folder, name);
   if (options_.as_layer && S_ISCHR(status->st_mode) && status->st_rdev == 0) found.entry.kind = Kind::removed;
@@ -63,9 +73,7 @@ std::optional<Found> Walker::visit(const Level& level, const std::string& name) 
 bool Walker::enter(Found& found) {
   auto folder = open_folder_at(found.folder, found.name);
   if (!folder) return false;
-  if (options_.as_layer && !found.entry.path.empty() && is_opaque(folder)) {
-    found.entry.kind = Kind::opaque_folder;
-  }
+  if (options_.as_layer && !found.entry.path.empty()) read_overlay_marks(folder, found.entry);
   auto entries = read_folder(folder.get());
   levels_.push_back({std::move(folder), found.entry.path, std::move(entries)});
   return true;

@@ -9,7 +9,7 @@
 
 namespace sandboxctl::tree {
 
-/// An entry, and where it is. `folder` stays open until the walk moves on.
+/// Holds an entry and its location. `folder` stays open until the walk moves on.
 struct Found {
   Entry entry;
   int folder = -1;
@@ -17,15 +17,18 @@ struct Found {
 };
 
 struct WalkOptions {
-  /// Reads the tree as an overlay's upper layer.
+  /// Reads the tree as an overlay's upper layer. A renamed folder has its redirect as its `target`.
   bool as_layer = false;
   /// Leaves out what is mounted below the top.
   bool one_mount = false;
   /// Gives false to leave out an entry and all below it. The top is always kept.
   std::function<bool(const Found&)> keep{};
+  /// Filters like `keep`, but by path and before the entry is examined. An overlay fails to examine a folder
+  /// that the host has renamed.
+  std::function<bool(const std::string&)> wants{};
 };
 
-/// Goes through a tree in the order of a stream, and follows no link. What vanishes meanwhile is left out.
+/// Walks a tree in stream order, and follows no link. Entries that vanish during the walk are left out.
 class Walker {
  public:
   /// The top is `name` in `folder`, and must exist.

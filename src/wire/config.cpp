@@ -9,7 +9,7 @@ namespace {
 constexpr std::int64_t longest_ms = 1'000'000'000'000;
 
 Json lifetime_json(const Lifetime& lifetime) {
-  return {{"door", lifetime.door},
+  return {{"door", lifetime.control_dir},
           {"first_lease_ms", lifetime.first_lease.count()},
           {"next_lease_ms", lifetime.next_lease.count()},
           {"ttl_ms", lifetime.ttl.count()},
@@ -22,7 +22,7 @@ Lifetime read_lifetime(Fields fields) {
   const auto duration = [&](const char* key) {
     return std::chrono::milliseconds{fields.integer(key, 0, longest_ms)};
   };
-  return {.door = fields.text("door"),
+  return {.control_dir = fields.text("door"),
           .first_lease = duration("first_lease_ms"),
           .next_lease = duration("next_lease_ms"),
           .ttl = duration("ttl_ms"),
@@ -52,9 +52,11 @@ std::string encode(const Config& config) {
                {"workdirs", config.workdirs},
                {"awaits_settings", config.awaits_settings},
                {"keeps_settings", config.keeps_settings},
-               {"witnesses", config.witnesses},
+               {"witnesses", config.mount_identities},
                {"lifetime", lifetime_json(config.lifetime)},
-               {"is_builder", config.is_builder}});
+               {"is_builder", config.is_builder},
+               {"plain_env", config.plain_env},
+               {"awaits_network_rules", config.awaits_network_rules}});
 }
 
 Config decode_config(std::string_view text) {
@@ -71,9 +73,11 @@ Config decode_config(std::string_view text) {
           .workdirs = fields.texts("workdirs"),
           .awaits_settings = fields.flag("awaits_settings"),
           .keeps_settings = fields.flag("keeps_settings"),
-          .witnesses = fields.text_map("witnesses"),
+          .mount_identities = fields.text_map("witnesses"),
           .lifetime = read_lifetime(fields.object("lifetime")),
-          .is_builder = fields.flag("is_builder")};
+          .is_builder = fields.flag("is_builder"),
+          .plain_env = fields.flag("plain_env"),
+          .awaits_network_rules = fields.flag("awaits_network_rules")};
 }
 
 }  // namespace sandboxctl::wire

@@ -12,16 +12,16 @@
 // Docker multiplexes an exec's output, so one decoder reads both.
 namespace sandboxctl::wire {
 
-/// The frames of a channel: a connection upgraded at /v1/channel, which runs one command at a time.
+/// These are the frames of a channel: a connection upgraded at /v1/channel, which runs one command at a time.
 enum class FrameType : std::uint8_t {
-  // From the server. `result` or `error` ends the command.
+  // The server sends these. `result` or `error` ends the command.
   out = 1,
   err = 2,
   result = 3,
   error = 4,
-  input_taken = 5,  ///< A decimal count of stdin bytes that no longer fill the window.
+  input_taken = 5,  ///< Counts, in decimal, the stdin bytes that have left the input window.
   heartbeat = 6,
-  // From the client. All but the first two are ignored when no command runs.
+  // The client sends these. All but the first two are ignored when no command runs.
   shell = 16,
   exec = 17,
   input = 18,
@@ -31,7 +31,8 @@ enum class FrameType : std::uint8_t {
 };
 
 inline constexpr auto channel_protocol = "sandboxctl.v1";
-/// The most stdin in flight. It lets the server always read on, so that a cancel never waits behind stdin.
+/// At most this much stdin is in flight. The server can therefore always keep reading, and a cancel never
+/// waits behind stdin.
 inline constexpr std::size_t input_window = 512 * KiB;
 inline constexpr std::chrono::seconds heartbeat_interval{5};
 

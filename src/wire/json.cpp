@@ -40,15 +40,16 @@ bool holds_only_text(const Json& json) {
 
 }  // namespace
 
-Json parse_json(std::string_view text, ErrorCode blame) {
+Json parse_json(std::string_view text, ErrorCode fault_code) {
   check_shape(text);
   try {
     return Json::parse(text);
   } catch (const Json::parse_error& error) {
     // The library's own message quotes the input, which may be sensitive.
-    fail(blame, "the JSON is malformed at byte " + std::to_string(error.byte), "check its quotes and commas");
+    fail(fault_code, "the JSON is malformed at byte " + std::to_string(error.byte),
+         "check its quotes and commas");
   } catch (const Json::out_of_range&) {
-    fail(blame, "the JSON holds a number that is too large", "use a smaller one");
+    fail(fault_code, "the JSON holds a number that is too large", "use a smaller one");
   }
 }
 
@@ -59,8 +60,8 @@ void put_bytes(Json& object, const std::string& key, std::string_view bytes) {
   if (!is_utf8(bytes)) object[key + "_base64"] = to_base64(bytes);
 }
 
-Fields::Fields(const Json& object, ErrorCode blame) : object_(&object), blame_(blame) {
-  if (!object.is_object()) fail(blame, std::string{"expected a JSON object, not "} + object.type_name());
+Fields::Fields(const Json& object, ErrorCode fault_code) : object_(&object), blame_(fault_code) {
+  if (!object.is_object()) fail(fault_code, std::string{"expected a JSON object, not "} + object.type_name());
 }
 
 bool Fields::has(const std::string& key) const { return object_->contains(key) && !is_null(key); }
@@ -117,13 +118,13 @@ double Fields::number(const std::string& key) {
   return value->get<double>();
 }
 
-std::int64_t Fields::integer(const std::string& key, std::int64_t least, std::int64_t most) {
+std::int64_t Fields::integer(const std::string& key, std::int64_t least, std::int64_t maximum) {
   const auto* value = find(key);
   if (value == nullptr) return 0;
   const auto real = value->is_number() ? value->get<double>() : NAN;
   const bool is_whole = real == std::floor(real) && std::abs(real) < 0x1p63;
-  if (!is_whole || value->get<std::int64_t>() < least || value->get<std::int64_t>() > most) {
-    refuse(key, "a whole number from " + std::to_string(least) + " to " + std::to_string(most));
+  if (!is_whole || value->get<std::int64_t>() < least || value->get<std::int64_t>() > maximum) {
+    refuse(key, "a whole number from " + std::to_string(least) + " to " + std::to_string(maximum));
   }
   return value->get<std::int64_t>();
 }

@@ -5,7 +5,7 @@
 
 #include <sandboxctl/units.h>
 
-// What the server accepts. docs/limits.md lists these for users.
+// These are the limits on what the server accepts. docs/reference/limits.md lists them for users.
 namespace sandboxctl::wire::limits {
 
 inline constexpr std::size_t header_bytes = 32 * KiB;
@@ -21,7 +21,7 @@ inline constexpr std::size_t collected_output = 16 * MiB;
 inline constexpr std::size_t shell_state = 8 * MiB;
 inline constexpr std::size_t folder_entries = 200'000;
 inline constexpr std::chrono::milliseconds timeout = std::chrono::hours{24 * 365};
-/// The longest that one request waits for a background process.
+/// One request waits at most this long for a background process.
 inline constexpr std::chrono::milliseconds wait = std::chrono::seconds{30};
 
 }  // namespace sandboxctl::wire::limits

@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include <sandboxctl/result.h>
 
 namespace sandboxctl::wire {
 
@@ -19,12 +22,21 @@ class OutputBuffer {
   void stop_growing(std::size_t least_tail);
 
   [[nodiscard]] std::size_t size() const { return head_.size() + tail_.size(); }
-  /// How many bytes were ever appended.
+  /// Gives the number of bytes ever appended.
   [[nodiscard]] std::uint64_t total() const { return total_; }
   [[nodiscard]] std::uint64_t dropped() const { return total_ - size(); }
+  [[nodiscard]] std::optional<Gap> gap() const {
+    return dropped() > 0 ? std::optional{Gap{head_.size(), dropped()}} : std::nullopt;
+  }
 
-  /// Up to `count` of the bytes that are held, head then tail.
+  /// Gives up to `count` of the held bytes, treating the head and the tail as one string.
   [[nodiscard]] std::string slice(std::size_t from, std::size_t count = std::string::npos) const;
+  /// Gives all held bytes, with a marker where bytes were dropped.
+  [[nodiscard]] std::string text() const {
+    auto bytes = slice(0);
+    if (const auto missing = gap()) bytes.insert(missing->offset, missing->marker());
+    return bytes;
+  }
 
  private:
   std::deque<char> head_, tail_;

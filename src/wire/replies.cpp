@@ -24,16 +24,22 @@ auto decode(std::string_view body, Reader read) {
   return read(Fields{json, ErrorCode::protocol_error});
 }
 
-Json fate_json(const Result& result) {
-  return {{"outcome", to_string(result.outcome)},
-          {"exit_code", result.exit_code},
-          {"truncated", result.truncated},
-          {"shell_restarted", result.shell_restarted},
-          {"out_of_memory", result.out_of_memory},
-          {"duration_ms", std::round(result.duration.count() * 1000) / 1000}};
+Json exit_status_json(const Result& result) {
+  Json json{{"outcome", to_string(result.outcome)},
+            {"exit_code", result.exit_code},
+            {"truncated", result.truncated},
+            {"shell_restarted", result.shell_restarted},
+            {"out_of_memory", result.out_of_memory},
+            {"duration_ms", std::round(result.duration.count() * 1000) / 1000}};
+  if (result.state_lost) json["state_lost"] = true;
+  if (!result.background_output.empty()) json["background_output"] = result.background_output;
+  for (const auto& [key, gap] : {std::pair{"stdout_gap", result.out_gap}, {"stderr_gap", result.err_gap}}) {
+    if (gap) json[key] = {{"offset", gap->offset}, {"size", gap->size}};
+  }
+  return json;
 }
 
-Result read_fate(Fields fields) {
+Result read_exit_status(Fields fields) {
   const auto outcome = outcome_names.find(fields.text("outcome"));
   if (!outcome) fail(ErrorCode::protocol_error, "a result has no known outcome");
   return {.outcome = *outcome,
@@ -41,19 +47,21 @@ Result read_fate(Fields fields) {
           .truncated = fields.flag("truncated"),
           .shell_restarted = fields.flag("shell_restarted"),
           .out_of_memory = fields.flag("out_of_memory"),
-          .duration = decltype(Result::duration){fields.number("duration_ms")}};
+          .duration = decltype(Result::duration){fields.number("duration_ms")},
+          .state_lost = fields.flag("state_lost"),
+          .background_output = fields.text("background_output")};
 }
 
 Json process_json(const ProcessInfo& process) {
   return {{"id", process.id},
           {"command", process.command},
-          {"result", process.result ? fate_json(*process.result) : Json()}};
+          {"result", process.result ? exit_status_json(*process.result) : Json()}};
 }
 
 ProcessInfo read_process(Fields fields) {
   ProcessInfo process{.id = static_cast<std::uint64_t>(fields.integer("id")),
                       .command = printable(fields.text("command"))};
-  if (fields.has("result")) process.result = read_fate(fields.object("result"));
+  if (fields.has("result")) process.result = read_exit_status(fields.object("result"));
   return process;
 }
 
@@ -61,10 +69,16 @@ ProcessInfo read_process(Fields fields) {
 
 std::string_view to_string(Outcome outcome) { return outcome_names.of(outcome); }
 
+std::string Result::text(Stream stream) const {
+  auto bytes = stream == Stream::out ? out : err;
+  if (const auto& gap = stream == Stream::out ? out_gap : err_gap) bytes.insert(gap->offset, gap->marker());
+  return bytes;
+}
+
 std::string json_quote(std::string_view text) { return wire::dump(Json(text)); }
 
 std::string to_json(const Result& result) {
-  auto json = fate_json(result);
+  auto json = exit_status_json(result);
   wire::put_bytes(json, "stdout", result.out);
   wire::put_bytes(json, "stderr", result.err);
   return wire::dump(json);
@@ -103,25 +117,34 @@ std::string encode(const Health& health) {
   return dump({{"status", health.ready ? "ready" : "starting"},
                {"protocol", health.protocol},
                {"workdir", health.workdir},
+               {"closed_folders", health.closed_folders},
                {"foreign_mounts", health.foreign_mounts},
                {"distribution", distribution_json(health.distribution)},
-               {"needs_lease", health.needs_lease}});
+               {"needs_lease", health.needs_lease},
+               {"expired", health.has_expired},
+               {"awaits_network_rules", health.awaits_network_rules},
+               {"actions", health.actions ? Json(*health.actions) : Json()}});
 }
 
 Health decode_health(std::string_view body) {
   return decode(body, [](Fields fields) {
-    return Health{.ready = fields.text("status") == "ready",
+    Health health{.ready = fields.text("status") == "ready",
                   .protocol = static_cast<int>(fields.integer("protocol", 0, INT32_MAX)),
                   .workdir = fields.text("workdir"),
                   .foreign_mounts = fields.texts("foreign_mounts"),
                   .distribution = read_distribution(fields.object("distribution")),
-                  .needs_lease = fields.flag("needs_lease")};
+                  .needs_lease = fields.flag("needs_lease"),
+                  .has_expired = fields.flag("expired")};
+    health.awaits_network_rules = fields.flag("awaits_network_rules");
+    health.closed_folders = fields.texts("closed_folders");
+    if (fields.has("actions")) health.actions = static_cast<std::uint64_t>(fields.integer("actions"));
+    return health;
   });
 }
 
-std::string encode_fate(const Result& result) { return dump(fate_json(result)); }
+std::string encode_exit_status(const Result& result) { return dump(exit_status_json(result)); }
 
-Result decode_fate(std::string_view body) { return decode(body, read_fate); }
+Result decode_exit_status(std::string_view body) { return decode(body, read_exit_status); }
 
 std::string encode(const Error& error) {
   return dump(

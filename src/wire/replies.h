@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,33 +12,43 @@
 #include <sandboxctl/process.h>
 #include <sandboxctl/result.h>
 
-// What the server answers. Decoders throw protocol_error, and pass over fields that they do not know.
+// This file encodes the server's replies. Decoders throw protocol_error, and skip unknown fields.
 namespace sandboxctl::wire {
 
-/// The HTTP status that tells of an error.
+/// Gives the HTTP status for an error code.
 int status_for(ErrorCode code);
 
 struct Health {
   bool ready = false;
   int protocol = 0;
-  /// Where commands start. Known once ready.
+  /// Commands start in this folder. It is known once the server is ready.
   std::string workdir{};
-  /// Those of Config::witnesses that are some other file.
+  /// These mount points do not have the identity that Config::mount_identities expects.
   std::vector<std::string> foreign_mounts{};
   Distribution distribution{};
   /// The server ends unless its owner holds a lease.
   bool needs_lease = false;
+  /// Counts the commands, process starts, input, writes and removals that callers have asked of this run of
+  /// the server. An older server does not count.
+  std::optional<std::uint64_t> actions{};
+  /// The ttl or the idle timeout has passed, so the server takes no more commands.
+  bool has_expired = false;
+  /// The network is `public`, and its rules are not in place, so the server is not ready.
+  bool awaits_network_rules = false;
+  /// Lists the folders on the image's PATH that the agent cannot enter, and the working folder if the agent
+  /// cannot write there.
+  std::vector<std::string> closed_folders{};
 };
 
 std::string encode(const Health& health);
 Health decode_health(std::string_view body);
 
-/// A result without its output.
-std::string encode_fate(const Result& result);
-Result decode_fate(std::string_view body);
+/// Encodes a result without its output.
+std::string encode_exit_status(const Result& result);
+Result decode_exit_status(std::string_view body);
 
 std::string encode(const Error& error);
-/// The text comes out safe for a terminal.
+/// Makes the error's text safe to print on a terminal.
 Error decode_error(std::string_view body);
 
 std::string encode(const ProcessInfo& process);

@@ -10,7 +10,7 @@
 namespace sandboxctl::wire {
 namespace {
 
-constexpr auto blame = ErrorCode::invalid_argument;
+constexpr auto fault_code = ErrorCode::invalid_argument;
 
 Json json_of(TerminalSize size) { return {{"rows", size.rows}, {"columns", size.columns}}; }
 
@@ -56,7 +56,7 @@ void read_streams(Fields& fields, CommandRequest& request, Delivery delivery) {
 
 void validate_text(std::string_view text, std::string_view what) {
   if (text.find('\0') != std::string_view::npos || !is_utf8(text)) {
-    fail(blame, std::string{what} + " holds a NUL or bytes that are not UTF-8",
+    fail(fault_code, std::string{what} + " holds a NUL or bytes that are not UTF-8",
          R"(pass such bytes as stdin or in a file, or spell them for bash as $'\xff')");
   }
 }
@@ -65,7 +65,7 @@ void validate_environment(const Environment& env) {
   for (const auto& [name, value] : env) {
     validate_text(name, "a variable's name");
     if (name.empty() || contains(name, "=")) {
-      fail(blame, in_quotes(name) + " is not a variable's name", "a name is not empty and has no '='");
+      fail(fault_code, in_quotes(name) + " is not a variable's name", "a name is not empty and has no '='");
     }
     validate_text(value, "the variable " + name);
   }
@@ -75,7 +75,7 @@ void validate_name(std::string_view name, std::string_view what) {
   const auto is_letter = [](unsigned char letter) { return letter < 128 && std::isalnum(letter) != 0; };
   const auto is_allowed = [&](char letter) { return is_letter(letter) || contains("_.-", {&letter, 1}); };
   if (name.empty() || name.size() > 63 || !is_letter(name[0]) || !std::ranges::all_of(name, is_allowed)) {
-    fail(blame, in_quotes(printable(name.substr(0, 80))) + " is not a valid " + std::string{what},
+    fail(fault_code, in_quotes(printable(name.substr(0, 80))) + " is not a valid " + std::string{what},
          "use up to 63 letters, digits, '_', '.' and '-', starting with a letter or digit");
   }
 }
@@ -84,7 +84,7 @@ void validate(const CommandRequest& request) {
   validate_text(request.line, "the command");
   validate_name(request.session, "session name");
   if (request.kind == CommandKind::exec && request.argv.empty()) {
-    fail(blame, "there is no program to run", "give the program, then its arguments");
+    fail(fault_code, "there is no program to run", "give the program, then its arguments");
   }
   for (const auto& argument : request.argv) validate_text(argument, "an argument");
   validate_text(request.user, "the user");
@@ -92,7 +92,7 @@ void validate(const CommandRequest& request) {
   validate_text(request.terminal_type, "the terminal's type");
   validate_environment(request.env);
   if (request.timeout && (request.timeout->count() <= 0 || *request.timeout > limits::timeout)) {
-    fail(blame, "the timeout must be from 1 ms to a year", "for no limit, give none");
+    fail(fault_code, "the timeout must be from 1 ms to a year", "for no limit, give none");
   }
 }
 
@@ -119,8 +119,8 @@ std::string encode(const CommandRequest& request, Delivery delivery) {
 }
 
 CommandRequest decode_command(std::string_view body, CommandKind kind, Delivery delivery) {
-  const auto json = parse_json(body, blame);
-  Fields fields{json, blame};
+  const auto json = parse_json(body, fault_code);
+  Fields fields{json, fault_code};
   CommandRequest request{.kind = kind};
   read_program(fields, request);
   read_streams(fields, request, delivery);
@@ -139,8 +139,8 @@ CommandRequest decode_command(std::string_view body, CommandKind kind, Delivery 
 }
 
 CommandRequest decode_microbots_command(std::string_view body) {
-  const auto json = parse_json(body, blame);
-  Fields fields{json, blame};
+  const auto json = parse_json(body, fault_code);
+  Fields fields{json, fault_code};
   fields.require("message");
   CommandRequest request{.line = fields.text("message"), .timeout = default_timeout};
   validate(request);
@@ -166,8 +166,8 @@ std::string describe(const CommandRequest& request) {
 std::string encode(TerminalSize size) { return dump(json_of(size)); }
 
 TerminalSize decode_terminal_size(std::string_view body) {
-  const auto json = parse_json(body, blame);
-  Fields fields{json, blame};
+  const auto json = parse_json(body, fault_code);
+  Fields fields{json, fault_code};
   const auto size = read_size(fields);
   fields.refuse_others();
   return size;
@@ -176,8 +176,8 @@ TerminalSize decode_terminal_size(std::string_view body) {
 std::string encode_signal(int number) { return dump({{"signal", number}}); }
 
 int decode_signal(std::string_view body) {
-  const auto json = parse_json(body, blame);
-  Fields fields{json, blame};
+  const auto json = parse_json(body, fault_code);
+  Fields fields{json, fault_code};
   fields.require("signal");
   const auto number = fields.integer("signal", 1, 64);
   fields.refuse_others();

@@ -8,24 +8,24 @@
 
 #include <sandboxctl/command.h>
 
-// What a client asks of the server. docs/openapi.yaml describes the JSON.
+// This file encodes the client's requests. docs/openapi.yaml describes the JSON.
 namespace sandboxctl::wire {
 
 enum class CommandKind { shell, exec };
 
-/// How a command was asked for, which decides the fields that it may have.
+/// Says how a command was requested, which decides the fields that it may have.
 enum class Delivery {
-  collected,   ///< One HTTP request, whose reply holds the output.
-  streamed,    ///< On a channel.
-  background,  ///< As a background process.
+  collected,   ///< The reply to one HTTP request holds the output.
+  streamed,    ///< The command runs on a channel.
+  background,  ///< The command runs as a background process.
 };
 
 struct CommandRequest {
   CommandKind kind = CommandKind::shell;
-  // shell
+  // These two are for a `shell` command.
   std::string line{};
   std::string session = "default";
-  // exec
+  // These four are for an `exec` command.
   std::vector<std::string> argv{};
   std::string user{};
   std::string cwd{};
@@ -33,35 +33,35 @@ struct CommandRequest {
 
   std::optional<std::chrono::milliseconds> timeout{};
   bool sensitive = false;
-  /// False gives the command /dev/null.
+  /// If this is false, the command's stdin is /dev/null.
   bool has_input = false;
-  // collected
+  // These two are for `collected` delivery.
   std::string input{};
   std::size_t max_output = default_max_output;
-  // streamed and background
+  // These two are for `streamed` and `background` delivery.
   std::optional<TerminalSize> terminal{};
   std::string terminal_type = "xterm";
-  // background
+  // This is for `background` delivery.
   bool log_output = false;
-  /// It collects the agent's work, so it runs after a time limit too.
+  /// The command collects the agent's work, so it may run after a time limit has passed.
   bool after_limit = false;
 };
 
-/// Throws UsageError for what no program could be given, or JSON could not carry.
+/// Throws UsageError for a value that cannot be passed to a program or carried in JSON.
 void validate(const CommandRequest& request);
 void validate_text(std::string_view text, std::string_view what);
 void validate_environment(const Environment& env);
-/// The rule for the names of sandboxes and of sessions.
+/// Checks the name of a sandbox or a session.
 void validate_name(std::string_view name, std::string_view what);
 
 std::string encode(const CommandRequest& request, Delivery delivery);
 CommandRequest decode_command(std::string_view body, CommandKind kind, Delivery delivery);
-/// The body of Microbots' `POST /`.
+/// Decodes the body of Microbots' `POST /`.
 CommandRequest decode_microbots_command(std::string_view body);
 
-/// The start of the command, or "[sensitive]".
+/// Gives the start of the command, or "[sensitive]".
 std::string excerpt(const CommandRequest& request, std::size_t shown);
-/// A short excerpt on one line.
+/// Gives a short excerpt on one line.
 std::string describe(const CommandRequest& request);
 
 std::string encode(TerminalSize size);

@@ -8,8 +8,8 @@
 
 namespace sandboxctl::wire {
 
-/// What every command gets. The server is told after the start, so that no value is in the container's
-/// configuration or its own files, from where it would pass into a snapshot.
+/// These settings apply to every command. The host sends them after the start, so that no value is in the
+/// container's configuration or files, from where it would pass into a snapshot.
 struct Settings {
   Environment env{};
   std::vector<std::string> init{};

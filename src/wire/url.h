@@ -15,10 +15,11 @@ struct Target {
 };
 
 std::string percent_encode(std::string_view text);
-/// Throws UsageError.
+/// Throws UsageError for a `%` without two hex digits.
 std::string percent_decode(std::string_view text);
 
-/// Gives what `*` stands for, or an empty string if the pattern has none.
+/// Gives the part of `path` that `*` matches, or an empty string if the pattern has no `*`. Gives
+/// std::nullopt if the path does not match.
 std::optional<std::string_view> match_route(std::string_view pattern, std::string_view path);
 
 /// `path` must be encoded already. Empty values are left out.

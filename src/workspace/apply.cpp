@@ -5,16 +5,19 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
-#include "base/draft.h"
+#include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "tree/walker.h"
 
 namespace sandboxctl::workspace {
 namespace {
 
 // Always the same, so that a second run takes away what a killed one left.
-constexpr auto draft_name = ".sandboxctl-apply";
+constexpr auto temp_name = ".sandboxctl-apply";
+constexpr std::size_t max_synced_singly = 100, max_done_named = 50;
 
 std::string shown(const std::string& path) { return in_quotes(printable(path)); }
 
@@ -44,45 +47,102 @@ std::vector<tree::Entry> entries_at(const HostTree& host, const std::string& pat
 
 class Writer {
  public:
-  explicit Writer(const Changes& changes) : changes_(changes), host_(changes.host) {}
+  Writer(const Changes& changes, const FolderRemover& remove_folder)
+      : changes_(changes), host_(changes.host), remove_folder_(remove_folder) {}
 
-  void remove(const Edit& edit) const {
-    require_unchanged(edit);
-    check(::unlinkat(host_.folder(parent_path(edit.path)).get(), last_name(edit.path).c_str(), 0),
-          "remove " + shown(edit.path));
-    for (auto path = parent_path(edit.path); !path.empty() && !guest_has_folder(path);
-         path = parent_path(path)) {
-      if (!remove_if_empty(path)) break;
+  // A file that stands in a new one's way has to go first, so such writes wait until the others are done.
+  void write_all_edits() {
+    std::set<std::string> obstacles;
+    std::vector<const Edit*> obstructed;
+    for (const auto& edit : changes_.edits) {
+      if (!edit.result) continue;
+      if (auto found = edit.host ? std::set<std::string>{} : host_.obstacles(edit.path); !found.empty()) {
+        obstacles.merge(found);
+        obstructed.push_back(&edit);
+      } else {
+        write(edit);
+      }
+    }
+    sync();
+    for (const auto& edit : changes_.edits) {
+      if (!edit.result && obstacles.contains(edit.path)) remove(edit);
+    }
+    for (const auto* edit : obstructed) write(*edit);
+    sync();
+    for (const auto& edit : changes_.edits) {
+      if (!edit.result && !obstacles.contains(edit.path)) remove(edit);
     }
   }
 
-  void write(const Edit& edit) const {
+  [[nodiscard]] std::string describe_progress() const {
+    if (done_.empty()) return "; nothing was written";
+    const auto named = std::min(done_.size(), max_done_named);
+    return "; " + std::to_string(done_.size()) + " of " + std::to_string(changes_.edits.size()) +
+           " changes were applied:\n  " +
+           printable(join({done_.begin(), done_.begin() + static_cast<std::ptrdiff_t>(named)}, "\n  ")) +
+           (named < done_.size() ? "\n  ..." : "");
+  }
+
+ private:
+  // One call for the whole file system is quicker than many, but it also waits for other programs' writes.
+  void sync() {
+    const auto paths = std::exchange(unsynced_, {});
+    const auto action = "write to " + host_.root().string();
+    if (paths.size() > max_synced_singly) {
+      check(::syncfs(host_.folder("").get()), action);
+      return;
+    }
+    for (const auto& path : paths) {
+      auto file = host_.folder(path);
+      if (!file) file = open_regular_at(host_.folder(parent_path(path)).get(), last_name(path));
+      if (file && ::fsync(file.get()) < 0 && errno != EINVAL) fail_errno(action);
+    }
+  }
+
+  void remove(const Edit& edit) {
+    require_unchanged(edit);
+    check(::unlinkat(host_.folder(parent_path(edit.path)).get(), last_name(edit.path).c_str(), 0),
+          "remove " + shown(edit.path));
+    done_.push_back(edit.path);
+    for (auto path = parent_path(edit.path); !path.empty() && !changes_.kept_folders.contains(path);
+         path = parent_path(path)) {
+      if (!remove_folder_(host_, path)) break;
+    }
+  }
+
+  void write(const Edit& edit) {
+    replace(edit);
+    done_.push_back(edit.path);
+    for (auto path = edit.path; unsynced_.insert(path).second;) path = parent_path(path);
+  }
+
+  void replace(const Edit& edit) const {
     const auto emptied = entries_at(host_, edit.path);
-    std::for_each(emptied.rbegin(), emptied.rend(),
-                  [&](auto& entry) { std::ignore = remove_if_empty(entry.path); });
+    std::for_each(emptied.rbegin(), emptied.rend(), [&](auto& entry) {
+      return remove_folder_(host_, entry.path) || remove_empty_folder(host_, entry.path);
+    });
     const auto folder = make_folders(parent_path(edit.path));
     const auto name = last_name(edit.path);
     const auto old = status_at(folder.get(), name);
     const auto owner = old.value_or(status_of(folder.get()));
-    if (edit.guest.mode == Version::link) {
+    if (edit.result.mode == Version::link) {
       require_unchanged(edit);
-      replace_with_link(folder.get(), name, std::string{edit.content}, draft_name);
+      replace_with_link(folder.get(), name, std::string{edit.result_content.bytes}, temp_name);
       if (::geteuid() == 0) give(folder.get(), name, owner);
       return;
     }
-    Draft draft{folder.get(), name, edit.path, edit.guest.mode == Version::executable ? 0777U : 0666U,
-                draft_name};
-    if (old || ::geteuid() == 0) give(draft.fd(), "", owner);
+    AtomicFile atomic_file{folder.get(), name, edit.path,
+                           edit.result.mode == Version::executable ? 0777U : 0666U, temp_name};
+    if (old || ::geteuid() == 0) give(atomic_file.fd(), "", owner);
     if (old && S_ISREG(old->st_mode)) {
-      check(::fchmod(draft.fd(), changed_mode(old->st_mode, edit.guest)),
+      check(::fchmod(atomic_file.fd(), changed_mode(old->st_mode, edit.result)),
             "set the mode of " + shown(edit.path));
     }
-    draft.write(edit.content);
+    write_sparse(atomic_file.fd(), edit.result_content.bytes, shown(edit.path));
     require_unchanged(edit);
-    draft.publish();
+    atomic_file.publish();
   }
 
- private:
   // Replacing one of a file's hard links moves the time of the others, so the content has the last word.
   void require_unchanged(const Edit& edit) const {
     const auto status = host_.status(edit.path);
@@ -91,15 +151,6 @@ class Writer {
     fail(ErrorCode::conflict,
          shown(edit.path) + " was changed on the host during the apply, and is left as it is",
          "run apply again for the rest");
-  }
-
-  [[nodiscard]] bool guest_has_folder(const std::string& path) const {
-    const auto found = changes_.guest.find(path);
-    return found != changes_.guest.end() && found->second.is_folder();
-  }
-
-  [[nodiscard]] bool remove_if_empty(const std::string& path) const {
-    return ::unlinkat(host_.folder(parent_path(path)).get(), last_name(path).c_str(), AT_REMOVEDIR) == 0;
   }
 
   [[nodiscard]] UniqueFd make_folders(const std::string& path) const {
@@ -116,36 +167,16 @@ class Writer {
 
   const Changes& changes_;
   const HostTree& host_;
+  const FolderRemover& remove_folder_;
+  std::vector<std::string> done_;
+  std::set<std::string> unsynced_;
 };
-
-void note_intent(Changes& changes) {
-  auto& baseline = changes.baseline;
-  for (const auto& [path, version] : changes.alike) baseline.agreed[path] = version;
-  std::set<std::string> folders;
-  for (const auto& edit : changes.edits) {
-    baseline.intended[edit.path] = edit.guest;
-    folders.insert(parent_path(edit.path));
-  }
-  for (const auto& folder : folders) baseline.listing.complete(changes.host, folder, baseline.started);
-  save(baseline, changes.tracked.state);
-}
-
-void note_success(Changes& changes) {
-  auto& baseline = changes.baseline;
-  for (const auto& [written, version] : std::exchange(baseline.intended, {})) {
-    baseline.agreed[written] = version;
-    for (auto path = written; !path.empty(); path = parent_path(path)) {
-      if (changes.is_hiding(path)) baseline.settled.try_emplace(path, last_tick());
-    }
-  }
-  save(baseline, changes.tracked.state);
-}
 
 }  // namespace
 
 void require_room(const Changes& changes) {
   for (const auto& edit : changes.edits) {
-    if (!edit.guest) continue;
+    if (!edit.result) continue;
     for (const auto& entry : entries_at(changes.host, edit.path)) {
       const bool goes =
           entry.is_folder() || std::ranges::binary_search(changes.edits, entry.path, {}, &Edit::path);
@@ -158,16 +189,17 @@ void require_room(const Changes& changes) {
   }
 }
 
-void apply(Changes& changes) {
-  note_intent(changes);
-  const Writer writer{changes};
-  for (const auto& edit : changes.edits) {
-    if (!edit.guest) writer.remove(edit);
+bool remove_empty_folder(const HostTree& host, const std::string& path) {
+  return ::unlinkat(host.folder(parent_path(path)).get(), last_name(path).c_str(), AT_REMOVEDIR) == 0;
+}
+
+void write_edits(const Changes& changes, const FolderRemover& remove_folder) {
+  Writer writer{changes, remove_folder};
+  try {
+    writer.write_all_edits();
+  } catch (const Error& error) {
+    fail(error.code(), error.what() + writer.describe_progress(), error.hint());
   }
-  for (const auto& edit : changes.edits) {
-    if (edit.guest) writer.write(edit);
-  }
-  note_success(changes);
 }
 
 }  // namespace sandboxctl::workspace

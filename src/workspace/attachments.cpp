@@ -5,10 +5,12 @@
 
 #include <algorithm>
 
-#include "base/draft.h"
+#include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/folder.h"
 #include "wire/config.h"
+#include "workspace/start/file_copies.h"
+#include "workspace/start/repositories.h"
 
 namespace sandboxctl::workspace {
 namespace {
@@ -21,6 +23,12 @@ bool can_write(Identity agent, const fs::path& path) {
   const mode_t by_group = status.st_gid == agent.gid ? S_IWGRP : S_IWOTH;
   return (agent.uid == 0 || status.st_uid == agent.uid || (status.st_mode & by_group) != 0) &&
          ::access(path.c_str(), W_OK) == 0;
+}
+
+// Where the kernel lets only root make a whiteout, the fill removes the user's `.git` through the server.
+void make_hidden_layer(const fs::path& state) {
+  fs::create_directory(state / "hidden");
+  ::mknod((state / "hidden/.git").c_str(), S_IFCHR, 0);
 }
 
 class Attacher {
@@ -50,7 +58,8 @@ class Attacher {
     const auto owner = owner_of(mount.host);
     if (::geteuid() == 0 && owner.uid != agent_.uid) {
       try {
-        auto view = stage_id_mapped(mount.host, owner, agent_, folders_.stage / std::to_string(index));
+        auto view = mount_id_mapped(mount.host, owner, agent_, folders_.idmap_dir / std::to_string(index),
+                                    mount.mode == MountMode::rw ? ViewAccess::write : ViewAccess::read);
         made_.agent_writes_as_root |= mount.mode == MountMode::rw;
         return view;
       } catch (const Error& error) {
@@ -67,9 +76,9 @@ class Attacher {
     return mount.host;
   }
 
-  void witness(const fs::path& source, const std::string& target, bool read_only) {
+  void bind_and_identify(const fs::path& source, const std::string& target, bool read_only) {
     made_.binds.push_back({source, target, read_only});
-    made_.witnesses[target] = file_identity(source);
+    made_.mount_identities[target] = file_identity(source);
   }
 
   // A link gives any path a name that is safe among a mount's options.
@@ -87,7 +96,7 @@ class Attacher {
   void bind(std::size_t index) {
     const auto& mount = spec_.mounts[index];
     const auto source = plain(source_of(index), index);
-    witness(source, mount.guest, mount.mode == MountMode::ro);
+    bind_and_identify(source, mount.guest, mount.mode == MountMode::ro);
     if (mount.mode != MountMode::rw) return;
     for (const auto& file : spec_.source_files) {
       if (file == mount.host) made_.binds.back().read_only = true;
@@ -95,19 +104,19 @@ class Attacher {
     for (const auto& file : spec_.source_files) {
       if (file == mount.host || !is_within(file, mount.host) || !is_regular_file(symlink_status(file)))
         continue;
-      guard(index, source, file.lexically_relative(mount.host));
+      protect(index, source, file.lexically_relative(mount.host));
     }
   }
 
   // The folders on the way become mount points too, or the agent could rename one and make another.
-  void guard(std::size_t index, const fs::path& source, const fs::path& file) {
+  void protect(std::size_t index, const fs::path& source, const fs::path& file) {
     const auto covered = covered_paths(spec_.mounts, index);
     fs::path path;
     for (const auto& part : file) {
       path /= part;
       if (std::ranges::count(covered, path.string()) > 0) return;
       const auto target = (spec_.mounts[index].guest / path).string();
-      if (std::ranges::count(made_.binds, target, &engine::Bind::target) > 0) continue;
+      if (std::ranges::count(made_.binds, target, &Bind::target) > 0) continue;
       made_.binds.push_back({source / path, target, path == file});
     }
   }
@@ -123,13 +132,20 @@ class Attacher {
     const auto source = source_of(index);
     fs::create_directory(state / "work");
     if (fs::create_directory(state / "upper")) {
+      make_hidden_layer(state);
+      make_readable_folder(snapshots_folder(state));
       fs::permissions(state / "upper", fs::status(mount.host).permissions());
       if (::geteuid() == 0) check(::chown((state / "upper").c_str(), agent_.uid, agent_.gid), "make a layer");
     }
-    made_.volumes.push_back(
-        {mount.guest, engine::Overlay{link_to(source, index), state / "upper", state / "work"}});
-    witness(state / "upper", layer_path(index), true);
-    witness(plain(source, index), layer_path(index) + "-lower", true);
+    Overlay layers{{link_to(source, index)}, state / "upper", state / "work", has_user_xattrs(state)};
+    if (!layers.user_xattrs) layers.lowers.insert(layers.lowers.begin(), state / "hidden");
+    made_.volumes.push_back({mount.guest, std::move(layers)});
+    bind_and_identify(state / "upper", layer_path(index), true);
+    // Root in the sandbox could read the hidden files there.
+    if (!spec_.root && !spec_.sudo)
+      bind_and_identify(plain(source, index), layer_path(index) + "-lower", true);
+    if (fs::exists(snapshots_folder(state)))
+      made_.binds.push_back({snapshots_folder(state), borrowed_objects_path(mount), true});
   }
 
   const Spec& spec_;
@@ -143,6 +159,8 @@ class Attacher {
 Attachments attach(const Spec& spec, Identity agent, const MountFolders& folders) {
   return Attacher{spec, agent, folders}.attach_all();
 }
+
+bool has_user_xattrs(const fs::path& state) { return !fs::exists(state / "hidden"); }
 
 std::string layer_path(std::size_t mount) {
   return std::string{wire::private_folder} + "/layer" + std::to_string(mount);

@@ -6,14 +6,15 @@
 #include <vector>
 
 #include "workspace/mounts.h"
+#include "workspace/volumes.h"
 
 namespace sandboxctl::workspace {
 
-/// The host folders that a sandbox's mounts need.
+/// Names the host folders that a sandbox's mounts need.
 struct MountFolders {
-  /// Holds id-mapped views until the container runs.
-  std::filesystem::path stage;
-  /// Holds a folder for each `cow` and `copy` mount.
+  /// This folder holds the id-mapped mounts until the container runs.
+  std::filesystem::path idmap_dir;
+  /// This folder holds a state folder for each `cow` and `copy` mount.
   std::filesystem::path states;
 
   [[nodiscard]] std::filesystem::path state_of(std::size_t mount) const {
@@ -21,21 +22,25 @@ struct MountFolders {
   }
 };
 
-/// What the engine is to mount.
+/// Lists what the engine must mount.
 struct Attachments {
-  std::vector<engine::Bind> binds;
-  std::vector<engine::Volume> volumes;
-  /// As in wire::Config.
-  std::map<std::string, std::string> witnesses;
-  /// What the agent writes is root's on the host, so it must not be able to make it setuid.
+  std::vector<Bind> binds;
+  std::vector<Volume> volumes;
+  /// Maps each mount point to the file_identity() of its source, so that the server can check the mount.
+  std::map<std::string, std::string> mount_identities;
+  /// The agent's files belong to root on the host, so the agent must not be able to make them setuid.
   bool agent_writes_as_root = false;
 };
 
-/// Readies the host's side of a resolved spec's mounts. It may be called again, for a container that is to
-/// start again. Throws mount_refused for a mode that cannot work here.
+/// Prepares the host's side of a resolved spec's mounts. It may be called again before a container restarts.
+/// Throws mount_refused for a mode that cannot work here.
 Attachments attach(const Spec& spec, Identity agent, const MountFolders& folders);
 
-/// Where root in the sandbox can read the upper layer of a `cow` mount.
+/// Tells whether the `cow` mount with this state folder has format 1, whose overlay metadata is in `user.`
+/// attributes that anyone can read.
+bool has_user_xattrs(const std::filesystem::path& state);
+
+/// Gives the path at which root in the sandbox can read the upper layer of a `cow` mount.
 std::string layer_path(std::size_t mount);
 
 }  // namespace sandboxctl::workspace

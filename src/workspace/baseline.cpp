@@ -2,68 +2,84 @@
 
 #include <fcntl.h>
 
-#include <sandboxctl/error.h>
-
-#include "base/draft.h"
+#include "base/atomic_file.h"
+#include "base/folder.h"
 #include "base/text.h"
+#include "workspace/stored_rows.h"
 
-// The file `baseline` is records of three texts, each ended by NUL: a kind, a path and a value. It is not
-// JSON because paths are bytes. Its first record gives the format, of the file `listing` too.
 namespace sandboxctl::workspace {
 namespace {
 
-constexpr std::string_view format = "1";
+// Format 2 adds the rows `merged`, `stamp`, `emptied` and `hidden`. The number covers the file `listing` too.
+constexpr int baseline_format = 2;
 
-std::string to_text(const Version& version) { return std::to_string(version.mode) + " " + version.id; }
-
-Version to_version(std::string_view text) {
-  const auto parts = split(text, ' ');
-  return {parse_integer<std::uint32_t>(parts.front()).value_or(0), std::string{parts.back()}};
-}
-
-void take(Baseline& baseline, std::string_view kind, std::string path, std::string_view value) {
+void take(Baseline& baseline, Row row) {
+  auto& [kind, path, value] = row;
   if (kind == "started") baseline.started = parse_integer<Time>(value).value_or(0);
   if (kind == "file") baseline.file_name = path;
   if (kind == "agreed") baseline.agreed[path] = to_version(value);
-  if (kind == "intended") baseline.intended[path] = to_version(value);
+  if (kind == "stamp") baseline.agreed_stamps[path] = value;
+  if (kind == "intended") baseline.intended[path] = {to_version(value), to_version(value)};
+  if (kind == "merged") baseline.intended[path].written = to_version(value);
   if (kind == "settled") baseline.settled[path] = parse_integer<Time>(value).value_or(0);
+  if (kind == "emptied") baseline.emptied.insert(path);
+  if (kind == "hidden") baseline.hidden.insert(path);
   if (kind == "uploaded") baseline.uploaded.emplace_hint(baseline.uploaded.end(), std::move(path), value);
-}
-
-std::string read(const std::filesystem::path& path) {
-  return read_from_start(open_file(path, O_RDONLY).get());
 }
 
 }  // namespace
 
+bool Baseline::hides(const std::string& path) const {
+  for (auto above = path; !hidden.empty() && !above.empty(); above = parent_path(above)) {
+    if (hidden.contains(above)) return true;
+  }
+  return false;
+}
+
+void Baseline::agree(const std::string& path, const Version& version, const std::string& stamp) {
+  agreed[path] = version;
+  agreed_stamps.erase(path);
+  if (!stamp.empty()) agreed_stamps[path] = stamp;
+}
+
+Baseline fresh_baseline(const Mount& mount) {
+  return {.started = now(),
+          .file_name = std::filesystem::is_directory(mount.host) ? "" : mount.host.filename()};
+}
+
+Stamps stamps_of(const std::vector<tree::Entry>& entries, const Baseline& baseline) {
+  Stamps stamps;
+  for (const auto& entry : entries) {
+    if (entry.is_leaf()) stamps[child_path(baseline.file_name, entry.path)] = entry.stamp;
+  }
+  return stamps;
+}
+
 void save(const Baseline& baseline, const std::filesystem::path& state) {
-  std::string text;
-  const auto put = [&](std::string_view kind, std::string_view path, std::string_view value) {
-    for (const auto field : {kind, path, value}) text.append(field).push_back('\0');
-  };
-  put("format", "", format);
-  put("started", "", std::to_string(baseline.started));
-  put("file", baseline.file_name, "");
-  for (const auto& [path, stamp] : baseline.uploaded) put("uploaded", path, stamp);
-  for (const auto& [path, version] : baseline.agreed) put("agreed", path, to_text(version));
-  for (const auto& [path, version] : baseline.intended) put("intended", path, to_text(version));
-  for (const auto& [path, time] : baseline.settled) put("settled", path, std::to_string(time));
+  RowWriter rows{baseline_format};
+  rows.put("started", "", std::to_string(baseline.started));
+  rows.put("file", baseline.file_name);
+  for (const auto& [path, stamp] : baseline.uploaded) rows.put("uploaded", path, stamp);
+  for (const auto& [path, version] : baseline.agreed) rows.put("agreed", path, to_text(version));
+  for (const auto& [path, stamp] : baseline.agreed_stamps) rows.put("stamp", path, stamp);
+  for (const auto& [path, intent] : baseline.intended) {
+    rows.put("intended", path, to_text(intent.guest));
+    if (intent.written != intent.guest) rows.put("merged", path, to_text(intent.written));
+  }
+  for (const auto& [path, time] : baseline.settled) rows.put("settled", path, std::to_string(time));
+  for (const auto& path : baseline.emptied) rows.put("emptied", path);
+  for (const auto& path : baseline.hidden) rows.put("hidden", path);
   replace_file(state / "listing", baseline.listing.stored());
-  replace_file(state / "baseline", text);
+  replace_file(state / "baseline", rows.text());
 }
 
 Baseline load_baseline(const std::filesystem::path& state) {
-  const auto text = read(state / "baseline");
-  const auto fields = split(text, '\0');
-  if (fields.size() % 3 != 1 || fields[0] != "format" || fields[2] != format) {
-    fail(ErrorCode::unsupported, (state / "baseline").string() + " is not of format " + std::string{format},
-         "use the sandboxctl that started the sandbox, or a newer one");
-  }
-  Baseline baseline{.listing = Listing{read(state / "listing")}};
-  for (std::size_t at = 0; at + 2 < fields.size(); at += 3) {
-    take(baseline, fields[at], std::string{fields[at + 1]}, fields[at + 2]);
-  }
+  auto rows = read_rows(state / "baseline", baseline_format);
+  Baseline baseline{.listing = Listing{read_from_start(open_file(state / "listing", O_RDONLY).get())}};
+  for (auto& row : rows) take(baseline, std::move(row));
   return baseline;
 }
+
+std::filesystem::path agreed_contents_of(const std::filesystem::path& state) { return state / "agreed"; }
 
 }  // namespace sandboxctl::workspace

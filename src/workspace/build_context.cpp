@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "archive/tar.h"
+#include "base/alarm.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "document/lines.h"
 #include "tree/walker.h"
 #include "workspace/glob.h"
 
@@ -16,8 +18,10 @@ namespace {
 namespace fs = std::filesystem;
 
 DockerIgnore rules_of(const BuildContext& context) {
-  auto text = read_whole_file(context.folder / (context.dockerfile + ".dockerignore"));
-  if (!text) text = read_whole_file(context.folder / ".dockerignore");
+  auto file = context.folder / (context.dockerfile + ".dockerignore");
+  if (!fs::exists(file)) file = context.folder / ".dockerignore";
+  const auto text = read_whole_file(file);
+  document::require_utf8(document::lines_of(text.value_or("")), file);
   // The engine needs these two, and drops them itself if they are ignored.
   return DockerIgnore{text.value_or("") + "\n!.dockerignore\n!" + context.dockerfile};
 }
@@ -46,10 +50,8 @@ void add(archive::TarWriter& tar, const tree::Found& found) {
 }  // namespace
 
 DockerIgnore::DockerIgnore(std::string_view text) {
-  std::string lines{without_bom(text)};
-  std::ranges::replace(lines, '\r', '\n');
-  for (const auto untrimmed : split(lines, '\n')) {
-    const auto line = trim(untrimmed);
+  for (const auto untrimmed : document::lines_of(text)) {
+    const auto line = document::trim_blanks(untrimmed);
     if (line.empty() || untrimmed.starts_with('#')) continue;
     Pattern pattern{.parts = {}, .ignores = !line.starts_with('!')};
     const auto normal = fs::path{trim(line.substr(pattern.ignores ? 0 : 1))}.lexically_normal().string();
@@ -109,7 +111,7 @@ void write_build_context(const BuildContext& context, const fs::path& state_fold
   archive::TarWriter tar{sink};
   tree::Walker walker{open_file(context.folder, O_RDONLY | O_DIRECTORY).get(), ".", {.keep = keep}};
   while (const auto found = walker.next()) {
-    if (stop.stop_requested()) fail(ErrorCode::cancelled, "interrupted");
+    throw_if_cancelled(stop);
     if (!found->entry.path.empty() && !rules.ignores(found->entry.path)) add(tar, *found);
   }
   tar.finish();

@@ -10,13 +10,14 @@
 
 namespace sandboxctl::workspace {
 
-/// Unlike git's, these patterns all count from the top, and `!` can take back a file in an ignored folder.
+/// Matches .dockerignore patterns. Unlike git's, they are all relative to the top, and `!` can re-include a
+/// file in an ignored folder.
 class DockerIgnore {
  public:
   explicit DockerIgnore(std::string_view text);
 
   [[nodiscard]] bool ignores(std::string_view path) const;
-  /// Whether some `!` pattern could match a path below this one.
+  /// Tells whether some `!` pattern could match a path below `folder`.
   [[nodiscard]] bool may_keep_below(std::string_view folder) const;
 
  private:
@@ -30,7 +31,7 @@ class DockerIgnore {
 
 struct BuildContext {
   std::filesystem::path folder;
-  /// A name in that folder.
+  /// This is a file name in `folder`.
   std::string dockerfile;
 };
 

@@ -1,71 +1,103 @@
 #include "workspace/fill.h"
 
 #include <fcntl.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
-#include <set>
-
-#include "base/draft.h"
+#include "base/alarm.h"
+#include "base/atomic_file.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "client/files.h"
-#include "workspace/upload_filter.h"
+#include "workspace/mount_filter.h"
+#include "workspace/start/content_scan.h"
+#include "workspace/start/file_copies.h"
+#include "workspace/start/hidden_in_git.h"
+#include "workspace/start/late_scan.h"
 
 namespace sandboxctl::workspace {
-namespace {
-
-namespace fs = std::filesystem;
-using Stamps = std::map<std::string, std::string>;
-
-Baseline fresh_baseline(const Mount& mount) {
-  return {.started = now(), .file_name = fs::is_directory(mount.host) ? "" : mount.host.filename()};
-}
-
-Stamps stamps_of(const std::vector<tree::Entry>& entries, const Baseline& baseline) {
-  Stamps stamps;
-  for (const auto& entry : entries) {
-    if (entry.is_leaf()) stamps[child_path(baseline.file_name, entry.path)] = entry.stamp;
-  }
-  return stamps;
-}
-
-// The host's files are an `rw` parent's files, so its forks start with nothing changed.
-Baseline baseline_of(const Tracked& parent) {
-  if (parent.mount.mode != MountMode::rw) return load_baseline(parent.state);
-  auto baseline = fresh_baseline(parent.mount);
-  if (baseline.file_name.empty()) baseline.listing = Listing::take(HostTree{parent.mount.host}, {});
-  return baseline;
-}
-
-struct Checker final : tree::Receiver {
-  void on_entry(const tree::Entry& /*entry*/) override {}
-};
-
-}  // namespace
 
 HostFill::HostFill(Tracked tracked)
     : tracked_(std::move(tracked)), baseline_(fresh_baseline(tracked_.mount)) {
-  if (!baseline_.file_name.empty()) return;
-  std::packaged_task<Listing(std::stop_token)> list{
-      [host = tracked_.mount.host](const std::stop_token& stop) {
-        return Listing::take(HostTree{host}, stop);
-      }};
-  listing_ = list.get_future();
-  lister_ = std::jthread{std::move(list)};
+  std::filesystem::create_directories(tracked_.state);
+  if (baseline_.file_name.empty()) make_readable_folder(snapshots_folder(tracked_.state));
+  std::packaged_task<void(std::stop_token)> task{[this](const std::stop_token& stop) { prepare(stop); }};
+  prepared_ = task.get_future();
+  preparer_ = std::jthread{std::move(task)};
+}
+
+// One thread does it all, so that the engine keeps the other cores. The git folders come first, and can be
+// uploaded while the rest goes on.
+void HostFill::prepare(const std::stop_token& abandoned) {
+  const std::stop_callback pass_on{abandoned, [this] { enough_.request_stop(); }};
+  std::vector<StartRepository> repositories;
+  try {
+    auto folders = baseline_.file_name.empty() ? GitFolders{tracked_, abandoned} : GitFolders{};
+    repositories = folders.repositories();
+    indexes_ = read_indexes(repositories);
+    built_.set_value(std::move(folders));
+  } catch (const std::exception&) {
+    built_.set_exception(std::current_exception());
+    return;
+  }
+  if (tracked_.is_overlay()) {
+    list_overlay(repositories, abandoned);
+  } else if (baseline_.file_name.empty()) {
+    listing_ = Listing::take(HostTree{tracked_.mount.host}, enough_.get_token());
+  }
+  record_start_content(tracked_, repositories, indexes_, baseline_.started, enough_.get_token());
+}
+
+void HostFill::list_overlay(const std::vector<StartRepository>& repositories,
+                            const std::stop_token& abandoned) {
+  const HostTree host{tracked_.mount.host};
+  MountFilter filter{host, tracked_, indexes_};
+  const auto wants = [&](const std::string& path) {
+    throw_if_cancelled(abandoned);
+    return filter.needs_scan(path);
+  };
+  listing_ = Listing::take(host, enough_.get_token(), {wants, std::bind_front(&MountFilter::scan, &filter)});
+  baseline_.hidden = filter.hidden();
+  take_findings(filter, repositories);
+}
+
+void HostFill::take_findings(const MountFilter& filter, const std::vector<StartRepository>& repositories) {
+  left_out_ = filter.report();
+  tracked_but_hidden_ = filter.tracked_but_hidden();
+  if (const auto shown = remove_from_snapshots(tracked_, repositories, filter.secrets()); !shown.empty())
+    left_out_.push_back("these as files, but git's history or a stash still shows their content: " +
+                        printable(join(shown, ", ")));
+}
+
+// The overlay removes a folder file by file. Where its parent is in the upper layer, a whiteout there does it
+// in one step, since nothing has looked the name up yet.
+void HostFill::hide(client::Client& client) const {
+  const HostTree host{tracked_.mount.host};
+  for (const auto& path : baseline_.hidden) {
+    if (host.folder(path)) ::mknod((tracked_.state / "upper" / path).c_str(), S_IFCHR, 0);
+    remove_in_guest(client, tracked_.mount.guest + "/" + path);
+  }
 }
 
 std::vector<std::string> HostFill::finish(client::Client& client, const std::stop_token& stop) {
-  std::vector<std::string> left_out;
-  if (!tracked_.is_overlay()) {
-    left_out = upload(client, stop);
-    baseline_.uploaded = stamps_of(list_guest_tree(client, tracked_), baseline_);
-  }
-  lister_.request_stop();
-  if (listing_.valid()) baseline_.listing = listing_.get();
+  const std::stop_callback pass_on{stop, [this] { preparer_.request_stop(); }};
+  git_folders_ = folders_built_.get();
+  if (!tracked_.is_overlay()) upload(client, stop);
+  enough_.request_stop();
+  git_folders_.upload(client, tracked_, stop);
+  if (!tracked_.is_overlay()) baseline_.uploaded = stamps_of(list_guest_tree(client, tracked_), baseline_);
+  prepared_.get();
+  if (tracked_.is_overlay()) hide(client);
+  mark_as_absent(client, tracked_, git_folders_.repositories(), tracked_but_hidden_);
+  baseline_.listing = std::move(listing_);
   save(baseline_, tracked_.state);
-  return left_out;
+  for (const auto& repository : git_folders_.repositories()) {
+    if (needs_late_scan(repository)) begin_late_scan(repository, tracked_.mount.host / repository.path);
+  }
+  return left_out_;
 }
 
 // A file that was named by itself is not filtered.
-std::vector<std::string> HostFill::upload(client::Client& client, const std::stop_token& stop) const {
+void HostFill::upload(client::Client& client, const std::stop_token& stop) {
   const auto& mount = tracked_.mount;
   const auto send = [&](tree::Packer packer) {
     client::write_tree(client, {.path = mount.guest, .mirror = true, .stop = stop},
@@ -74,68 +106,18 @@ std::vector<std::string> HostFill::upload(client::Client& client, const std::sto
   if (!baseline_.file_name.empty()) {
     send(
         {{open_file(mount.host.parent_path(), O_PATH).get(), baseline_.file_name}, tree::Contents::included});
-    return {};
+    return;
   }
   const HostTree host{mount.host};
-  UploadFilter filter{host, tracked_};
+  MountFilter filter{host, tracked_, indexes_};
   send({{host.folder("").get(),
          ".",
-         {.one_mount = true, .keep = [&](auto& found) { return filter.keeps(found); }}},
+         {.one_mount = true,
+          .keep =
+              [&](auto& found) { return !git_folders_.replaces(found.entry.path) && filter.keeps(found); }}},
         tree::Contents::included,
         [&](auto& found) { return filter.rewrite(found); }});
-  return filter.report();
-}
-
-TreeCopy::TreeCopy(client::Client& client, client::TreeQuery query, const std::vector<tree::Entry>& entries,
-                   const fs::path& spool_folder) {
-  if (entries.empty()) return;
-  spool_ = make_spool(spool_folder);
-  std::vector<std::string> paths;
-  paths.reserve(entries.size());
-  for (const auto& entry : entries) paths.push_back(entry.path);
-  query.selection = &paths;
-  query.follow_link = true;
-  query.most_bytes = fs::space(spool_folder).available / 2;
-  Checker checker;
-  client::read_tree(client, query, checker,
-                    [&](std::string_view bytes) { write_all(spool_.get(), bytes, "to the state folder"); });
-}
-
-void TreeCopy::mirror_to(client::Client& client, const std::string& path) const {
-  if (!spool_) return;
-  const auto reader = open_file(path_of(spool_.get()), O_RDONLY);
-  client::write_tree(client, {.path = path, .mirror = true, .keep_owners = true},
-                     [&](std::span<char> buffer) { return read_or_fail(reader.get(), buffer); });
-}
-
-ForkFill::ForkFill(client::Client& parent_client, const Tracked& parent, const fs::path& spool_folder)
-    : baseline_(baseline_of(parent)),
-      entries_(list_guest_tree(parent_client, parent)),
-      copy_(parent_client, {.path = parent.guest_tree, .as_layer = parent.is_overlay()}, entries_,
-            spool_folder) {
-  if (parent.mount.mode == MountMode::rw) baseline_.uploaded = stamps_of(entries_, baseline_);
-}
-
-void ForkFill::finish(client::Client& client, const Tracked& fork) const {
-  copy_.mirror_to(client, fork.mount.guest);
-  auto baseline = baseline_;
-  auto parents = stamps_of(entries_, baseline);
-  if (fork.is_overlay()) {
-    // The parent made these, had them applied and deleted them, which leaves no mark in its layer.
-    for (const auto& [path, version] : baseline.agreed) {
-      if (!version || parents.contains(path)) continue;
-      try {
-        client::remove_file(client, fork.mount.guest + "/" + path, {.user = "0"});
-      } catch (const FileError&) {
-        continue;  // a mark further up hides it already
-      }
-    }
-  } else {
-    // Each copy has a stamp of its own. One that the parent had changed gets none, and so stays changed.
-    auto own = stamps_of(list_guest_tree(client, fork), baseline);
-    for (auto& [path, stamp] : baseline.uploaded) stamp = stamp == parents[path] ? own[path] : "";
-  }
-  save(baseline, fork.state);
+  take_findings(filter, git_folders_.repositories());
 }
 
 }  // namespace sandboxctl::workspace

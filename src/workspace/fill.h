@@ -6,53 +6,46 @@
 #include <vector>
 
 #include "workspace/baseline.h"
+#include "workspace/start/git_folders.h"
+#include "workspace/start/index_file.h"
 #include "workspace/tracked.h"
 
-// Gives a new sandbox's tracked mounts their content and their baseline.
+// This file gives a new sandbox's tracked mounts their content and their baseline.
 namespace sandboxctl::workspace {
 
-/// Fills a mount from the host. Make it as the start begins: it lists the folder while the engine works.
+class MountFilter;
+
+/// Fills a mount from the host. Construct it early in the start, since it reads the folder while the engine
+/// works. Its threads write to the state folder, so destroy it before that folder is removed.
 class HostFill {
  public:
   explicit HostFill(Tracked tracked);
 
-  /// Gives what an upload left out.
+  /// Completes the fill. Gives a line for each kind of file that was withheld from the agent.
   std::vector<std::string> finish(client::Client& client, const std::stop_token& stop);
 
+  /// Call this after finish(), to get the warnings and notes.
+  [[nodiscard]] const GitFolders& git_folders() const { return git_folders_; }
+
  private:
-  std::vector<std::string> upload(client::Client& client, const std::stop_token& stop) const;
+  void prepare(const std::stop_token& abandoned);
+  void list_overlay(const std::vector<StartRepository>& repositories, const std::stop_token& abandoned);
+  void hide(client::Client& client) const;
+  void upload(client::Client& client, const std::stop_token& stop);
+  void take_findings(const MountFilter& filter, const std::vector<StartRepository>& repositories);
 
   Tracked tracked_;
   Baseline baseline_;
-  std::future<Listing> listing_;
-  std::jthread lister_;
-};
-
-/// A tree of one sandbox's, held on the host so that it can be given to others.
-class TreeCopy {
- public:
-  /// `entries` is a listing of `query.path`, and says what is taken.
-  TreeCopy(client::Client& client, client::TreeQuery query, const std::vector<tree::Entry>& entries,
-           const std::filesystem::path& spool_folder);
-
-  void mirror_to(client::Client& client, const std::string& path) const;
-
- private:
-  UniqueFd spool_;
-};
-
-/// Fills the same mount of a sandbox's forks.
-class ForkFill {
- public:
-  /// The parent's mount may be `rw`. The forks' is then a `copy`.
-  ForkFill(client::Client& parent_client, const Tracked& parent, const std::filesystem::path& spool_folder);
-
-  void finish(client::Client& client, const Tracked& fork) const;
-
- private:
-  Baseline baseline_;
-  std::vector<tree::Entry> entries_;
-  TreeCopy copy_;
+  Indexes indexes_;
+  Listing listing_;
+  std::vector<std::string> left_out_, tracked_but_hidden_;
+  GitFolders git_folders_;
+  std::promise<GitFolders> built_;
+  std::future<GitFolders> folders_built_ = built_.get_future();
+  /// A stop request here ends the scans that may be cut short.
+  std::stop_source enough_;
+  std::future<void> prepared_;
+  std::jthread preparer_;
 };
 
 }  // namespace sandboxctl::workspace

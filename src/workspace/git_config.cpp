@@ -27,13 +27,22 @@ bool sets_secret(std::string_view assignment) {
 
 }  // namespace
 
+std::string quoted_for_git(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\' || letter == '\n') quoted += '\\';
+    quoted += letter == '\n' ? 'n' : letter;
+  }
+  return quoted + '"';
+}
+
 // In an ssh URL a bare user, such as `git@`, is no secret, and is needed.
 std::string without_logins(std::string_view entry) {
   std::string kept;
   for (std::size_t mark = 0; (mark = entry.find("://")) != std::string_view::npos;) {
     kept += entry.substr(0, mark + 3);
     entry.remove_prefix(mark + 3);
-    const auto at = entry.substr(0, entry.find_first_of("/ \t\"")).rfind('@');
+    const auto at = entry.substr(0, entry.find_first_of("/ \t\n\"")).rfind('@');
     if (at == std::string_view::npos) continue;
     if (!kept.ends_with("ssh://") || contains(entry.substr(0, at), ":")) entry.remove_prefix(at + 1);
   }

@@ -5,10 +5,13 @@
 
 namespace sandboxctl::workspace {
 
-/// The text less the logins in its URLs.
+/// Quotes `text` for use as a value in a config file, or as a line of `alternates`.
+std::string quoted_for_git(std::string_view text);
+
+/// Removes the logins from the URLs in `entry`.
 std::string without_logins(std::string_view entry);
 
-/// A git config file less its credentials: logins in URLs, extra headers, helpers, passwords and tokens.
+/// Removes the credentials from a git config: logins in URLs, extra headers, helpers, passwords and tokens.
 /// All else is kept byte for byte.
 std::string without_credentials(std::string_view config);
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-// The matching that .gitignore and .dockerignore have in common.
+// These functions do the pattern matching that .gitignore and .dockerignore have in common.
 namespace sandboxctl::workspace {
 
 bool matches_name(const std::string& pattern, std::string_view name);

@@ -46,12 +46,31 @@ bool is_git_path(std::string_view path) { return std::ranges::any_of(split(path,
 HostTree::HostTree(std::filesystem::path root)
     : root_(std::move(root)), top_(open_file(root_, O_RDONLY | O_DIRECTORY | O_NOFOLLOW)) {}
 
-UniqueFd HostTree::folder(const std::string& path) const {
-  auto here = duplicate(top_.get());
+HostTree HostTree::missing(std::filesystem::path root, const std::filesystem::path& empty) {
+  HostTree tree{empty};
+  tree.root_ = std::move(root);
+  tree.is_missing_ = true;
+  return tree;
+}
+
+UniqueFd open_folder_below(int folder, std::string_view path) {
+  auto here = duplicate(folder);
   for (const auto name : split(path, '/')) {
     if (here && !name.empty()) here = open_folder_at(here.get(), std::string{name});
   }
   return here;
+}
+
+UniqueFd HostTree::folder(const std::string& path) const { return open_folder_below(top_.get(), path); }
+
+std::set<std::string> HostTree::obstacles(const std::string& path) const {
+  const auto below = leaves(path);
+  std::set<std::string> found{below.begin(), below.end()};
+  found.erase(path);
+  for (auto above = parent_path(path); !above.empty(); above = parent_path(above)) {
+    if (leaf_time(above) != 0) found.insert(above);
+  }
+  return found;
 }
 
 std::optional<struct stat> HostTree::status(const std::string& path) const {
@@ -71,6 +90,16 @@ std::string HostTree::content(const std::string& path) const {
   const auto parent = folder(parent_path(path));
   const auto file = open_regular_at(parent.get(), last_name(path));
   return file ? read_from_start(file.get()) : read_link_at(parent.get(), last_name(path));
+}
+
+Time HostTree::leaf_time(const std::string& path) const {
+  const auto found = status(path);
+  return found && git_mode(found->st_mode) != 0 ? change_time(*found) : 0;
+}
+
+std::uint64_t HostTree::size(const std::string& path) const {
+  const auto found = status(path);
+  return found ? static_cast<std::uint64_t>(found->st_size) : 0;
 }
 
 std::vector<std::string> HostTree::leaves(const std::string& path) const {

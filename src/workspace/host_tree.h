@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,52 +13,64 @@
 
 namespace sandboxctl::workspace {
 
-/// Nanoseconds since 1970.
+/// A time is in nanoseconds since 1970.
 using Time = std::int64_t;
 
 Time now();
-/// Files changed from now on have a later time, although their clock moves only with each tick.
+/// Gives a time before that of any file changed from now on, although file times advance only in ticks.
 Time last_tick();
-/// When a file was last written, moved or given another mode. Unlike its mtime, no program can set this.
+/// Gives when a file was last written, moved or given another mode. Unlike the mtime, no program can set it.
 Time change_time(const struct stat& status);
 
-/// What git knows of a file or link. The default is no file.
+/// Identifies a file or link as git does, by mode and blob id. The default value means no file.
 struct Version {
   static constexpr std::uint32_t plain = 0100644, executable = 0100755, link = 0120000;
 
   std::uint32_t mode = 0;
-  /// The blob's id in hex.
+  /// This is the blob's id in hex.
   std::string id{};
 
   explicit operator bool() const { return mode != 0; }
   bool operator==(const Version&) const = default;
 };
 
-/// Takes `st_mode`. Gives zero for what git cannot hold.
+/// Converts an `st_mode` to git's mode. Gives zero for a file type that git cannot hold.
 std::uint32_t git_mode(mode_t mode);
 
-/// The user's folder. Paths are relative to it, and no link on the way to one is ever followed.
+/// Reads the user's folder. Paths are relative to it, and no link within a path is ever followed.
 class HostTree {
  public:
   explicit HostTree(std::filesystem::path root);
+  /// Stands for a folder that has gone, and reads the folder `empty` in its place.
+  static HostTree missing(std::filesystem::path root, const std::filesystem::path& empty);
 
   [[nodiscard]] const std::filesystem::path& root() const { return root_; }
+  [[nodiscard]] bool is_missing() const { return is_missing_; }
 
   /// Gives no descriptor unless every part is a folder.
   [[nodiscard]] UniqueFd folder(const std::string& path) const;
   [[nodiscard]] std::optional<struct stat> status(const std::string& path) const;
   [[nodiscard]] Version version(const std::string& path) const;
-  /// A file's bytes, or a link's target.
+  /// Gives a file's bytes, or a link's target.
   [[nodiscard]] std::string content(const std::string& path) const;
-  /// The files and links at or below `path`, less those in a `.git` or on another mount.
+  /// Gives the change_time() of a file or link, and zero for anything else.
+  [[nodiscard]] Time leaf_time(const std::string& path) const;
+  [[nodiscard]] std::uint64_t size(const std::string& path) const;
+  /// Gives the files and links at or below `path`, except those in a `.git` or on another mount.
   [[nodiscard]] std::vector<std::string> leaves(const std::string& path) const;
+  /// Gives the files and links above or below `path`, which must be removed before a file can be made there.
+  [[nodiscard]] std::set<std::string> obstacles(const std::string& path) const;
 
  private:
   std::filesystem::path root_;
   UniqueFd top_;
+  bool is_missing_ = false;
 };
 
-/// Whether any part is `.git`, in any spelling that some file system takes for it.
+/// Tells whether any part of the path is `.git`, in any spelling that some file system treats as that name.
 bool is_git_path(std::string_view path);
+
+/// Gives no descriptor unless each part of `path` is a folder.
+UniqueFd open_folder_below(int folder, std::string_view path);
 
 }  // namespace sandboxctl::workspace

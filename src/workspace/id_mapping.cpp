@@ -59,7 +59,8 @@ UniqueFd make_mapping(Identity owner, Identity agent) {
 
 }  // namespace
 
-fs::path stage_id_mapped(const fs::path& source, Identity owner, Identity agent, const fs::path& point) {
+fs::path mount_id_mapped(const fs::path& source, Identity owner, Identity agent, const fs::path& point,
+                         ViewAccess access) {
   const auto mapping = make_mapping(owner, agent);
   const UniqueFd view{
       check(::open_tree(AT_FDCWD, source.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC), "clone the mount")};
@@ -67,22 +68,14 @@ fs::path stage_id_mapped(const fs::path& source, Identity owner, Identity agent,
                     .attr_clr = 0,
                     .propagation = MS_PRIVATE,
                     .userns_fd = static_cast<std::uint64_t>(mapping.get())};
+  if (access == ViewAccess::read) change.attr_set |= MOUNT_ATTR_RDONLY;
   check(::mount_setattr(view.get(), "", AT_EMPTY_PATH, &change, sizeof change), "id-map the mount");
 
-  fs::create_directories(fs::is_directory(source) ? point : point.parent_path());
+  hold_idmap_dir(point.parent_path());
+  if (fs::is_directory(source)) fs::create_directory(point);
   open_file(point, fs::is_directory(source) ? O_PATH : O_WRONLY | O_CREAT, 0600);
   check(::move_mount(view.get(), "", AT_FDCWD, point.c_str(), MOVE_MOUNT_F_EMPTY_PATH), "stage the mount");
   return point;
-}
-
-void clear_stage(const fs::path& stage) noexcept {
-  std::error_code ignored;
-  for (fs::directory_iterator point{stage, ignored}; point != fs::directory_iterator{};
-       point.increment(ignored)) {
-    ::umount2(point->path().c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);
-    fs::remove(point->path(), ignored);
-  }
-  fs::remove(stage, ignored);
 }
 
 }  // namespace sandboxctl::workspace

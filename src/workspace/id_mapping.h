@@ -3,16 +3,16 @@
 #include <filesystem>
 
 #include "base/subprocess.h"
+#include "workspace/idmap_dir.h"
 
 namespace sandboxctl::workspace {
 
-/// Mounts at `point`, which it makes and gives back, a view of `source` in which `owner` and `agent` have
-/// changed places. No file changes owner. Needs root, Linux 5.12 and a file system that supports id-mapping.
-std::filesystem::path stage_id_mapped(const std::filesystem::path& source, Identity owner, Identity agent,
-                                      const std::filesystem::path& point);
+enum class ViewAccess { read, write };
 
-/// Unmounts all that is staged and removes `stage`. A container that has started keeps its own mounts.
-/// This never recurses: below a mount that would not go are the user's files.
-void clear_stage(const std::filesystem::path& stage) noexcept;
+/// Creates `point`, mounts there a view of `source` with the ids of `owner` and `agent` swapped, and gives
+/// its path. No file changes owner. This needs root, Linux 5.12 and a file system that supports id-mapping.
+/// The parent of `point` is an idmap directory, which this process then holds until clear_idmap_dir().
+std::filesystem::path mount_id_mapped(const std::filesystem::path& source, Identity owner, Identity agent,
+                                      const std::filesystem::path& point, ViewAccess access);
 
 }  // namespace sandboxctl::workspace

@@ -1,12 +1,14 @@
 #include "workspace/ignore.h"
 
-#include <ranges>
+#include <cctype>
 
 #include <sandboxctl/units.h>
 
 #include "base/environment.h"
 #include "base/folder.h"
 #include "base/text.h"
+#include "document/lines.h"
+#include "document/source_file.h"
 #include "workspace/glob.h"
 
 namespace sandboxctl::workspace {
@@ -14,9 +16,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-IgnoreFile read_at(const UniqueFd& folder, const std::string& name) {
+std::string read_at(const UniqueFd& folder, const std::string& name) {
   const auto file = folder ? open_regular_at(folder.get(), name) : UniqueFd{};
-  return IgnoreFile{file ? read_from_start(file.get(), 16 * MiB) : ""};
+  return file ? read_from_start(file.get(), 16 * MiB) : "";
+}
+
+// Only a symbol needs an escape, so before anything else a backslash is Windows' separator.
+bool has_windows_separator(std::string_view pattern) {
+  for (auto at = pattern.find('\\'); at != std::string_view::npos; at = pattern.find('\\', at + 2)) {
+    const auto next = static_cast<unsigned char>(at + 1 < pattern.size() ? pattern[at + 1] : 'a');
+    if (std::isalnum(next) != 0 || next == '_' || next >= 0x80) return true;
+  }
+  return false;
 }
 
 fs::path users_ignore_file(const Repository& repository) {
@@ -45,6 +56,40 @@ IgnoreFile::IgnoreFile(std::string_view text) {
   }
 }
 
+IgnoreFile IgnoreFile::as_meant(std::string_view text, const fs::path& file) {
+  const auto lines = document::lines_of(text);
+  document::require_utf8(lines, file);
+  std::string patterns;
+  for (std::size_t at = 0; at < lines.size(); ++at) {
+    std::string line{lines[at].ends_with("\\ ") ? lines[at] : document::trim_blanks(lines[at])};
+    if (line.starts_with('#')) continue;
+    if (has_windows_separator(line))
+      document::fail_at(file, at + 1, "a backslash does not separate folders here", "write '/'");
+    if (contains(line, " # ")) {
+      document::fail_at(file, at + 1, "a comment cannot follow a pattern",
+                        "give it a line of its own, or write '\\#' if it is part of a name");
+    }
+    if (line.size() > 1 && (line.front() == '"' || line.front() == '\'') && line.back() == line.front())
+      document::fail_at(file, at + 1, "the quotes would be part of the name", "leave them out");
+    if (const auto bracket = line.rfind('['); bracket != std::string::npos &&
+                                              line.find(']', bracket) == std::string::npos &&
+                                              !contains(line, "\\["))
+      document::fail_at(file, at + 1, "a '[' is never closed",
+                        "close it, or write '\\[' if it is part of a name");
+    if (file.is_absolute() && line.starts_with(file.parent_path().native() + "/"))
+      document::fail_at(file, at + 1, "a pattern counts from this file's folder",
+                        "leave out the path of that folder");
+    if (line.starts_with("./") || line.starts_with("!./")) line.erase(line.find('.'), 1);
+    patterns.append(line).append("\n");
+  }
+  return IgnoreFile{patterns};
+}
+
+IgnoreFile read_sandboxignore(const HostTree& host, const std::string& folder) {
+  constexpr auto name = ".sandboxignore";
+  return IgnoreFile::as_meant(read_at(host.folder(folder), name), host.root() / folder / name);
+}
+
 std::optional<bool> IgnoreFile::verdict(std::string_view path, bool is_folder) const {
   if (patterns_.empty()) return std::nullopt;
   const auto names = split(path, '/');
@@ -59,7 +104,8 @@ std::optional<bool> IgnoreFile::verdict(std::string_view path, bool is_folder) c
   return std::nullopt;
 }
 
-IgnoreRules::IgnoreRules(const HostTree& host) : host_(host), repository_(Repository::holding(host.root())) {
+IgnoreRules::IgnoreRules(const HostTree& host, std::map<std::string, std::string> gitignores)
+    : host_(host), gitignores_(std::move(gitignores)), repository_(Repository::holding(host.root())) {
   read_outer_files();
 }
 
@@ -89,8 +135,10 @@ void IgnoreRules::read_outer_files() {
 
 const IgnoreRules::Files& IgnoreRules::files_in(const std::string& folder) {
   if (const auto known = files_.find(folder); known != files_.end()) return known->second;
-  const auto opened = host_.folder(folder);
-  return files_[folder] = {read_at(opened, ".sandboxignore"), read_at(opened, ".gitignore")};
+  const auto replaced = gitignores_.find(folder);
+  const auto gits =
+      replaced != gitignores_.end() ? replaced->second : read_at(host_.folder(folder), ".gitignore");
+  return files_[folder] = {read_sandboxignore(host_, folder), IgnoreFile{gits}};
 }
 
 std::optional<bool> IgnoreRules::nearest_verdict(IgnoreFile Files::* kind, const std::string& path,

@@ -11,13 +11,17 @@
 
 namespace sandboxctl::workspace {
 
-/// The patterns of one file in the syntax of .gitignore. Ours because libgit2 drops a `!pattern` whose
-/// opposite is in another file, and a file that is wrongly ignored is work that is silently lost.
+/// Holds the patterns of one file in .gitignore syntax. We do not use libgit2, because it drops a `!pattern`
+/// whose opposite is in another file, and a wrongly ignored file is silently lost work.
 class IgnoreFile {
  public:
+  /// Parses `text` exactly as git does.
   explicit IgnoreFile(std::string_view text = {});
+  /// Parses one of our own ignore files. A line that would match nothing in git is corrected or refused.
+  static IgnoreFile as_meant(std::string_view text, const std::filesystem::path& file);
 
-  /// What the last pattern that matches says: true to ignore. `path` counts from the file's folder.
+  /// Gives true if the last matching pattern ignores `path`, false if it keeps it, and nothing if none
+  /// matches. `path` is relative to the file's folder.
   [[nodiscard]] std::optional<bool> verdict(std::string_view path, bool is_folder) const;
 
  private:
@@ -29,14 +33,20 @@ class IgnoreFile {
   std::vector<Pattern> patterns_;
 };
 
-/// The host's rules for a mounted folder: each .sandboxignore, and then git's, which spare a tracked file.
-/// Files are read when first needed.
+/// Gives no patterns if `folder` has no .sandboxignore. Throws UsageError.
+IgnoreFile read_sandboxignore(const HostTree& host, const std::string& folder);
+
+/// Applies the host's ignore rules to a mounted folder: first each .sandboxignore, and then git's rules,
+/// which never ignore a tracked file. The rule files are read when first needed.
 class IgnoreRules {
  public:
-  explicit IgnoreRules(const HostTree& host);
+  /// `gitignores` maps folders to texts that replace the host's .gitignore files there.
+  explicit IgnoreRules(const HostTree& host, std::map<std::string, std::string> gitignores = {});
 
   bool ignores(const std::string& path, bool is_folder);
-  /// Whether a .sandboxignore asks for the path with `!`.
+  /// Tells whether a .sandboxignore excludes the file.
+  bool excludes(const std::string& path) { return state_of(path, false) == State::ignored_by_us; }
+  /// Tells whether a .sandboxignore includes the path with `!`.
   bool insists_on(const std::string& path);
 
  private:
@@ -45,7 +55,7 @@ class IgnoreRules {
     IgnoreFile ours, gits;
   };
   struct OuterFile {
-    /// The mounted folder, from where the file's patterns count.
+    /// This is the mounted folder's path, relative to the folder that the file's patterns start from.
     std::string prefix;
     IgnoreFile file;
   };
@@ -57,6 +67,7 @@ class IgnoreRules {
   bool is_tracked(const std::string& path);
 
   const HostTree& host_;
+  std::map<std::string, std::string> gitignores_;
   std::optional<Repository> repository_;
   std::vector<OuterFile> outer_files_;
   std::map<std::string, Files> files_;

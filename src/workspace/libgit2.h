@@ -8,8 +8,8 @@ void* find_in_libgit2(const char* name);
 
 }  // namespace sandboxctl::workspace
 
-/// One of libgit2's functions. The library is loaded on first use, because it brings TLS, SSH and Kerberos
-/// libraries that the other verbs should not wait for.
+/// Gives a function of libgit2. The library is loaded on first use, because it brings TLS, SSH and Kerberos
+/// libraries that the other commands should not wait for.
 #define LIBGIT2(name)                                                                         \
   ([] {                                                                                       \
     static auto* const found =                                                                \

@@ -9,6 +9,7 @@
 
 #include <sandboxctl/error.h>
 
+#include "base/environment.h"
 #include "base/text.h"
 #include "wire/config.h"
 #include "wire/requests.h"
@@ -18,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t most_mounts = 64;
+constexpr std::size_t max_mounts = 64;
 
 // The start writes to these. Under a mount, it would change the host's files or fail.
 constexpr std::array written_at_start{"/bin/sh",
@@ -38,7 +39,7 @@ constexpr std::array written_at_start{"/bin/sh",
                                       "/var/log/sandboxctl"};
 
 std::vector<fs::path> engine_sockets(const Secrets& secrets) {
-  auto sockets = engine::usual_sockets();
+  auto sockets = usual_engine_sockets();
   sockets.emplace_back("/run/containerd/containerd.sock");
   if (secrets.engine_socket) sockets.push_back(*secrets.engine_socket);
   return sockets;
@@ -130,8 +131,8 @@ std::string normal_guest_path(const std::string& path) {
 }
 
 std::vector<Mount> resolve_mounts(std::vector<Mount> mounts, const Secrets& secrets) {
-  if (mounts.size() > most_mounts) {
-    fail(ErrorCode::limit_exceeded, "there are over " + std::to_string(most_mounts) + " mounts",
+  if (mounts.size() > max_mounts) {
+    fail(ErrorCode::limit_exceeded, "there are over " + std::to_string(max_mounts) + " mounts",
          "mount a folder that holds several of them");
   }
   std::set<std::string> guests;
@@ -170,6 +171,17 @@ std::vector<std::string> covered_paths(const std::vector<Mount>& mounts, std::si
     if (other.guest.starts_with(prefix)) paths.push_back(other.guest.substr(prefix.size()));
   }
   return paths;
+}
+
+std::vector<std::filesystem::path> usual_engine_sockets() {
+  const auto runtime = variable("XDG_RUNTIME_DIR").value_or("/run/user/" + std::to_string(::geteuid()));
+  std::vector<std::filesystem::path> sockets{"/var/run/docker.sock", runtime + "/docker.sock",
+                                             runtime + "/podman/podman.sock", "/run/podman/podman.sock"};
+  if (const auto home = variable("HOME")) {
+    sockets.insert(sockets.end(), {*home + "/.docker/desktop/docker.sock", *home + "/.docker/run/docker.sock",
+                                   *home + "/.colima/default/docker.sock"});
+  }
+  return sockets;
 }
 
 }  // namespace sandboxctl::workspace

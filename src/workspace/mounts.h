@@ -6,12 +6,13 @@
 
 #include <sandboxctl/spec.h>
 
-#include "engine/engine.h"
+#include "base/fd.h"
+#include "base/subprocess.h"
 #include "workspace/id_mapping.h"
 
 namespace sandboxctl::workspace {
 
-/// What no mount may expose. The usual sockets of Docker, Podman and containerd are always included.
+/// No mount may expose these paths, nor the usual sockets of Docker, Podman and containerd.
 struct Secrets {
   std::filesystem::path state_folder;
   std::optional<std::filesystem::path> engine_socket;
@@ -22,8 +23,8 @@ std::vector<Mount> resolve_mounts(std::vector<Mount> mounts, const Secrets& secr
 
 inline constexpr Identity stand_in_for_root{1001, 1001};
 
-/// The caller's ids, so that what the agent writes on the host is the caller's. For root, those of the first
-/// mount's owner, or else `usual`, or else the stand-in.
+/// Gives the caller's ids, so that the agent's files on the host belong to the caller. For root, it gives the
+/// first non-root identity among the first mount's owner, `usual` and `stand_in_for_root`.
 Identity agent_identity(const std::vector<Mount>& mounts, Identity usual);
 
 Identity owner_of(const std::filesystem::path& path);
@@ -32,15 +33,18 @@ inline bool is_tracked(const Mount& mount) {
   return mount.mode == MountMode::cow || mount.mode == MountMode::copy;
 }
 
-/// The paths in one mount at which others are mounted, relative to it.
+/// Gives the paths within one mount at which other mounts lie, relative to that mount.
 std::vector<std::string> covered_paths(const std::vector<Mount>& mounts, std::size_t index);
 
 [[noreturn]] void refuse_mount(const Mount& mount, const std::string& reason, const std::string& hint);
 
-/// Whether `path` is `folder` or lies below it, going by the text of two normal paths.
+/// Tells whether `path` is `folder` or lies below it, by comparing the text of two normal paths.
 bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder);
 
-/// An absolute path in the sandbox, with no `.`, `..` or final slash. Throws UsageError.
+/// Normalises an absolute path in the sandbox to have no `.`, `..` or final slash. Throws UsageError.
 std::string normal_guest_path(const std::string& path);
+
+/// Gives the places where known engines put their sockets, in the order in which they are tried.
+std::vector<std::filesystem::path> usual_engine_sockets();
 
 }  // namespace sandboxctl::workspace

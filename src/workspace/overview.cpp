@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/folder.h"
 #include "base/names.h"
 #include "base/text.h"
 #include "workspace/apply.h"
+#include "workspace/mounts.h"
 #include "workspace/patch.h"
 
 namespace sandboxctl {
@@ -15,7 +18,7 @@ namespace fs = std::filesystem;
 
 // `git apply` takes no more than 1 GiB.
 constexpr std::uint64_t largest_patch = 1 * GiB, largest_compared = 512 * MiB;
-constexpr std::size_t most_conflicts_named = 50;
+constexpr std::size_t max_paths_named = 50;
 
 std::string path_from_root(const fs::path& path, const fs::path& root) {
   auto inner = (root / path / "").lexically_normal().parent_path().lexically_relative(root).string();
@@ -33,58 +36,68 @@ std::optional<std::vector<std::string>> paths_in(const std::string& mount,
   return paths.empty() || !inner.empty() ? std::optional{inner} : std::nullopt;
 }
 
-bool is_guarded(const Changes& mount, const Edit& edit) {
-  return std::ranges::count(mount.tracked.guarded, mount.host.root() / edit.path) > 0;
-}
-
 [[noreturn]] void refuse_patch(const Change& change) {
   fail(ErrorCode::limit_exceeded, in_quotes(printable(change.path)) + " makes the patch too large for git",
        "use --stat, or name other paths; apply has no such limit");
 }
 
-void compare(Change& change, const Changes& mount, const Edit& edit, Detail detail) {
-  const auto status = edit.host ? mount.host.status(edit.path) : std::nullopt;
-  if (std::max<std::uint64_t>(edit.content.size(), status ? status->st_size : 0) > largest_compared) {
+void add_difference(Change& change, const Changes& folder, const Edit& edit, Detail detail) {
+  if (!change.renamed_from.empty() && detail == Detail::patch)
+    change.patch = rename_patch(change.renamed_from, change.path);
+  if (!change.renamed_from.empty() || !change.renamed_to.empty()) return;
+
+  const bool is_on_host = edit.base && !edit.base_content;
+  const auto kept = edit.base_content.value_or(Content{}).bytes;
+  if (std::max<std::uint64_t>(edit.content.bytes.size(),
+                              is_on_host ? folder.host.size(edit.path) : kept.size()) > largest_compared) {
     if (detail == Detail::patch) refuse_patch(change);
     change.binary = true;
     return;
   }
-  add_detail(change, {edit.host, edit.host ? mount.host.content(edit.path) : ""}, {edit.guest, edit.content},
-             detail);
+  const auto hosts = is_on_host ? folder.host.content(edit.path) : "";
+  add_detail(change, {edit.base, is_on_host ? hosts : kept}, {edit.guest, edit.content.bytes}, detail);
+}
+
+ChangeKind kind_of(const Edit& edit) {
+  if (!edit.guest) return ChangeKind::deleted;
+  return edit.base ? ChangeKind::modified : ChangeKind::added;
 }
 
 }  // namespace
 
-Overview::Overview(client::Client& client, const std::vector<Tracked>& mounts, const Selection& selection) {
-  for (const auto& tracked : mounts) mounts_.push_back(open_changes(tracked));
-  root_ = mounts_.front().host.root();
-  for (const auto& mount : mounts_) {
-    while (!is_within(mount.host.root(), root_)) root_ = root_.parent_path();
+Overview::Overview(std::vector<const Changes*> folders, const std::vector<std::string>& selected_paths)
+    : root_(folders.front()->host.root()), folders_(std::move(folders)) {
+  for (const auto* folder : folders_) {
+    while (!is_within(folder->host.root(), root_)) root_ = root_.parent_path();
   }
-  for (const auto& path : selection.paths) selected_.push_back(path_from_root(path, root_));
-  for (auto& mount : mounts_) {
-    const auto paths = paths_in(shown_path(mount, ""), selected_);
-    if (paths) find_changes(client, mount, {*paths, selection.all, selection.max_size});
-  }
+  for (const auto& path : selected_paths) selected_.push_back(path_from_root(path, root_));
 }
 
-std::string Overview::shown_path(const Changes& mount, const std::string& path) const {
-  return child_path(mount.host.root() == root_ ? "" : mount.host.root().lexically_relative(root_).string(),
+std::optional<std::vector<std::string>> Overview::selected_in(const Changes& folder) const {
+  return paths_in(shown_path(folder, ""), selected_);
+}
+
+std::string Overview::shown_path(const Changes& folder, const std::string& path) const {
+  return child_path(folder.host.root() == root_ ? "" : folder.host.root().lexically_relative(root_).string(),
                     path);
 }
 
 Diff Overview::describe(Detail detail) const {
   Diff diff{.root = root_};
   std::uint64_t patch_size = 0;
-  for (const auto& mount : mounts_) {
-    for (const auto& edit : mount.edits) {
-      const auto if_present = edit.guest ? ChangeKind::modified : ChangeKind::deleted;
-      auto& change = diff.changes.emplace_back(Change{.path = shown_path(mount, edit.path),
-                                                      .kind = edit.host ? if_present : ChangeKind::added,
-                                                      .old_mode = edit.host.mode,
+  for (const auto* folder : folders_) {
+    const auto if_any = [&](const std::string& path) {
+      return path.empty() ? path : shown_path(*folder, path);
+    };
+    for (const auto& edit : folder->edits) {
+      auto& change = diff.changes.emplace_back(Change{.path = shown_path(*folder, edit.path),
+                                                      .kind = kind_of(edit),
+                                                      .old_mode = edit.base.mode,
                                                       .new_mode = edit.guest.mode,
-                                                      .conflict = edit.conflict || is_guarded(mount, edit)});
-      if (detail != Detail::names) compare(change, mount, edit, detail);
+                                                      .conflict = edit.conflict || folder->is_guarded(edit),
+                                                      .renamed_from = if_any(edit.renamed_from),
+                                                      .renamed_to = if_any(edit.renamed_to)});
+      if (detail != Detail::names) add_difference(change, *folder, edit, detail);
       patch_size += change.patch.size();
       if (patch_size > largest_patch) refuse_patch(change);
     }
@@ -93,42 +106,57 @@ Diff Overview::describe(Detail detail) const {
   return diff;
 }
 
-void Overview::require_applicable(bool force) const {
+void Overview::require_selected_paths() const {
   auto unmatched = selected_;
-  std::vector<std::string> conflicts;
-  for (const auto& mount : mounts_) {
+  for (const auto* folder : folders_) {
     const auto match = [&](const std::string& path) {
-      std::erase_if(unmatched, [&](auto& chosen) { return is_at_or_below(shown_path(mount, path), chosen); });
+      std::erase_if(unmatched,
+                    [&](auto& chosen) { return is_at_or_below(shown_path(*folder, path), chosen); });
     };
     match("");
-    for (const auto& alike : mount.alike) match(alike.first);
-    for (const auto& edit : mount.edits) {
-      match(edit.path);
-      if (force || (!edit.conflict && !is_guarded(mount, edit))) continue;
-      conflicts.push_back("\n  " + printable(shown_path(mount, edit.path)) +
+    for (const auto& edit : folder->alike) match(edit.path);
+    for (const auto& edit : folder->edits) match(edit.path);
+    for (const auto& path : folder->applied) match(path);
+  }
+  if (unmatched.empty()) return;
+  fail(ErrorCode::not_found, "there is no change at " + in_quotes(printable(unmatched.front())),
+       "name paths as diff shows them; an ignored one needs --all");
+}
+
+void Overview::require_applicable(bool force, const std::string& hint) const {
+  require_selected_paths();
+  std::vector<std::string> conflicts;
+  for (const auto* folder : folders_) {
+    for (const auto& edit : folder->edits) {
+      if (force || (!edit.conflict && !folder->is_guarded(edit))) continue;
+      conflicts.push_back(shown_path(*folder, edit.path) +
                           (edit.conflict ? "" : " (the sandbox was started from this file)"));
     }
   }
-  if (!unmatched.empty()) {
-    fail(ErrorCode::not_found, "there is no change at " + in_quotes(printable(unmatched.front())),
-         "name paths as diff shows them; an ignored one needs --all");
-  }
   if (const auto count = conflicts.size(); count > 0) {
-    conflicts.resize(std::min(count, most_conflicts_named));
     fail(ErrorCode::conflict,
          "nothing was written, because of " + std::to_string(count) +
-             (count == 1 ? " conflict" : " conflicts") + " with the host's files:" + join(conflicts, ""),
-         "see them with diff, then name the other paths to apply, or take the agent's side with --force");
+             (count == 1 ? " conflict" : " conflicts") + " with the host's files:" + list_paths(conflicts),
+         hint);
   }
-  std::ranges::for_each(mounts_, require_room);
+  for (const auto* folder : folders_) require_room(*folder);
 }
 
-void Overview::apply() { std::ranges::for_each(mounts_, workspace::apply); }
+std::string list_paths(std::vector<std::string> paths) {
+  paths.resize(std::min(paths.size(), max_paths_named));
+  return "\n  " + printable(join(paths, "\n  "));
+}
 
 }  // namespace workspace
 
 std::string_view to_string(ChangeKind kind) {
   return names<ChangeKind>("added", "modified", "deleted").of(kind);
+}
+
+std::string to_string(const IgnoredPath& ignored) {
+  const auto files = std::to_string(ignored.files) + (ignored.files == 1 ? " file, " : " files, ");
+  return printable(ignored.path) + " (" + (ignored.path.ends_with('/') ? files : "") +
+         format_size(ignored.bytes) + ")";
 }
 
 std::string Diff::patch() const {

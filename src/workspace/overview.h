@@ -1,28 +1,38 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <vector>
 
-#include "workspace/changes.h"
+#include <sandboxctl/changes.h>
+
+#include "workspace/edit.h"
 
 namespace sandboxctl::workspace {
 
-/// The changes of all of a sandbox's mounts, as the user sees them: with paths from one root.
+/// Presents the changes of several folders as the user sees them, with paths relative to one root.
 class Overview {
  public:
-  Overview(client::Client& client, const std::vector<Tracked>& mounts, const Selection& selection);
+  /// There must be at least one folder. The folders must outlive this object, and may get their edits later.
+  Overview(std::vector<const Changes*> folders, const std::vector<std::string>& selected_paths);
 
+  /// Gives the selected paths relative to one folder. An empty list selects everything, and std::nullopt
+  /// nothing.
+  [[nodiscard]] std::optional<std::vector<std::string>> selected_in(const Changes& folder) const;
+  [[nodiscard]] std::string shown_path(const Changes& folder, const std::string& path) const;
   [[nodiscard]] Diff describe(Detail detail) const;
-  /// Throws `conflict`, or not_found for a selected path that has no change.
-  void require_applicable(bool force) const;
-  void apply();
+  /// Throws `conflict` with this hint, or not_found for a selected path that has no change.
+  void require_applicable(bool force, const std::string& hint) const;
 
  private:
-  [[nodiscard]] std::string shown_path(const Changes& mount, const std::string& path) const;
+  void require_selected_paths() const;
 
   std::filesystem::path root_;
   std::vector<std::string> selected_;
-  std::vector<Changes> mounts_;
+  std::vector<const Changes*> folders_;
 };
+
+/// Puts each of the first 50 paths on a line of its own, for an error message.
+std::string list_paths(std::vector<std::string> paths);
 
 }  // namespace sandboxctl::workspace

@@ -65,17 +65,28 @@ std::string file_line(const std::string& side, const std::string& path, const Ve
   return version ? quoted(side + path) + (contains(path, " ") ? "\t\n" : "\n") : "/dev/null\n";
 }
 
-// libgit2 knows neither the modes nor the name, so only what follows its header is used.
-void add_part(Change& change, const Side& before, const Side& after, Detail detail) {
+struct FreePatch {
+  void operator()(git_patch* patch) const { LIBGIT2(git_patch_free)(patch); }
+};
+
+std::unique_ptr<git_patch, FreePatch> make_patch(std::string_view before, std::string_view after,
+                                                 std::uint32_t flags, std::uint32_t context_lines) {
   git_diff_options options;
   must(LIBGIT2(git_diff_options_init)(&options, GIT_DIFF_OPTIONS_VERSION));
-  options.flags =
-      GIT_DIFF_INDENT_HEURISTIC | (detail == Detail::patch ? GIT_DIFF_SHOW_BINARY : GIT_DIFF_NORMAL);
-  const auto data = [](const Side& side) { return side.content.empty() ? "" : side.content.data(); };
+  options.flags = GIT_DIFF_INDENT_HEURISTIC | flags;
+  options.context_lines = context_lines;
+  const auto data = [](std::string_view text) { return text.empty() ? "" : text.data(); };
   git_patch* patch = nullptr;
-  must(LIBGIT2(git_patch_from_buffers)(&patch, data(before), before.content.size(), "f", data(after),
-                                       after.content.size(), "f", &options));
-  const Rollback free_patch{[patch] { LIBGIT2(git_patch_free)(patch); }};
+  must(LIBGIT2(git_patch_from_buffers)(&patch, data(before), before.size(), "f", data(after), after.size(),
+                                       "f", &options));
+  return std::unique_ptr<git_patch, FreePatch>{patch};
+}
+
+// libgit2 knows neither the modes nor the name, so only what follows its header is used.
+void add_part(Change& change, const Side& before, const Side& after, Detail detail) {
+  const auto made = make_patch(before.content, after.content,
+                               detail == Detail::patch ? GIT_DIFF_SHOW_BINARY : GIT_DIFF_NORMAL, 3);
+  auto* const patch = made.get();
 
   std::size_t added = 0;
   std::size_t removed = 0;
@@ -112,6 +123,27 @@ std::string blob_id_of_file(int file) {
   git_oid id;
   must(LIBGIT2(git_odb_hashfile)(&id, path_of(file).c_str(), GIT_OBJECT_BLOB));
   return hex_of(id);
+}
+
+std::vector<Hunk> hunks_between(std::string_view before, std::string_view after) {
+  const auto patch = make_patch(before, after, GIT_DIFF_FORCE_TEXT, 0);
+  // Git counts from one, and gives an empty range the number of the line before it.
+  const auto start = [](int line, int count) {
+    return static_cast<std::size_t>(count == 0 ? line : line - 1);
+  };
+  std::vector<Hunk> hunks(LIBGIT2(git_patch_num_hunks)(patch.get()));
+  for (std::size_t index = 0; index < hunks.size(); ++index) {
+    const git_diff_hunk* hunk = nullptr;
+    must(LIBGIT2(git_patch_get_hunk)(&hunk, nullptr, patch.get(), index));
+    hunks[index] = {start(hunk->old_start, hunk->old_lines), static_cast<std::size_t>(hunk->old_lines),
+                    start(hunk->new_start, hunk->new_lines), static_cast<std::size_t>(hunk->new_lines)};
+  }
+  return hunks;
+}
+
+std::string rename_patch(const std::string& from, const std::string& to) {
+  return "diff --git " + quoted("a/" + from) + " " + quoted("b/" + to) +
+         "\nsimilarity index 100%\nrename from " + quoted(from) + "\nrename to " + quoted(to) + "\n";
 }
 
 void add_detail(Change& change, const Side& before, const Side& after, Detail detail) {

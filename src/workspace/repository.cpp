@@ -12,16 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// When a hook runs us, GIT_DIR and its like name some other repository.
-std::vector<std::string> git_environment() {
-  std::vector<std::string> env{"GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1", "GIT_OPTIONAL_LOCKS=0"};
-  for (char* const* entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    if (!text.starts_with("GIT_") || text.starts_with("GIT_CONFIG_")) env.emplace_back(text);
-  }
-  return env;
-}
-
 fs::path named_in(const fs::path& file, std::string_view prefix, const fs::path& otherwise) {
   std::error_code ignored;
   const auto text = fs::is_regular_file(file, ignored) ? read_whole_file(file) : std::nullopt;
@@ -31,6 +21,16 @@ fs::path named_in(const fs::path& file, std::string_view prefix, const fs::path&
 }
 
 }  // namespace
+
+// When a hook runs us, GIT_DIR and its like name some other repository.
+std::vector<std::string> git_environment() {
+  std::vector<std::string> env{"GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1", "GIT_OPTIONAL_LOCKS=0"};
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (!text.starts_with("GIT_") || text.starts_with("GIT_CONFIG_")) env.emplace_back(text);
+  }
+  return env;
+}
 
 std::optional<Repository> Repository::holding(const fs::path& folder) {
   std::error_code ignored;

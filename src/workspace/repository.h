@@ -9,16 +9,19 @@
 
 namespace sandboxctl::workspace {
 
-/// A repository of the user's, reached through the user's own git: only that is sure to know its format.
+/// Gives the environment in which the user's git runs.
+std::vector<std::string> git_environment();
+
+/// Accesses a repository through the user's own git, since only that git is sure to know its format.
 class Repository {
  public:
-  /// Gives the one whose work tree holds `folder`, without running git.
+  /// Gives the repository whose work tree holds `folder`, without running git.
   static std::optional<Repository> holding(const std::filesystem::path& folder);
 
   [[nodiscard]] const std::filesystem::path& top() const { return top_; }
-  /// Where `.git` leads, be it a folder, a link or a worktree's or submodule's file.
+  /// Gives the folder that `.git` leads to, be it a folder, a link or a worktree's or submodule's file.
   [[nodiscard]] std::filesystem::path git_folder() const;
-  /// The folder with the objects and refs, which worktrees share.
+  /// Gives the folder with the objects and refs, which worktrees share.
   [[nodiscard]] std::filesystem::path common_folder() const;
 
   /// Runs no hook and contacts no remote. A root caller's git runs as the repository's owner.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "client/files.h"
+
 namespace sandboxctl::workspace {
 
 bool Tracked::covers(const std::string& path) const {
@@ -14,7 +16,9 @@ Tracked track(const Spec& spec, std::size_t index, const MountFolders& folders) 
           .state = folders.state_of(index),
           .guest_tree = mount.mode == MountMode::cow ? layer_path(index) : mount.guest,
           .covered = covered_paths(spec.mounts, index),
-          .guarded = spec.source_files};
+          .guarded = spec.source_files,
+          .index = index,
+          .shown_secrets = spec.show_secrets};
 }
 
 std::vector<Tracked> tracked_mounts(const Spec& spec, const MountFolders& folders) {
@@ -36,6 +40,14 @@ std::vector<tree::Entry> list_guest_tree(client::Client& client, const Tracked& 
   } catch (const FileError& error) {
     if (error.code() != ErrorCode::not_found) throw;
     return {};
+  }
+}
+
+void remove_in_guest(client::Client& client, const std::string& path) {
+  try {
+    client::remove_file(client, path, {.user = "0", .recursive = true});
+  } catch (const FileError& error) {
+    if (error.code() != ErrorCode::not_found) throw;
   }
 }
 

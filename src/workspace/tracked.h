@@ -9,17 +9,23 @@
 
 namespace sandboxctl::workspace {
 
-/// A `cow` or `copy` mount: one whose changes wait for `apply`.
+/// Describes a `cow` or `copy` mount, whose changes wait for `apply`.
 struct Tracked {
   Mount mount;
-  /// Its folder in the state folder.
+  /// This is the mount's own folder within the state folder.
   std::filesystem::path state;
-  /// Where the server finds what may have changed: the upper layer, or the whole copy.
+  /// The server finds what may have changed at this path, which is the upper layer or the whole copy.
   std::string guest_tree;
-  /// Paths in it that other mounts cover.
+  /// Other mounts cover these paths within the mount.
   std::vector<std::string> covered;
-  /// Host files that only a forced apply may change.
+  /// Only a forced apply may change these host files.
   std::vector<std::filesystem::path> guarded;
+  /// This is the mount's index in the spec.
+  std::size_t index = 0;
+  /// This `copy` stands in for an overlay, so it leaves out no file that an overlay would show.
+  bool copies_all = false;
+  /// Files that match these --show-secret patterns are not hidden from the agent.
+  std::vector<std::string> shown_secrets{};
 
   [[nodiscard]] bool is_overlay() const { return mount.mode == MountMode::cow; }
   [[nodiscard]] bool covers(const std::string& path) const;
@@ -29,7 +35,10 @@ struct Tracked {
 Tracked track(const Spec& spec, std::size_t index, const MountFolders& folders);
 std::vector<Tracked> tracked_mounts(const Spec& spec, const MountFolders& folders);
 
-/// The entries of `guest_tree`, less what other mounts cover. None if the agent has removed its top.
+/// Gives the entries of `guest_tree` that no other mount covers, or none if the agent has removed its top.
 std::vector<tree::Entry> list_guest_tree(client::Client& client, const Tracked& tracked);
+
+/// Removes a file or folder as root. It may be missing, since the user may have removed it meanwhile.
+void remove_in_guest(client::Client& client, const std::string& path);
 
 }  // namespace sandboxctl::workspace

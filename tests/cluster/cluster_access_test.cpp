@@ -94,14 +94,17 @@ TEST_CASE("in a pod, its service account serves") {
                         "KUBECONFIG=/absent",
                         "KUBERNETES_SERVICE_HOST=" + api_address(),
                         "KUBERNETES_SERVICE_PORT=6443"};
-  output_of(as_in_pod + rig.cli({"start", "--name", rig.name, "--image", bare}));
+  // The stand-in for a network plugin enforces no policy in this namespace.
+  output_of(as_in_pod + rig.cli({"start", "--name", rig.name, "--image", bare, "--network", "open"}));
   CHECK(place.manager.attach(rig.name).shell("true").ok());
   place.manager.stop(rig.name);
 }
 
 TEST_CASE("doctor passes with the smallest Role, and names each permission that is missing") {
   const Rig rig;
-  CHECK_THAT(output_of(rig.cli({"doctor", "--image", bare})), Has("Kubernetes v1.") && Has("ok  isolation"));
+  CHECK_THAT(output_of(rig.cli({"doctor", "--image", bare})),
+             Has("Kubernetes v1.") && Has("isolation") && Has("a NetworkPolicy cuts") &&
+                 Has("no PersistentVolumeClaim can be made"));
   const Namespace place{rig};
   auto role = wire::Json::parse(kubectl({"-n", place.name, "get", "role/sandboxctl", "-o", "json"}));
   const auto rules = std::exchange(role["rules"], wire::Json::array());
@@ -111,6 +114,8 @@ TEST_CASE("doctor passes with the smallest Role, and names each permission that 
       [&] { return contains(told = place.manager.doctor({.image = bare}).back().detail, "you may not"); }));
   std::size_t count = 0;
   for (const auto& rule : rules) {
+    // These are optional, and the check of the storage tells of them.
+    if (rule.at("resources").at(0) == "persistentvolumeclaims") continue;
     for (const std::string verb : rule.at("verbs")) {
       CHECK_THAT(told + ",", Has(verb + " " + rule.at("resources").at(0).get<std::string>() + ","));
       ++count;

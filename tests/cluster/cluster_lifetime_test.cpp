@@ -19,7 +19,54 @@ void cut_connections_to_api() {
   }
 }
 
+// A folder of the node `one`, which the first claim of the default class gets.
+std::string static_volume(const std::string& name) {
+  return R"({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": ")" + name +
+         R"("}, "spec": {
+    "storageClassName": "static", "capacity": {"storage": "10Gi"}, "accessModes": ["ReadWriteOnce"],
+    "hostPath": {"type": "DirectoryOrCreate", "path": "/var/lib/kubelet/)" +
+         name + R"("},
+    "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [
+      {"key": "kubernetes.io/hostname", "operator": "In", "values": ["one"]}]}]}}}})";
+}
+
 }  // namespace
+
+TEST_CASE("where the cluster has storage, work outlasts its pod") {
+  const Rig rig;
+  const Namespace place{rig};
+  place.apply(static_volume(rig.name));
+  const auto work = rig.folder("work");
+  write_text(work / "gone", "");
+  auto spec = rig.complete({.mounts = {{work}}});
+  spec.network = "open";
+  auto box = place.manager.start(spec);
+  sh(box, "rm gone; echo work >new");
+  kubectl({"-n", place.name, "delete", box.info().container_id});
+  box.close();
+
+  CHECK(place.manager.gc().empty());
+  const auto saved = place.manager.inspect(rig.name);
+  CHECK((saved.state == "saved" && saved.saved_work == "2 unapplied changes"));
+  place.manager.apply(rig.name);
+  CHECK(output_of({"env", "-C", work, "grep", "-r", ""}) == "new:work");
+  CHECK(place.manager.list().empty());
+  CHECK(eventually([&] { return kubectl({"-n", place.name, "get", "pods,pvc", "-o", "name"}).empty(); }));
+  CHECK(rig.leftovers().empty());
+}
+
+TEST_CASE("where the cluster has no storage, an owner leaves a pod that has work running") {
+  const Rig rig;
+  const auto work = rig.folder("work");
+  const auto finished = run(rig.cli({"run", "--name", rig.name, "--image", bare, "--pull", "never", "--mount",
+                                     work, "-c", "echo work >new"}));
+  CHECK_THAT(finished.err, Has("is left running") && Has("sandboxctl apply " + rig.name));
+  CHECK(rig.manager.inspect(rig.name).state == "running");
+  rig.manager.apply(rig.name);
+  CHECK(read_text(work / "new") == "work\n");
+  rig.manager.stop(rig.name);
+  CHECK(rig.leftovers().empty());
+}
 
 // One test, since both wait out a lease. That of the cut tunnel would end first.
 TEST_CASE("a cut tunnel reconnects and runs nothing twice, while a dead owner's pod ends by itself") {

@@ -14,6 +14,9 @@ TEST_CASE("where nothing enforces a NetworkPolicy, a sandbox that is to have no 
   Spec spec{.start_timeout = 18s};
   if (GENERATE(false, true)) spec.providers = {"none"};
   CHECK_FAILS(rig.start(spec), "does not enforce its NetworkPolicy");
+  spec = rig.complete({.start_timeout = 18s});
+  spec.network = "public";
+  CHECK_FAILS(rig.manager.start(spec), "does not enforce its NetworkPolicy");
   CHECK(eventually([&] { return objects_of(rig).empty(); }));
 }
 

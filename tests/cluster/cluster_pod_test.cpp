@@ -1,4 +1,5 @@
 // What a pod is made of, and what is said when the cluster will not run it.
+#include "base/rollback.h"
 #include "base/text.h"
 #include "support/cluster.h"
 
@@ -17,6 +18,40 @@ std::string network_policy(const std::string& name, const std::string& spec) {
 }
 
 }  // namespace
+
+TEST_CASE("by default a pod reaches another only where that is allowed") {
+  const Rig rig;
+  // This cluster has no route between the pods of two nodes.
+  const Labels one_node{{"kubernetes.io/hostname", "one"}};
+  auto server = rig.manager.start(with_network(rig, {.image = busybox, .node_selector = one_node}));
+  const auto address =
+      sh(server,
+         "printf found >/tmp/page; httpd -p 8000 -h /tmp; httpd -p 8001 -h /tmp; printf %s $(hostname -i)");
+  const auto start_allowing = [&](const Rig& own, const Words& allowed) {
+    auto spec = own.complete({.image = busybox, .node_selector = one_node, .allow_hosts = allowed});
+    spec.network = Spec{}.network;
+    return own.manager.start(spec);
+  };
+  const auto reaches = [&](Sandbox& box, const std::string& port) {
+    return box.shell("timeout 4 wget -q -O- http://" + address + ":" + port + "/page").out == "found";
+  };
+  const Rig first, second;
+  auto plain = start_allowing(first, {});
+  auto allowed = start_allowing(second, {address + ":8000"});
+  // A start waits for a name server to answer under its policy, and this cluster has none.
+  REQUIRE(eventually([&] { return reaches(allowed, "8000"); }));
+  CHECK_FALSE(reaches(allowed, "8001"));
+  CHECK_FALSE(reaches(plain, "8000"));
+  CHECK(reaches(server, "8001"));
+
+  kubectl({"apply", "-f", "-"}, network_policy(rig.name, "{podSelector: {matchLabels: {own: " + rig.name +
+                                                             "}}, policyTypes: [Egress]}"));
+  const Rollback remove{[&] { kubectl({"delete", "networkpolicy", rig.name}); }};
+  const Rig other;
+  auto spec = other.complete({.labels = {{"own", rig.name}}});
+  spec.network = Spec{}.network;
+  CHECK_FAILS(other.manager.start(spec), "already decides what it reaches");
+}
 
 TEST_CASE("a pod has what the spec asks for and no token, and owns what is made for it") {
   const Rig rig;

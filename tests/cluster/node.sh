@@ -149,7 +149,7 @@ join() {
 
 enforce() {
   local chain
-  for chain in INPUT FORWARD; do
+  for chain in INPUT FORWARD OUTPUT; do
     if iptables -C "$chain" -j POLICIES 2>/dev/null; then
       [[ $1 == on ]] || iptables -D "$chain" -j POLICIES
     else

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Stands in for a network plugin on one node. It takes every NetworkPolicy in `sandboxes` to deny everything,
-# and reads only matchLabels. It fills the chain POLICIES, and node.sh decides whether packets go through that.
+# Stands in for a network plugin on one node. Of the NetworkPolicies in `sandboxes` it reads matchLabels, policyTypes
+# and the IPv4 blocks of egress rules. It fills the chain POLICIES, and node.sh decides whether packets go through that.
 set -euo pipefail
 here=$(dirname "$0")
 
@@ -8,7 +8,7 @@ here=$(dirname "$0")
 watch() {
   kubectl get --raw "$1?watch=1&resourceVersion=0&timeoutSeconds=86400&fieldSelector=${2:-}" |
     jq --unbuffered --compact-output '{type} + (.object | {
-      kind, uid: .metadata.uid, address: .status.podIP,
+      kind, uid: .metadata.uid, address: .status.podIP, directions: .spec.policyTypes, egress: .spec.egress,
       labels: (if .kind == "Pod" then .metadata.labels else .spec.podSelector.matchLabels end)})'
 }
 
@@ -23,9 +23,9 @@ events() {
 rules_for() {
   # A pod that ends takes its file away, perhaps during this read.
   { cat /var/lib/cni/results/pods-* 2>/dev/null || true; } | jq --raw-output --argjson pods "$1" '
-    select(.cniArgs[] | .[0] == "K8S_POD_UID" and (.[1] | IN($pods[].uid)))
+    (.cniArgs[] | select(.[0] == "K8S_POD_UID")[1]) as $uid | ($pods[] | select(.uid == $uid)) as $pod
     | .result.interfaces[] | select(.sandbox | not)
-    | "-A POLICIES -i \(.name) -j DROP", "-A POLICIES -o \(.name) -j DROP"'
+    | "-A POLICIES -i \(.name) \($pod.egress[])", (select($pod.denies_ingress) | "-A POLICIES -o \(.name) -j DROP")'
 }
 
 events | jq --null-input --unbuffered --compact-output --from-file "$here/selected.jq" | while read -r pods; do

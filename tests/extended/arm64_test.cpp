@@ -19,7 +19,7 @@ TEST_CASE("an arm64 image gets the arm64 server") {
 }
 
 // QEMU 7.2 refuses PR_SET_CHILD_SUBREAPER, and its own memory would count as the server's.
-TEST_CASE("the arm64 server passes the server's tests") {
+TEST_CASE("the arm64 server passes the server's tests", "[lab]") {
   const std::string file = GENERATE("command_test", "copy_test", "file_test", "http_api_test", "process_test",
                                     "shell_case_test", "terminal_test");
   const Rig rig;

@@ -1,5 +1,6 @@
 // What every engine does alike. It runs on Docker, and podman_test and cluster_suite_test run it on theirs.
 #include "base/socket.h"
+#include "base/text.h"
 #include "support/pty.h"
 #include "support/rig.h"
 #include "support/shell_cases.h"

@@ -42,7 +42,10 @@ TEST_CASE("an owner that is stopped, or cut off for under a minute, keeps its sa
   }
   CHECK(poll_until(Deadline{2min}, [&] { return !has_container(rig.container + "-remote"); }));
   for (const auto& child : children) CHECK(::kill(std::stoi(child), SIGKILL) == 0);
-  CHECK(rig.manager.gc().size() == 3);
+  // A folder that may hold work is left to the engine address that made it.
+  CHECK(rig.manager.gc().size() == 1);
+  for (const auto* name : {"-local", "-remote"})
+    CHECK_THAT(output_of(engines.at(name) + rig.cli({"gc"})), Has(rig.state));
   CHECK(rig.leftovers().empty());
 }
 

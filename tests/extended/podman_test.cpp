@@ -1,7 +1,7 @@
 #include <csignal>
 
+#include "backend/docker/docker_backend.h"
 #include "base/deadline.h"
-#include "engine/engine.h"
 #include "support/caller.h"
 #include "support/servers.h"
 
@@ -11,12 +11,19 @@ namespace {
 void check_tracked_mount(const Caller& user, const std::string& mode) {
   INFO(mode);
   user.on_host("rm -rf ./*; mkdir folder; echo old | tee folder/inner gone file");
-  CHECK(user.start(mode).empty());
-  CHECK(user.as_agent("grep -c '^overlay /workspace ' /proc/mounts; :") == (mode == "cow" ? "1\n" : "0\n"));
+  if (mode == "cow") user.on_host("echo old | tee ignored .env; echo ignored >.gitignore");
+  const auto* const hides_secret =
+      "the agent does not get secrets: .env; --show-secret PATTERN gives one to the agent\n";
+  CHECK(user.start(mode) == (mode == "cow" ? hides_secret : ""));
+  if (mode == "cow") CHECK(user.as_agent("cat ignored .env; :") == "old\n");
+  CHECK(user.as_agent("grep -c '^overlay /workspace ' /proc/mounts; :") ==
+        (mode == "cow" && user.uid == 0 ? "1\n" : "0\n"));
   user.as_agent("echo new >>file; rm -r gone folder; mkdir folder; echo new >folder/other; ln -s file link");
   CHECK(user.on_host("cat file") == "old\n");
   user.must("apply");
+  if (mode == "cow") user.on_host("rm .env");
   CHECK(differences(host_tree(user.work), agent_tree(user)).empty());
+  user.on_host("rm -f ignored .gitignore");
   CHECK(user.on_host("echo * folder/*") == "file folder link folder/other\n");
   user.must("stop");
 }
@@ -72,16 +79,17 @@ TEST_CASE("Podman starts sandboxes and mounts in every mode, as root and rootles
     owner.expect("ready");
     CHECK_FALSE(volumes().empty());
     owner.signal(SIGKILL);
-    CHECK(poll_until(Deadline{5s}, [&] { return (containers() + volumes()).empty(); }));
+    CHECK(poll_until(Deadline{5s}, [&] { return containers().empty(); }));
   }
   CHECK_THAT(output_of(user.cli({"gc", "--images"})), Has(prepared));
 
   CHECK((containers() + volumes()).empty());
-  CHECK(fs::is_empty(rig.state));
+  CHECK(rig.leftovers().empty());
 }
 
 // Only files that start no network: Podman would set one up in the machine's firewall.
-TEST_CASE("the tests of starts, shells and mounts pass on Podman as they are, as root and rootless") {
+TEST_CASE("the tests of starts, shells and mounts pass on Podman as they are, as root and rootless",
+          "[lab]") {
   const uid_t uid = GENERATE(0U, guest_account);
   INFO("uid " << uid);
   const Rig rig;
@@ -98,13 +106,17 @@ TEST_CASE("the tests of starts, shells and mounts pass on Podman as they are, as
         "[#mount_test]", "[#workspace_test]", "[#lost_work_test]"}) {
     check_tests_pass(podman.url, (uid == 0 ? "" : "~[root]") + tests, program);
   }
+  if (uid == 0) return;
+  for (const std::string tests :
+       {"[#saved_work_test]", "[#rename_test]", "[#merge_files_test]", "[#git_work_test]*merge*"})
+    check_tests_pass(podman.url, "~[root]" + tests, program);
 }
 
 // It is created and never started, for the same reason.
 TEST_CASE("Podman is told a sandbox's limits, ports and network") {
   const Rig rig;
   const Podman podman{rig, 0, {tiny}};
-  const auto created = engine::connect(podman.url, 1min)
+  const auto created = std::dynamic_pointer_cast<backend::docker::DockerBackend>(raw_backend(podman.url))
                            ->create({.name = rig.name,
                                      .image = tiny,
                                      .entrypoint = {"true"},

@@ -1,5 +1,7 @@
 // A libFuzzer target for each parser that we wrote. FUZZ_TARGET picks one; without it, they are listed.
 // A parser may throw an Error. Anything else that it throws, or a broken property, is a fault.
+#include <fcntl.h>
+
 #include <cmath>
 #include <cstdlib>
 #include <iostream>
@@ -9,26 +11,26 @@
 #include <sandboxctl/sandboxctl.h>
 
 #include "api/request_parser.h"
+#include "backend/docker/credentials.h"
+#include "backend/docker/formats.h"
+#include "backend/docker/transport.h"
+#include "backend/kubernetes/pods.h"
 #include "base/environment.h"
 #include "base/text.h"
 #include "document/yaml.h"
-#include "engine/docker/credentials.h"
-#include "engine/docker/formats.h"
-#include "engine/docker/transport.h"
-#include "engine/kubernetes/pods.h"
 #include "eval/bridge/request.h"
-#include "eval/task/compose.h"
 #include "eval/task/toml.h"
-#include "eval/task/variables.h"
 #include "eval/trial/outcome.h"
-#include "gateway/inference.h"
-#include "gateway/io/messages.h"
-#include "gateway/policy_file.h"
-#include "gateway/scm/graphql.h"
-#include "gateway/scm/push.h"
-#include "http/reply_reader.h"
-#include "http/websocket.h"
+#include "group/compose.h"
+#include "group/variables.h"
 #include "mcp/protocol.h"
+#include "net/messages.h"
+#include "net/reply_reader.h"
+#include "net/websocket.h"
+#include "policy/inference.h"
+#include "policy/policy_file.h"
+#include "policy/scm/graphql.h"
+#include "policy/scm/push.h"
 #include "run/shell_reports.h"
 #include "spec/env_file.h"
 #include "system/distribution.h"
@@ -42,9 +44,11 @@
 #include "wire/result_encoder.h"
 #include "wire/settings.h"
 #include "wire/url.h"
+#include "workspace/blob_store.h"
 #include "workspace/build_context.h"
 #include "workspace/git_config.h"
 #include "workspace/ignore.h"
+#include "workspace/start/index_file.h"
 
 namespace sandboxctl {
 namespace {
@@ -82,15 +86,15 @@ void frames(Bytes input) {
 }
 
 void http_reply(Bytes input) {
-  http::Response response;
+  net::Response response;
   const Sink none;
-  http::ReplyReader reader{response, none};
+  net::ReplyReader reader{response, none};
   try {
     reader.feed(input.substr(0, input.size() / 2));
     reader.feed(input.substr(input.size() / 2));
     reader.finish();
     must_hold(response.body.size() < input.size());
-  } catch (const http::TransportError&) {
+  } catch (const net::TransportError&) {
     return;
   }
 }
@@ -98,13 +102,13 @@ void http_reply(Bytes input) {
 void cluster_replies(Bytes input) {
   try {
     std::string replies;
-    for (const auto& message : http::websocket::Decoder{}.feed(input, replies))
+    for (const auto& message : net::websocket::Decoder{}.feed(input, replies))
       must_hold(message.size() < input.size());
-  } catch (const http::TransportError&) {
+  } catch (const net::TransportError&) {
     return;
   }
   const auto json = wire::parse_json(input, ErrorCode::engine_error);
-  engine::kubernetes::read_pod({json, ErrorCode::engine_error});
+  backend::kubernetes::read_pod({json, ErrorCode::engine_error});
 }
 
 void http_request(Bytes input) {
@@ -130,19 +134,21 @@ void requests(Bytes input) {
 }
 
 void replies(Bytes input) {
-  try_each(input, wire::decode_health, wire::decode_fate, wire::decode_error, wire::decode_processes,
+  try_each(input, wire::decode_health, wire::decode_exit_status, wire::decode_error, wire::decode_processes,
            wire::decode_process_output, wire::decode_file, wire::decode_session_names);
 }
 
 void engine_replies(Bytes input) {
-  using namespace engine::docker;
-  try_each(input, read_image, read_created, read_container, read_containers, read_exit_code, read_traits,
-           [](Bytes lines) { each_stream_line([](const StreamLine&) {})(lines); });
+  using namespace backend::docker;
+  try_each(
+      input, read_image, read_created, read_container, read_containers, read_exit_code,
+      [](std::string_view body) { return read_traits(body, true); }, read_limits_missing_in_podman,
+      [](Bytes lines) { each_stream_line([](const StreamLine&) {})(lines); });
 }
 
 // Nothing is dialled.
 void engine_settings(Bytes input) {
-  using namespace engine::docker;
+  using namespace backend::docker;
   const auto login = [](Bytes text) {
     const auto config = wire::Json::parse(text, nullptr, false);
     const auto found = config.is_object() ? stored_credentials(config, "a") : std::nullopt;
@@ -194,38 +200,38 @@ void ignore_and_git_files(Bytes input) {
 
 void push(Bytes input) {
   auto left = input;
-  const auto head = gateway::read_push_head([&] {
+  const auto head = policy::read_push_head([&] {
     const auto piece = left.substr(0, 7);
     left.remove_prefix(piece.size());
     return piece;
   });
   must_hold(input.starts_with(head.bytes));
-  gateway::check_push(head, "a/");
+  policy::check_push(head, "a/");
   for (const auto& update : head.updates)
     must_hold(update.ref.starts_with("refs/heads/a/") && !update.deletes);
 }
 
-void graphql(Bytes input) { must_hold(!gateway::parse_graphql(input, {{"a", {{"b", 1}}}}).fields.empty()); }
+void graphql(Bytes input) { must_hold(!policy::parse_graphql(input, {{"a", {{"b", 1}}}}).fields.empty()); }
 
 void policy(Bytes input) {
   const auto remotes = [&] { return std::vector{std::string{input}}; };
-  for (const auto& rule : gateway::read_rules({std::string{input}}, {}, remotes).allow)
+  for (const auto& rule : policy::read_rules({std::string{input}}, {}, remotes).allow)
     std::ignore = rule.allows({.url = {.path = "/a/b/c/"}});
 }
 
 // What is matched must be what a server then reads.
 void proxied_url(Bytes input) {
-  const auto url = gateway::parse_url(input);
+  const auto url = net::parse_url(input);
   must_hold(!contains(url.path + "/", "/../") && !contains(url.path, "//"));
   try {
-    must_hold(gateway::parse_url(url.text()).text() == url.text());
+    must_hold(net::parse_url(url.text()).text() == url.text());
   } catch (const UsageError& error) {
     must_hold(error.code() == ErrorCode::limit_exceeded);
   }
 }
 
 void proxied_request(Bytes input) try {
-  gateway::MessageReader reader{[&](std::span<char> buffer) {
+  net::MessageReader reader{[&](std::span<char> buffer) {
     const auto count = input.copy(buffer.data(), 5);
     input.remove_prefix(count);
     return count;
@@ -233,14 +239,14 @@ void proxied_request(Bytes input) try {
   while (const auto head = reader.read_request()) {
     const auto text = format_head(head->target, head->headers);
     must_hold(std::cmp_equal(std::ranges::count(text, '\n'), head->headers.all.size() + 2));
-    const auto body = gateway::read_whole([&] { return reader.read_body(); }, MiB);
+    const auto body = net::read_whole([&] { return reader.read_body(); }, MiB);
     must_hold(body.size() == head->length.value_or(body.size()));
   }
-} catch (const http::TransportError&) {  // NOLINT(bugprone-empty-catch): it is cut short
+} catch (const net::TransportError&) {  // NOLINT(bugprone-empty-catch): it is cut short
 }
 
 void model_body(Bytes input) {
-  must_hold(wire::Json::parse(gateway::with_model(input, "m")).at("model") == "m");
+  must_hold(wire::Json::parse(policy::with_model(input, "m")).at("model") == "m");
 }
 
 void task_files(Bytes input) {
@@ -248,9 +254,9 @@ void task_files(Bytes input) {
   try_each(
       input, [](Bytes bytes) { eval::parse_toml(bytes, "file"); },
       [&](Bytes bytes) {
-        eval::read_compose(bytes, "/missing/file", "/missing", {.name = "main"}, variables);
+        group::read_compose(bytes, "/missing/file", "/missing", {.name = "main"}, variables);
       },
-      [&](Bytes bytes) { eval::interpolate(bytes, variables); });
+      [&](Bytes bytes) { group::interpolate(bytes, variables); });
 }
 
 void evaluation(Bytes input) {
@@ -262,6 +268,17 @@ void evaluation(Bytes input) {
   }
   const auto request = encode(eval::decode_request(input));
   must_hold(encode(eval::decode_request(request)) == request);
+}
+
+// Both are read from a folder, which lies in the build folder beside the corpus.
+void stored_work(Bytes input) {
+  static const auto folder = std::filesystem::read_symlink("/proc/self/exe").replace_filename("stored-work");
+  std::filesystem::create_directory(folder);
+  write_all(open_file(folder / "index", O_WRONLY | O_CREAT | O_TRUNC, 0600).get(), input, "the input");
+  std::ignore = workspace::BlobStore{folder / "index"};
+  const workspace::IndexFile index{folder};
+  for (const auto& entry : index.entries()) must_hold(index.id_of(entry).size() == 40);
+  std::ignore = index.subtree("a");
 }
 
 const std::map<std::string, void (*)(Bytes)>& targets() {
@@ -287,6 +304,7 @@ const std::map<std::string, void (*)(Bytes)>& targets() {
       {"requests", requests},
       {"results", results},
       {"shell_reports", [](Bytes input) { server::ShellReportReader{}.feed(input); }},
+      {"stored_work", stored_work},
       {"task_files", task_files},
       {"text", text},
       {"tree_stream", tree_stream},

@@ -3,7 +3,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from sandboxctl import Mount, Sandbox
+from sandboxctl import Manager, Mount, Sandbox, SandboxSummary
 
 DEBIAN = "sandboxctl-local/debian"
 DEVCONTAINER = "sandboxctl-local/devcontainer"
@@ -13,6 +13,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 TOOLS = Path(__file__).parents[2] / "build/tools"
 ON_CLUSTER = os.environ.get("SANDBOXCTL_ENGINE", "").startswith("k8s:")
 CLIENTS = {
+    "packaged gh": "gh/usr/bin",
     "gh": "clients/bin/gh",
     "glab": "clients/bin/glab",
     "git-lfs": "clients/bin/git-lfs",
@@ -40,11 +41,17 @@ def exists(name):
     return bool(run("docker", "ps", "--all", "--quiet", "--filter", f"name=^sandboxctl-{name}$"))
 
 
+def saved_in(folder: Path) -> list[SandboxSummary]:
+    return [one for one in Manager().list() if one.state == "saved" and folder in one.folders]
+
+
 def guarded(client=None, *, mounts=(), env=None, **spec):
     """A sandbox with one of CLIENTS. A pod has to be sent a copy, so it gets no more."""
     mode = "copy" if ON_CLUSTER else "ro"
     clients = [Mount(TOOLS / CLIENTS[client], f"/clients/{CLIENTS[client]}", mode)] if client else []
-    env = {"PATH": "/usr/bin:/bin:/clients/clients/bin", "PYTHONPATH": "/clients/python-clients", **(env or {})}
+    paths = {"PATH": "/usr/bin:/bin:/clients/clients/bin", "PYTHONPATH": "/clients/python-clients"}
+    # In a copy, bytecode would be work that outlasts the sandbox.
+    env = {**paths, "PYTHONDONTWRITEBYTECODE": "1", **(env or {})}
     return Sandbox(image=DEVCONTAINER, pull="never", mounts=[*mounts, *clients], env=env, **spec)
 
 

@@ -30,6 +30,29 @@ async def test_cancelling_a_task_stops_its_command_or_its_wait():
         assert (await process.read(wait=30)).data == b"still here"
 
 
+async def test_an_async_callback_gets_all_output_and_is_cancelled_with_its_call():
+    seen, stuck = asyncio.Queue(), asyncio.Event()
+
+    async def take(_, data):
+        await seen.put(data)
+
+    async def never_end(*_):
+        stuck.set()
+        await asyncio.Event().wait()
+
+    async with AsyncSandbox(**OFFLINE) as box:
+        await box.shell("printf one | tee note", on_output=take)
+        await box.read_into("note", seen.put)
+        assert [seen.get_nowait() for _ in range(seen.qsize())] == [b"one", b"one"]
+        task = asyncio.create_task(box.shell("echo; sleep 300", on_output=never_end))
+        await stuck.wait()
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+        with pytest.raises(TypeError, match="AsyncSandbox"):
+            box.sync.shell("echo lost", on_output=take)
+
+
 async def test_a_cancelled_start_leaves_nothing():
     loop, created = asyncio.get_running_loop(), asyncio.Event()
     manager = Manager(on_event=lambda _, text: text.startswith("create") and loop.call_soon_threadsafe(created.set))

@@ -119,7 +119,10 @@ def test_the_example_tells_the_whole_story(examples):
 
 
 def test_a_sandbox_explores_a_task_and_fetches_artifacts(catalog):
-    with Bridge(catalog) as bridge, Sandbox(**bridge.admit(image=DEVCONTAINER, mounts=["candidate"])) as box:
+    with (
+        Bridge(catalog) as bridge,
+        Sandbox(**bridge.admit(image=DEVCONTAINER, mounts=["candidate"], discard_work=True)) as box,
+    ):
         assert client_of(bridge).token not in sh(box, "env; cat /usr/local/bin/sandboxctl-bridge")
         shell = json.loads(sh(box, "sandboxctl-bridge open quick"))
         assert shell["instruction"] == "open('done', 'w')\n"

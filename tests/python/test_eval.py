@@ -247,7 +247,7 @@ def test_an_interrupted_run_resumes_and_only_the_environments_errors_are_retried
 
     job = eval_run(*arguments, "MODEL=a", status=1)
     assert job["folder"] == str(folder)
-    assert job["mean"]["reward"] == pytest.approx(float(reward), rel=1e-4)
+    assert job["mean"]["reward"] == pytest.approx(float(reward) / 2, rel=1e-4)
     assert [(trial["retries"], (trial["error"] or {}).get("type")) for trial in job["trials"]] == [
         (0, None),
         (0, "AgentTimeoutError"),
@@ -276,6 +276,54 @@ def test_services_restart_and_one_that_fails_is_told(candidate, tmp_path):
     write_task(tmp_path / "task", toml, solve=solve, test=passes_if("[ $(stat -c %a key) = 600 ]"), files=files)
     (trial,) = Manager().evaluate("task", oracle=True).trials
     assert (trial.rewards, trial.error.splitlines()[0]) == (ONE, "the service 'frail' ended with status 7")
+    assert not trial.reward_valid
+
+
+def test_an_outage_of_the_model_is_no_reward_and_the_trial_runs_again(candidate, upstreams, tmp_path):
+    instruction = ASK + "if ask() == 200: open('done', 'w')"
+    write_task(tmp_path / "task", instruction=instruction, test=passes_if("[ -e done ]"))
+    Path("policy.yaml").write_text(f"inference: {{url: {upstreams.url}, secret: {{env: MODEL_KEY}}}}")
+    arguments = ("task", "--candidate", candidate, "--policy", "policy.yaml", "--retries", "2")
+    upstreams.model_status = 429
+    failed = eval_run(*arguments, status=1)
+    (trial,) = failed["trials"]
+    assert (trial["error"]["type"], trial["reward_valid"], trial["retries"]) == ("ModelUnavailableError", False, 2)
+    assert failed["mean"] == {}
+    assert "answered 429" in log_of(failed, "task", "gateway.jsonl")
+
+    upstreams.model_status = 200
+    resumed = eval_run(*arguments)
+    assert (resumed["folder"], resumed["mean"]) == (failed["folder"], ONE)
+
+
+def test_breaking_the_verifier_counts_as_zero_but_not_in_harbors_files(candidate, tmp_path):
+    for name, answer in {"right": "true", "hangs": "sleep 300", "trips": "false"}.items():
+        write_task(
+            tmp_path / "tasks" / name,
+            "[verifier]\ntimeout_sec = 3\n" + OFFLINE_IMAGE,
+            instruction=f"open('answer', 'w').write('{answer}')",
+            test=f"set -e; bash answer; {PASS}",
+        )
+    job = eval_run("tasks", "--candidate", candidate, status=1)
+    assert job["mean"]["reward"] == pytest.approx(1 / 3)
+    (harbors,) = json.loads(Path(job["folder"], "result.json").read_text())["stats"]["evals"].values()
+    assert harbors["metrics"] == [{"mean": 1}]
+
+
+def test_check_names_each_refused_task_and_runs_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_task(tmp_path / "tasks/good")
+    write_task(tmp_path / "tasks/more/gpu", OFFLINE_IMAGE + "gpus = 1")
+    write_task(tmp_path / "tasks/broken", "[agent")
+    checks = json.loads(run("sandboxctl", "eval", "check", "tasks", "--json", status=1))
+    assert sorted((Path(check["name"]).name, check["error"] is None) for check in checks) == [
+        ("broken", False),
+        ("good", True),
+        ("gpu", False),
+    ]
+    assert "1 of 1 tasks can run" in run("sandboxctl", "eval", "check", "tasks/good")
+    assert [check.name for check in Manager().check_tasks("tasks", exclude=["broken"]) if check.error] == ["gpu"]
+    assert not Path("jobs").exists()
 
 
 def test_where_it_runs_is_never_inferred(candidate, monkeypatch):

@@ -25,8 +25,8 @@ def trial_of(task):
 
 def test_the_oracle_scores_one(task):
     with (task / "solution/solve.sh").open("a") as solution:
-        solution.write("echo $SANDBOXCTL $(id -u) $HOME $(ls /sys/class/net)\n")
-    assert trial_of(task) == (1.0, "1 0 /root lo\n")
+        solution.write("echo ${VIMINIT-none} $(id -u) $HOME $(ls /sys/class/net)\n")
+    assert trial_of(task) == (1.0, "none 0 /root lo\n")
 
 
 def test_a_wrong_solution_scores_zero_and_runs_as_the_images_user(task):

@@ -101,7 +101,33 @@ def write_tasks(top):
             "environment/web/Dockerfile": dockerfile + WEB,
         },
     )
-    late = "[agent]\ntimeout_sec = 2\n"
+    write_task(
+        top / "own-environment",
+        IMAGE,
+        solve="env >/tmp/env",
+        test=passes_if("! grep -E '^(SANDBOXCTL|VIMINIT|PAGER|EDITOR|GIT_)' /tmp/env"),
+    )
+    write_task(
+        top / "setuid",
+        "[agent]\nuser = 1000",
+        solve="/usr/local/bin/id -u >/tmp/uid",
+        test=passes_if("grep -x 0 /tmp/uid"),
+        files={
+            "environment/Dockerfile": dockerfile.replace(TINY, DEBIAN)
+            + "RUN install -m 4755 /usr/bin/id /usr/local/bin/id"
+        },
+    )
+    write_task(
+        top / "read-only-volume",
+        "",
+        solve="touch /data/file || touch /tmp/refused",
+        test=passes_if("[ -e /tmp/refused ]"),
+        files={
+            "environment/Dockerfile": dockerfile,
+            "environment/docker-compose.yaml": 'services: {main: {volumes: ["data:/data:z,ro"]}}\nvolumes: {data: {}}',
+        },
+    )
+    late = "[agent]\ntimeout_sec = 10\n"
     write_task(
         top / "agent-timeout",
         late + IMAGE,
@@ -176,6 +202,9 @@ def test_rewards_and_errors_equal_harbors(tasks, tmp_path):
         "own-verifier-image": ({"reward": 1}, None),
         "steps": ({"reward": 0.75}, None),
         "compose": ({"reward": 1}, None),
+        "own-environment": ({"reward": 1}, None),
+        "setuid": ({"reward": 1}, None),
+        "read-only-volume": ({"reward": 1}, None),
         "agent-timeout": ({"reward": 1}, "AgentTimeoutError"),
         "verifier-timeout": (None, "VerifierTimeoutError"),
         "missing-reward": (None, "RewardFileNotFoundError"),

@@ -38,10 +38,14 @@ async def test_a_flood_is_refused_and_a_missing_program_is_a_result(environment)
 
 
 async def test_a_dockerfile_is_built_and_has_no_network_and_a_compose_file_is_refused(tmp_path):
-    (tmp_path / "Dockerfile").write_text(f"FROM {DEBIAN}\nENV BUILT=yes\n")
+    (tmp_path / "Dockerfile").write_text(
+        f"FROM {DEBIAN}\nENV BUILT=yes\nWORKDIR /app\nRUN chown daemon .\nUSER daemon\n"
+    )
     started = await SandboxctlEnvironment.sample_init("task", str(tmp_path / "Dockerfile"), {})
     box = started["default"]
     assert (await box.exec(["sh", "-c", "echo $BUILT; ls /sys/class/net"])).stdout == "yes\nlo\n"
+    await box.write_file("note", "text")
+    assert (await box.exec(["sh", "-c", "id -un; stat -c %U /app/note; echo $EDITOR"])).stdout == "daemon\ndaemon\n\n"
     image = run("docker", "inspect", "--format", "{{.Image}}", f"sandboxctl-{box.sandbox.name}").strip()
     await SandboxctlEnvironment.sample_cleanup("task", None, started, False)
     run("docker", "rmi", image)
@@ -49,6 +53,16 @@ async def test_a_dockerfile_is_built_and_has_no_network_and_a_compose_file_is_re
         await box.exec(["true"])
     with pytest.raises(UsageError, match="Compose"):
         await SandboxctlEnvironment.sample_init("task", "compose.yaml", {})
+
+
+def test_a_task_with_a_compose_file_beside_it_does_not_run_in_another_image(examples):
+    task = examples / "inspect_task.py"
+    task.write_text(task.read_text().replace('("sandboxctl", "sandbox.yaml")', '"docker"'))
+    (examples / "compose.yaml").write_text(f"services: {{default: {{image: {DEBIAN}}}}}\n")
+    run("inspect", "eval", task.name, "--sandbox", "sandboxctl", "--display", "plain", cwd=examples)
+    log = read_eval_log(next(examples.glob("logs/*.eval")))
+    assert log.status == "error"
+    assert "Compose" in log.error.message
 
 
 def test_a_real_eval_runs_a_bash_tool(examples):

@@ -4,10 +4,9 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from support import DEVCONTAINER, exists, run
+from support import DEVCONTAINER, exists, run, saved_in
 
 import mcp
 
@@ -45,7 +44,7 @@ async def test_the_official_client_lists_and_calls_every_tool(repository, mode):
 
 
 async def test_output_is_sized_for_a_model(repository):
-    async with connect("--mount", str(repository), "--max-output", "1KiB") as client:
+    async with connect("--mount", str(repository), "--max-output", "1KiB", "--discard-work") as client:
         told = await call(client, "shell", command="seq 100000 | tee long; seq 500 >short; echo why >&2")
         assert re.fullmatch(r"(?s)1\n.*\[\d+ bytes left out\].*100000\n\[stderr\]\nwhy\n\[exit status 0\]", told)
         assert len(told) < 1100
@@ -91,8 +90,11 @@ def test_bad_lines_get_errors_and_the_end_saves_the_work(repository, ending):
         assert not ask(json.dumps({"id": 2, "method": "tools/call", "params": touch}))["result"]["isError"]
         server.stdin.close() if ending == "close" else server.terminate()
         assert server.wait(60) == 0
-        assert "+new" in Path(re.search(r" apply '?([^'\n]+)", server.stderr.read())[1]).read_text()
+        (saved,) = saved_in(repository)
+        assert f"apply {saved.name}" in server.stderr.read()
     assert (repository / "NOTES.md").read_text() == "old\n"
+    run("sandboxctl", "apply", saved.name)
+    assert (repository / "NOTES.md").read_text() == "new\n"
 
 
 def test_a_failed_start_ends_the_server_with_its_error():

@@ -5,8 +5,9 @@ from microbots.constants import PermissionLabels
 from microbots.extras.mount import Mount, MountType
 from microbots.llm.llm import LLMAskResponse
 from microbots.tools.tool_yaml_parser import parse_tool_definition
-from support import DEVCONTAINER, OFFLINE, exists, run
+from support import DEVCONTAINER, OFFLINE, exists, run, saved_in
 
+from sandboxctl import Manager
 from sandboxctl.adapters.microbots import SandboxctlEnvironment
 
 
@@ -36,6 +37,9 @@ def test_a_tool_installs_through_microbots_own_loader_and_a_reading_bot_spares_t
     assert environment.execute("sudo -n true").return_code != 0
     environment.stop()
     assert (repository / "NOTES.md").read_text() == "old\n"
+    assert [one.name for one in saved_in(repository)] == [environment.sandbox.name]
+    assert "+hi\n" in str(Manager().diff(environment.sandbox.name))
+    Manager().stop(environment.sandbox.name, force=True)
     assert not exists(environment.sandbox.name)
 
 

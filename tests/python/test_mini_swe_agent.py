@@ -1,12 +1,32 @@
 import sys
+from pathlib import Path
 
+from minisweagent.agents import get_agent
+from minisweagent.config import get_config_from_spec
 from minisweagent.environments import get_environment
-from support import OFFLINE, run
+from minisweagent.models.test_models import DeterministicModel, make_output
+from support import OFFLINE, run, saved_in
+
+from sandboxctl import Manager
+from sandboxctl.adapters.mini_swe_agent import SandboxctlEnvironment
 
 
 def test_a_real_agent_changes_a_mounted_repository(examples, repository):
     assert run(sys.executable, examples / "mini_agent.py", cwd=repository).endswith("written by agent\n")
     assert (repository / "NOTES.md").read_text() == "old\nwritten by agent\n"
+
+
+def test_the_work_of_an_agent_that_reaches_its_step_limit_is_saved(repository: Path) -> None:
+    model = DeterministicModel(outputs=[make_output("", [{"command": f"echo {step} >>NOTES.md"}]) for step in range(3)])
+    environment = SandboxctlEnvironment(mounts=[str(repository)], apply=True, **OFFLINE)
+    config = get_config_from_spec("default")["agent"] | {"step_limit": 2}
+    agent = get_agent(model, environment, config, default_type="default")
+    assert agent.run("Count")["exit_status"] == "LimitsExceeded"
+    environment.cleanup()
+    assert (repository / "NOTES.md").read_text() == "old\n"
+    (saved,) = saved_in(repository)
+    Manager().apply(saved.name)
+    assert (repository / "NOTES.md").read_text() == "old\n0\n1\n"
 
 
 def test_it_is_chosen_and_set_up_by_a_config(monkeypatch):

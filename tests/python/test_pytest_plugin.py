@@ -1,4 +1,9 @@
-from support import DEBIAN
+from pathlib import Path
+
+import pytest
+from support import DEBIAN, saved_in
+
+from sandboxctl import Manager
 
 
 def test_the_example_passes_under_xdist_from_another_folder(pytester, examples):
@@ -7,6 +12,30 @@ def test_the_example_passes_under_xdist_from_another_folder(pytester, examples):
         passed=2
     )
     assert not (examples / "stamp").exists()
+
+
+def test_work_is_discarded_even_by_a_killed_run_unless_a_marker_keeps_it(
+    pytester: pytest.Pytester, repository: Path
+) -> None:
+    pytester.makeini(f"[pytest]\nsandbox_image = {DEBIAN}")
+    pytester.makepyfile(f"""
+        import os, signal, pytest
+        pytestmark = pytest.mark.sandbox(network="none", mounts=[{str(repository)!r}])
+
+        @pytest.mark.sandbox(discard_work=False)
+        def test_keeps(sandbox):
+            sandbox.shell("touch kept")
+
+        def test_is_killed(sandbox):
+            assert sandbox.shell("touch discarded").ok
+            os.kill(os.getpid(), signal.SIGKILL)
+    """)
+    assert pytester.runpytest_subprocess().ret == -9
+    manager = Manager()
+    manager.gc()
+    (saved,) = saved_in(repository)
+    assert [change.path for change in manager.diff(saved.name).changes] == ["kept"]
+    manager.stop(saved.name, force=True)
 
 
 def test_a_failure_shows_the_commands_and_their_output(pytester):

@@ -63,7 +63,9 @@ def test_a_commands_fate_is_a_value(box):
     script = "id -u; pwd; echo $A; cat"
     result = box.exec(["sh", "-c", script], user="root", cwd="/etc", env={"A": "é"}, input=b"\0", timeout=None)
     assert result.stdout == "0\n/etc\né\n\0"
-    assert box.shell("seq 100000", max_output="1KiB").truncated
+    cut = box.shell("seq 9", max_output=8)
+    assert (cut.truncated, cut.stdout_gap, cut.stderr_gap) == (True, sandboxctl.Gap(4, 10), None)
+    assert (cut.stdout_bytes, cut.stdout) == (b"1\n2\n8\n9\n", "1\n2\n\n[10 bytes left out]\n8\n9\n")
     assert box.exec(["stty", "size"], terminal=Terminal(30, 100)).stdout == "30 100\r\n"
 
 
@@ -81,7 +83,7 @@ def test_files(box, tmp_path):
     box.write_file("/tmp/f/\udcff", io.BytesIO(b"\xff" * 1_000_000))
     assert box.read_file("/tmp/f/text") == "é\r\n"
     copy = io.BytesIO()
-    box.read_into("/tmp/f/\udcff", copy.write)
+    box.read_into("/tmp/f/\udcff", copy)
     assert copy.getvalue() == box.read_bytes("/tmp/f/\udcff") == b"\xff" * 1_000_000
     assert [(file.name, file.mode) for file in box.list("/tmp/f")] == [("text", 0o600), ("\udcff", 0o644)]
     progress = []
@@ -154,7 +156,9 @@ def test_the_workspace(repository, caplog):
         assert [change.kind for change in box.apply(paths=["NOTES.md"]).changes] == ["modified"]
         assert box.fetch()[0].repository == repository
         assert box.save_work().patch.read_bytes() == box.diff().patch
-    assert "dropping 1 unapplied change" in caplog.text
+    assert "1 unapplied change" in caplog.text
+    assert [change.path for change in Manager().diff(box.name).changes] == ["extra"]
+    Manager().stop(box.name, force=True)
     assert run("git", "status", "--short", cwd=repository) == " M NOTES.md\n"
 
 

@@ -1,7 +1,9 @@
 """Real git, git-lfs, gh and glab under the profiles."""
 
 import json
+import re
 import shlex
+from pathlib import Path
 
 import pytest
 from support import DEBIAN, guarded, sh
@@ -108,6 +110,20 @@ def test_gh_opens_a_draft_and_nothing_else(upstreams):
         assert not [seen for seen in upstreams.seen if b"mutation" in seen.body or seen.method == "PUT"]
 
 
+def test_the_commands_that_the_gh_tool_teaches_are_allowed_and_ask_for_no_classic_project(upstreams):
+    taught = re.findall(r"^    (gh .*)", (Path(__file__).parents[2] / "images/tools/gh.yaml").read_text(), re.MULTILINE)
+    values = {"NUMBER": "7", "OWNER/REPO": "acme/app", "PATH": "pulls", "FILTER": ".login"}
+    env = {"PATH": "/usr/bin:/bin:/clients/gh/usr/bin"}
+    with guarded("packaged gh", env=env, providers=["github-publish:acme/app"]) as box:
+        sh(box, f"{CLONE.format('github.com')} && {COMMIT} && git push -qu origin agent/x")
+        for command in "; ".join(taught).split("; "):
+            sh(box, re.sub("|".join(values), lambda word: values[word[0]], command))
+        # GitHub refuses every query with this field, which the distribution's gh sends for a plain `view`.
+        assert not [seen for seen in upstreams.seen if b"projectCards" in seen.body]
+        sh(box, "gh issue view 3")
+        assert [seen for seen in upstreams.seen if b"projectCards" in seen.body]
+
+
 def test_glab_opens_a_draft_and_nothing_else(upstreams):
     with guarded("glab", providers=["gitlab-publish:acme/app"]) as box:
         sh(box, f"{CLONE.format('gitlab.com')} && {COMMIT} && git push -qu origin agent/x")
@@ -133,7 +149,11 @@ def test_doctor_checks_secrets_and_providers(upstreams, monkeypatch):
         found = Manager().doctor(image=DEBIAN, providers=["github-read:acme/app", "gitlab-read:acme/app"])
         return [(one.check, one.verdict, one.detail) for one in found if one.check in ("secret", "provider")]
 
-    assert [verdict for _, verdict, _ in findings()] == ["ok"] * 4
+    with monkeypatch.context() as without_authority:
+        without_authority.delenv("SSL_CERT_FILE")
+        assert "its certificate is refused" in findings()[-1][2]
+    first = findings()
+    assert [verdict for _, verdict, _ in first] == ["ok"] * 4, first
     monkeypatch.setenv("GITHUB_TOKEN", "an-expired-token")
     monkeypatch.delenv("GITLAB_TOKEN")
     assert findings()[1:] == [

@@ -19,7 +19,7 @@ def test_swerexs_own_tests_pass(tmp_path):
     shutil.copy(Path(__file__).with_name("swerex_conftest.py"), tests / "conftest.py")
     (tests / "__init__.py").touch()
     (tests / "pytest.ini").write_text("[pytest]\nasyncio_mode = auto\n")
-    # docs/integrations/swerex.md says why that test, and the other files, are left out.
+    # docs/how-to/integrations/swerex.md says why that test, and the other files, are left out.
     report = run("pytest", "-q", "test_execution.py", "-k", "not test_server_dead", cwd=tests)
     assert "48 passed, 1 deselected, 1 xfailed" in report
 

@@ -231,7 +231,9 @@ class Handler(BaseHTTPRequestHandler):
             self.reply([])
 
     def serve_model(self):
-        if self.credential() != MODEL_KEY:
+        if self.server.model_status != 200:
+            self.reply({"error": "try later"}, self.server.model_status)
+        elif self.credential() != MODEL_KEY:
             self.reply({"error": {"message": "wrong key"}}, 401)
         elif self.route == "/v1/embeddings":
             self.reply({"data": []})
@@ -279,6 +281,8 @@ class Upstreams(ThreadingHTTPServer):
     """One port, which takes TLS, and also the plain requests of a proxy's client."""
 
     request_queue_size = 128
+
+    model_status = 200
 
     def __init__(self, folder: Path):
         super().__init__(("127.0.0.1", 0), Handler)

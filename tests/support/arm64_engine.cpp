@@ -38,12 +38,14 @@ FaultyEngine::Script claim_architecture(const std::string& architecture) {
 
 FaultyEngine::Script emulate_arm64(const std::string& emulator) {
   return [emulator, claim = claim_architecture("arm64")](std::size_t number, std::string& call) {
-    if (!call.starts_with("POST ") || !contains(call, "[" + json_quote(wire::server_path)))
+    if (!call.starts_with("POST ") || !contains(call, json_quote(wire::server_path)))
       return claim(number, call);
     edit_body(call, [&](Json& request) {
       const bool creates = request.contains("Entrypoint");
       auto& argv = request[creates ? "Entrypoint" : "Cmd"];
-      argv.insert(argv.begin(), "/emulator");
+      // The launcher, which is the engine's own kind of program, may come first.
+      const auto server = std::find(argv.begin(), argv.end(), wire::server_path);
+      if (server != argv.end()) argv.insert(server, "/emulator");
       if (creates) request["HostConfig"]["Binds"].push_back(emulator + ":/emulator:ro");
     });
     return FaultyEngine::Action{};

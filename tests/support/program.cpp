@@ -65,7 +65,7 @@ void Program::signal(int number) const {
 bool Program::read_more() {
   std::array polled{pollfd{out_.get(), POLLIN, 0}, pollfd{err_.get(), POLLIN, 0},
                     pollfd{ended_.get(), POLLIN, 0}};
-  if (::poll(polled.data(), polled.size(), static_cast<int>(patience.count())) == 0) {
+  if (::poll(polled.data(), polled.size(), static_cast<int>(io_timeout.count())) == 0) {
     throw std::runtime_error{"the program hangs after printing:\n" + so_far_.out + so_far_.err};
   }
   std::array<char, 65536> buffer{};

@@ -32,11 +32,12 @@ class Program {
   /// Reads until stdout or stderr has shown `text` since the last match, and throws if it never does.
   void expect(const std::string& text);
   void signal(int number) const;
+  [[nodiscard]] pid_t pid() const { return pid_; }
   void close_stdout() { out_.reset(); }
   Finished finish();
 
   /// For its next output.
-  std::chrono::milliseconds patience = std::chrono::seconds{90};
+  std::chrono::milliseconds io_timeout = std::chrono::seconds{90};
 
  private:
   bool read_more();

@@ -29,8 +29,8 @@ Reply curl(const SandboxInfo& sandbox, const std::string& path, const std::strin
 
 RawConnection::RawConnection(const SandboxInfo& sandbox)
     : socket_(connect_unix(sandbox.endpoint.substr(unix_scheme.size()))) {
-  const timeval patience{.tv_sec = 30, .tv_usec = 0};
-  ::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  const timeval io_timeout{.tv_sec = 30, .tv_usec = 0};
+  ::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &io_timeout, sizeof io_timeout);
 }
 
 void RawConnection::send(const std::string& bytes) const { write_all(socket_.get(), bytes, "a request"); }

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "backend/exec_backend.h"
 #include "base/deadline.h"
 #include "base/environment.h"
 #include "base/random.h"
@@ -22,6 +23,12 @@ bool has_pools(const fs::path& state) {
   return std::ranges::any_of(fs::directory_iterator{state, missing}, [](const auto& entry) {
     return entry.path().filename().native().starts_with("pool-");
   });
+}
+
+bool has_mounts(const fs::path& state) {
+  std::error_code missing;
+  return std::ranges::any_of(fs::directory_iterator{state, missing},
+                             [&](const auto& entry) { return fs::exists(entry.path() / "mounts", missing); });
 }
 
 }  // namespace
@@ -44,6 +51,7 @@ Rig::~Rig() {
     failure_of([&] { manager.stop(name, {.force = true}); });
     for (const auto& pool : has_pools(state) ? manager.pools() : std::vector<PoolInfo>{})
       manager.drain_pool(pool.id);
+    if (has_mounts(state)) failure_of([&] { manager.gc({.saved = true}); });
     for (; !images_.empty(); images_.pop_back()) {
       manager.prune_images({.from = images_.back()});
       run({"docker", "rmi", images_.back()});
@@ -57,7 +65,7 @@ Rig::~Rig() {
 Spec Rig::complete(Spec spec) const {
   if (spec.name.empty()) spec.name = name;
   if (spec.image == "default") spec.image = bare;
-  if (spec.network == "open" && spec.route != Route::tcp) spec.network = "none";
+  if (spec.network == Spec{}.network && spec.route != Route::tcp) spec.network = "none";
   spec.pull = PullPolicy::never;
   return spec;
 }
@@ -104,7 +112,10 @@ std::string Rig::leftovers() const {
     if (one.name.starts_with(name)) found += one.container_id;
   }
   if (!fs::exists(state)) return found;
-  for (const auto& entry : fs::directory_iterator{state}) found += "\n" + entry.path().string();
+  for (const auto& entry : fs::directory_iterator{state}) {
+    // The undo history outlasts its sandboxes on purpose.
+    if (entry.path().filename() != "undo") found += "\n" + entry.path().string();
+  }
   return found;
 }
 
@@ -149,7 +160,7 @@ void check_tests_pass(const std::string& engine, const std::string& tests, const
       Words{"env", (engine.starts_with("k8s://") ? "SANDBOXCTL_ENGINE=" : "DOCKER_HOST=") + engine} +
       program + Words{"--filenames-as-tags", "--durations", "yes", tests}};
   // So that a test of its own that hangs is the one to say where.
-  inner.patience *= 3;
+  inner.io_timeout *= 3;
   const auto finished = inner.finish();
   INFO(tests << "\n" << finished.out << finished.err);
   CHECK(finished.status == 0);
@@ -157,5 +168,10 @@ void check_tests_pass(const std::string& engine, const std::string& tests, const
 }
 
 bool eventually(const std::function<bool()>& condition) { return poll_until(Deadline{30s}, condition); }
+
+std::shared_ptr<backend::ExecBackend> raw_backend(const std::string& engine) {
+  return std::dynamic_pointer_cast<backend::ExecBackend>(
+      backend::make_backend(engine, 1min, state::StateFolder{"/nonexistent"}));
+}
 
 }  // namespace sandboxctl::test

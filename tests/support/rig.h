@@ -9,6 +9,10 @@
 #include "support/catch.h"
 #include "support/program.h"
 
+namespace sandboxctl::backend {
+class ExecBackend;
+}
+
 namespace sandboxctl::test {
 
 using namespace std::chrono_literals;
@@ -28,7 +32,7 @@ inline constexpr auto apt = "sandboxctl-local/apt";
 fs::path beside_tests(const std::string& program);
 
 /// A scratch folder, a state folder and a sandbox name of the test's own, so that tests can run side by side.
-/// The sandbox of that name, and any pool, are removed at the end.
+/// The sandbox of that name, any pool and all saved work are removed at the end.
 class Rig {
  public:
   Rig();
@@ -80,6 +84,9 @@ std::string random_bytes(std::size_t size, unsigned seed);
 
 /// Rootless Podman on cgroups v1 says at every start that it enforces no limits, which is true.
 std::string without_cgroups_warning(std::string told);
+
+/// Gives the back end itself, for a test that must go past the library. The default is the tests' own engine.
+std::shared_ptr<backend::ExecBackend> raw_backend(const std::string& engine = {});
 
 /// Whether the tests' own engine is Kubernetes.
 bool is_on_cluster();

@@ -10,7 +10,7 @@ namespace sandboxctl::test {
 
 WebServer::WebServer(Script script, const std::string& host, const fs::path& ca_file)
     : script_(std::move(script)), listener_(listen_loopback(0)) {
-  write_text(ca_file, gateway::certificate_in(pem_));
+  write_text(ca_file, net::certificate_in(pem_));
   acceptor_ = std::jthread{[this, host] {
     block_sigpipe();
     std::array polled{pollfd{ending_.get(), POLLIN, 0}, pollfd{listener_.get(), POLLIN, 0}};
@@ -39,12 +39,12 @@ std::string WebServer::reply(const std::string& body, const std::string& headers
 }
 
 void WebServer::serve(int client, const std::string& host) try {
-  auto socket = std::make_unique<gateway::Socket>(duplicate(client));
+  auto socket = std::make_unique<net::Socket>(duplicate(client));
   if (socket->peek() == 0x16) socket = authority_.accept(std::move(*socket), host);
-  gateway::MessageReader reader{[&](std::span<char> buffer) { return socket->read(buffer); }};
+  net::MessageReader reader{[&](std::span<char> buffer) { return socket->read(buffer); }};
   while (const auto head = reader.read_request()) {
     const auto request = format_head(head->method + " " + head->target, head->headers) +
-                         gateway::read_whole([&] { return reader.read_body(); }, 64 * MiB);
+                         net::read_whole([&] { return reader.read_body(); }, 64 * MiB);
     {
       const std::scoped_lock lock{mutex_};
       requests_.push_back(request);

@@ -1,5 +1,6 @@
 #include "base/rollback.h"
 #include "support/rig.h"
+#include "support/saved_text.h"
 
 namespace sandboxctl::test {
 namespace {
@@ -60,6 +61,24 @@ TEST_CASE("an unchanged Dockerfile keeps its prepared image, and a changed one d
   const auto first = stamp("one");
   CHECK(stamp("one") == first);
   CHECK(stamp("two") != first);
+}
+
+TEST_CASE("a Dockerfile that the classic builder would get wrong is refused, with its line") {
+  const Rig rig;
+  const auto context = rig.folder("context");
+  const auto start = [&](const std::string& text) {
+    write_text(context / "Dockerfile", text);
+    return rig.manager.start({.build = context, .name = rig.name, .network = "none"});
+  };
+  for (const std::string lines :
+       {"\nRUN cat >/f <<EOF\ntext\nEOF", "run true && \\\n  cat <<- 'END' >/f\n\ttext\n\tEND\n",
+        "# A note\nCOPY <<\"EOF\" /f\ntext\nEOF\n"}) {
+    for (const auto& saved : ways_to_save(from_bare(lines)))
+      CHECK_FAILS(start(saved), "Dockerfile:3: a heredoc");
+  }
+  CHECK_FAILS(start(from_bare("ARG TARGETARCH")), "Dockerfile:2: the argument TARGETARCH");
+  CHECK_FAILS(start(as_utf16(from_bare(""))), "Dockerfile:1: this is not a line of UTF-8");
+  CHECK_FAILS(start(from_bare("ARG TARGETARCH=any\nRUN exit $((1 << 2))")), "non-zero code: 4");
 }
 
 TEST_CASE("a build that fails shows its output, and leaves no sandbox") {

@@ -144,7 +144,7 @@ TEST_CASE("a command's streams and status become the program's own") {
   CHECK(shell({"-c", "kill -9 $$"}) == "137||");
   CHECK(shell({"-c", "echo early; sleep 300", "--timeout", "500ms"}) ==
         "124|early\n|warning: the command timed out\n");
-  CHECK(shell({"-qc", "seq 9", "--max-output", "4"}) == "0|1\n9\n|");
+  CHECK(shell({"-qc", "seq 9", "--max-output", "4"}) == "0|1\n\n[14 bytes left out]\n9\n|");
   CHECK(shell({"-c", "A=1", "--session", "other"}) + shell({"-c", "printf %s $A"}) == "0||0||");
   CHECK_THAT(shell({"-c", "echo hi; exit 124", "--json"}),
              Has("124|{") && Has(R"("outcome":"exited")") && Has(R"("stdout":"hi\n")"));

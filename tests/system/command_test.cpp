@@ -8,15 +8,15 @@ namespace sandboxctl::test {
 TEST_CASE("the outcome tells what the status cannot") {
   const Rig rig;
   auto box = rig.start();
-  const auto fate = [](const Result& result) {
+  const auto exit_status = [](const Result& result) {
     return std::string{to_string(result.outcome)} + " " + std::to_string(result.exit_code);
   };
-  CHECK(fate(box.shell("(exit 124)")) == "exited 124");
-  CHECK(fate(box.shell("sleep 300", {.timeout = 50ms})) == "timed_out 124");
-  CHECK(fate(box.exec({"sleep", "300"}, {.timeout = 50ms})) == "timed_out 124");
-  CHECK(fate(box.exec({"sh", "-c", "kill $$"})) == "signaled 143");
-  CHECK(fate(box.exec({"no-such-program"})) == "exited 127");
-  CHECK(fate(box.exec({"/etc/passwd"})) == "exited 126");
+  CHECK(exit_status(box.shell("(exit 124)")) == "exited 124");
+  CHECK(exit_status(box.shell("sleep 300", {.timeout = 50ms})) == "timed_out 124");
+  CHECK(exit_status(box.exec({"sleep", "300"}, {.timeout = 50ms})) == "timed_out 124");
+  CHECK(exit_status(box.exec({"sh", "-c", "kill $$"})) == "signaled 143");
+  CHECK(exit_status(box.exec({"no-such-program"})) == "exited 127");
+  CHECK(exit_status(box.exec({"/etc/passwd"})) == "exited 126");
   CHECK_THAT(box.exec({"true"}, {.cwd = "/root"}).err, Has("cannot enter '/root': Permission denied"));
 
   CHECK_FALSE(box.shell("false").shell_restarted);
@@ -140,6 +140,11 @@ TEST_CASE("collected output keeps its head and its tail") {
   CHECK(result.out == "1\n2\n3\n4100000\n");
   CHECK(result.err == "e\n");
   CHECK(result.truncated);
+  CHECK(result.text(Stream::out) + result.text(Stream::err) ==
+        "1\n2\n3\n4\n[588881 bytes left out]\n100000\ne\n");
+  CHECK_THAT(to_json(result), Has(R"("stdout_gap":{"offset":7,"size":588881})") && !Has("stderr_gap"));
+  CHECK(run(rig.cli({"exec", rig.name, "--max-output", "8", "--", "seq", "9"})).out ==
+        "1\n2\n\n[10 bytes left out]\n8\n9\n");
   CHECK(box.shell("head -c 17M /dev/zero").out.size() == 16 * MiB);
 }
 
@@ -191,6 +196,47 @@ TEST_CASE("a sensitive command is in no log and no file") {
   sh(box, "echo last");
   REQUIRE(eventually([&] { return Has("echo last").match(box.logs()); }));
   CHECK_THAT(box.logs(), Has("echo ordinary") && Has("[sensitive]") && !Has("hunter2"));
+}
+
+TEST_CASE("what a job writes after its command comes with the next result, apart from that one's output") {
+  const Rig rig;
+  auto box = rig.start();
+  sh(box, "mkfifo /tmp/go; (read -r _ </tmp/go; echo FAILED; exit 1) &");
+  const auto waited = box.shell("echo >/tmp/go; wait $!; echo $?");
+  CHECK(waited.out == "1\n");
+  CHECK(waited.background_output == "FAILED\n");
+  CHECK(box.shell("true").background_output.empty());
+
+  sh(box, "(read -r _ </tmp/go; printf 'line %s\\n' {1..100000}) &");
+  const auto flood = box.shell("echo >/tmp/go; wait $!").background_output;
+  CHECK((flood.size() < 9000 && flood.starts_with("line 1\n") && flood.ends_with("line 100000\n")));
+}
+
+TEST_CASE("an EXIT trap speaks after a failure under set -e, and never runs for a later command") {
+  const Rig rig;
+  auto box = rig.start();
+  const auto failed = box.shell("set -e; trap 'echo FAILED; echo WHY >&2' EXIT; echo first >&2; false");
+  CHECK(failed.exit_code == 1);
+  CHECK(failed.err == "first\nFAILED\nWHY\n");
+
+  const auto inner = box.shell("set +e; ( set -e; trap 'echo bye' EXIT; false ); echo $?");
+  CHECK(inner.out + inner.err == "1\nbye\n");
+
+  sh(box, "d=$(mktemp -d); trap 'rm -rf $d' EXIT");
+  sh(box, "d=/tmp/keep; mkdir $d");
+  const auto later = box.shell("set -e; false");
+  CHECK((later.shell_restarted && later.err.empty()));
+  CHECK(sh(box, "ls -d $d") == "/tmp/keep\n");
+}
+
+TEST_CASE("a restart says when the latest state was too large to keep") {
+  const Rig rig;
+  auto box = rig.start();
+  CHECK_FALSE(box.shell("old=1; exit").state_lost);
+  sh(box, "cd /tmp; printf -v big %9000000s");
+  CHECK(box.shell(GENERATE("exit", "kill -9 $$")).state_lost);
+  const auto after = box.shell("echo $old ${#big}");
+  CHECK((after.out == "1 0\n" && !after.state_lost));
 }
 
 TEST_CASE("pagers and editors never wait") {

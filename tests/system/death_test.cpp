@@ -28,6 +28,11 @@ TEST_CASE("a killed owner's container and volumes go within 5 s, though a child 
   const auto child = std::stoi(owner.finish().out);
   CHECK(poll_until(promised, [&] { return !has_container(rig.container); }));
   for (const auto& volume : volumes) {
+    // With a hidden state folder the mount is a copy, whose volume must stay since it may hold work.
+    if (volume.starts_with("sandboxctl-")) {
+      CHECK(is_hidden);
+      CHECK(eventually([&] { return run({"docker", "volume", "rm", volume}).status == 0; }));
+    }
     CHECK(poll_until(promised, [&] { return run({"docker", "volume", "inspect", volume}).status != 0; }));
   }
   CHECK(::kill(child, SIGKILL) == 0);

@@ -8,7 +8,7 @@ TEST_CASE("doctor tries everything with no image, and leaves nothing", "[plain]"
   const auto finished = run(rig.cli({"doctor"}));
   CHECK(finished.status == 0);
   for (const std::string check :
-       {"engine", "permission", "version", "shell kit", "start", "overlay", "id-mapping"}) {
+       {"engine", "permission", "version", "shell kit", "start", "network", "overlay", "id-mapping"}) {
     CHECK_THAT(finished.out, Has("  " + check + "  ") && !Has("warning  " + check));
   }
   CHECK_THAT(finished.out, Has("limits") && Has("landlock"));
@@ -31,7 +31,7 @@ TEST_CASE("each line of doctor's that is not ok has a remedy") {
   const auto told = run(Words{"env", "SANDBOXCTL_BASH=/none"} +
                         rig.cli({"doctor", "--json", "--image", bare, "--engine", engine.url()}));
   CHECK(told.status == 0);
-  CHECK_THAT(told.out, Has("SANDBOXCTL_BASH") && Has("a copy works too") && Has("add --root") &&
+  CHECK_THAT(told.out, Has("SANDBOXCTL_BASH") && Has("cow mounts are copies") && Has("add --root") &&
                            Has("cannot enforce --cpus, --memory\""));
 }
 

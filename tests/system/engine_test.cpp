@@ -1,3 +1,4 @@
+#include "backend/docker/formats.h"
 #include "base/sha256.h"
 #include "base/socket.h"
 #include "support/faulty_engine.h"
@@ -60,6 +61,19 @@ FaultyEngine::Script accept_versions(int oldest, int newest) {
     }
     return {};
   };
+}
+
+// The real engine's account of itself, with these members changed.
+FaultyEngine::Script with_info(const wire::Json& changes) {
+  auto info = wire::Json::parse(output_of({"docker", "info", "--format", "{{json .}}"}));
+  info.update(changes);
+  return [body = info.dump()](std::size_t, std::string& call) -> FaultyEngine::Action {
+    return {contains(call.substr(0, 20), "/info") ? FaultyEngine::reply(200, body) : ""};
+  };
+}
+
+wire::Json containerd_store() {
+  return wire::Json::parse(R"({"DriverStatus":[["driver-type","io.containerd.snapshotter.v1"]]})");
 }
 
 }  // namespace
@@ -168,6 +182,89 @@ TEST_CASE("an engine that maps the caller away copies in place of cow, and expla
               "a spare uid of the host");
   CHECK(manager.start(rig.complete({.mounts = {{rig.folder("work")}}})).info().mounts.at(0).mode ==
         MountMode::copy);
+}
+
+TEST_CASE("under the snap's Docker, the server alone bars new privileges") {
+  const Rig rig;
+  const FaultyEngine engine{rig.scratch / "engine",
+                            with_info({{"DockerRootDir", "/var/snap/docker/common/var-lib-docker"}})};
+  auto box = Manager{{.engine = engine.url(), .state_dir = rig.state}}.start(rig.complete({}));
+  CHECK_THAT(output_of({"docker", "inspect", rig.container}), !Has("no-new-privileges"));
+  CHECK(sh(box, "grep NoNewPrivs /proc/self/status") == "NoNewPrivs:\t1\n");
+}
+
+TEST_CASE("root's Podman under AppArmor is treated as the snap's Docker is") {
+  const auto leaves_it_to_server = [](const std::string& options, bool is_podman) {
+    return backend::docker::read_traits(R"({"SecurityOptions":[)" + options + "]}", is_podman)
+        .breaks_under_no_new_privileges;
+  };
+  CHECK(leaves_it_to_server(R"("name=apparmor","name=seccomp,profile=default")", true));
+  CHECK_FALSE(leaves_it_to_server(R"("name=apparmor","name=rootless")", true));
+  CHECK_FALSE(leaves_it_to_server(R"("name=seccomp,profile=default")", true));
+  CHECK_FALSE(leaves_it_to_server(R"("name=apparmor")", false));
+}
+
+TEST_CASE("a limit that the engine cannot enforce is refused if it was asked for") {
+  const Rig rig;
+  const FaultyEngine engine{rig.scratch / "engine", with_info({{"MemoryLimit", false}})};
+  const Manager manager{{.engine = engine.url(), .state_dir = rig.state}};
+  CHECK_FAILS(manager.start(rig.complete({.memory = GiB})), "cannot enforce --memory");
+  CHECK_THAT(manager.start(rig.complete({})).info().warnings.at(0), Has("cannot cap the sandbox's memory"));
+}
+
+TEST_CASE("on cgroups v2, Podman's limits are those of its controllers") {
+  using backend::docker::read_limits_missing_in_podman;
+  CHECK(read_limits_missing_in_podman(
+            R"({"host":{"cgroupVersion":"v2","cgroupControllers":["memory","pids"]}})") == Words{"cpus"});
+  CHECK(read_limits_missing_in_podman(
+            R"({"host":{"cgroupVersion":"v2","cgroupControllers":["cpu","memory","pids"]}})") == Words{});
+  CHECK_FALSE(read_limits_missing_in_podman(R"({"host":{"cgroupVersion":"v1"}})").has_value());
+}
+
+TEST_CASE("where Docker Desktop shares no folder, the main job goes by a copy and the tunnel") {
+  const Rig rig;
+  const FaultyEngine engine{
+      rig.scratch / "engine", [&](std::size_t, std::string& call) -> FaultyEngine::Action {
+        if (!contains(call, R"("Type":"bind")")) return {};
+        return {FaultyEngine::reply(
+            502, R"({"message":"Mounts denied: \nThe path /x is not shared from the host"})")};
+      }};
+  do_the_main_job(rig, {"env", "DOCKER_HOST=" + engine.url()}, "tunnel");
+}
+
+TEST_CASE("in a store that drops untagged images, a sandbox's image has a tag while it lasts") {
+  Rig rig;
+  const auto image = rig.derive_image(bare, "true");
+  const FaultyEngine engine{rig.scratch / "engine", with_info(containerd_store())};
+  const auto tags = [&] { return output_of({"docker", "inspect", "--format", "{{.RepoTags}}", image}); };
+  auto box = Manager{{.engine = engine.url(), .state_dir = rig.state}}.start(rig.complete({.image = image}));
+  CHECK_THAT(tags(), Has("sandboxctl-in-use:"));
+  box.stop();
+  CHECK_THAT(tags(), Has(image) && !Has("sandboxctl-in-use:"));
+}
+
+TEST_CASE("a sweep on one engine leaves what a dead owner has on another") {
+  Rig rig;
+  const auto image = rig.derive_image(bare, "true");
+  const FaultyEngine first{rig.scratch / "first", with_info(containerd_store())};
+  const FaultyEngine second{rig.scratch / "second", with_info(containerd_store())};
+  const auto tags = [&] { return output_of({"docker", "inspect", "--format", "{{.RepoTags}}", image}); };
+  Program owner{
+      rig.cli(Words{"run", "--engine", first.url(), "-c", "echo ready; sleep 300"} + rig.spec_flags(image))};
+  owner.expect("ready");
+  owner.signal(SIGKILL);
+  REQUIRE(eventually([&] { return run({"docker", "inspect", rig.container}).status != 0; }));
+  output_of(rig.cli({"gc", "--engine", second.url()}));
+  CHECK_THAT(tags(), Has("sandboxctl-in-use:"));
+  output_of(rig.cli({"gc", "--engine", first.url()}));
+  CHECK_THAT(tags(), !Has("sandboxctl-in-use:"));
+}
+
+TEST_CASE("settings that only a cluster has are refused") {
+  const Rig rig;
+  CHECK_FAILS(rig.start({.pull_secrets = {"login"}}), "only on Kubernetes");
+  CHECK_FAILS(rig.start({.node_selector = {{"disk", "ssd"}}}), "only on Kubernetes");
+  CHECK_FAILS(rig.start({.tolerations = {"gpu"}}), "only on Kubernetes");
 }
 
 TEST_CASE("SELinux confinement is off only for a sandbox that uses the user's files in place") {

@@ -40,6 +40,89 @@ TEST_CASE("eval run shows progress and a table") {
   CHECK(rig.leftovers().empty());
 }
 
+TEST_CASE("a service restarts only as often as it may, and its log is kept when the start fails") {
+  const Rig rig;
+  const auto task = write_eval_task(rig, "one", "");
+  write_text(task / "environment/docker-compose.yaml", R"(
+volumes: {data: }
+services:
+  db:
+    image: ${PREBUILT_IMAGE_NAME}
+    command: sh -c 'touch /data/file 2>/dev/null || echo read-only; exit 7'
+    volumes: ["data:/data:z,ro"]
+    restart: on-failure:2
+    healthcheck: {test: "false", retries: 600, interval: 100ms})");
+  const auto job = rig.manager.evaluate({.tasks = task, .oracle = true, .jobs = rig.scratch / "jobs"});
+  CHECK_THAT(job.trials.at(0).error, Has("'db' ended with status 7"));
+  CHECK(read_text(job.folder / job.trials[0].name / "services/db.log") ==
+        "read-only\nread-only\nread-only\n");
+  CHECK(rig.leftovers().empty());
+}
+
+TEST_CASE("a trial that wants the port of a sidecar has no valid reward, and names the service") {
+  const Rig rig;
+  const auto* const listen = "import socket; socket.create_server(('', 8000))";
+  write_eval_task(rig, "named", "# Serve http://localhost:8000/.");
+  write_eval_task(rig, "tried", listen);
+  write_eval_task(rig, "recovered", std::string{"open('/shared/done', 'w'); "} + listen);
+  write_eval_task(rig, "unrelated", "# Serve http://localhost:8001/.");
+  write_text(rig.folder("candidate") / "main.py", "import sys\nexec(open(sys.argv[2]).read())");
+  const auto job = rig.manager.evaluate(
+      {.tasks = rig.scratch / "tasks", .candidate = rig.scratch / "candidate", .jobs = rig.scratch / "jobs"});
+  std::map<std::string, TrialResult> trials;
+  for (const auto& trial : job.trials) trials[trial.task] = trial;
+  CHECK_THAT(trials["named"].error, Has("name localhost:8000, on which the service 'web' listens"));
+  CHECK_THAT(trials["tried"].error, Has("'web' on 8000"));
+  CHECK(trials["tried"].error_type == "PortConflictError");
+  CHECK_FALSE((trials["named"].reward_valid || trials["tried"].reward_valid));
+  CHECK((trials["recovered"].reward_valid && trials["unrelated"].reward_valid));
+  // Any candidate can print such words, so its trial stays in the mean.
+  CHECK(job.mean.at("reward") == Approx(1.0 / 3));
+}
+
+TEST_CASE("two services that listen on one port without saying so leave no valid reward") {
+  const Rig rig;
+  const auto task = write_eval_task(rig, "one", "");
+  write_text(task / "environment/docker-compose.yaml", R"(
+services:
+  first:
+    image: ${PREBUILT_IMAGE_NAME}
+    command: python3 -m http.server
+    healthcheck: {test: curl localhost:8000, retries: 600, interval: 100ms}
+  second:
+    image: ${PREBUILT_IMAGE_NAME}
+    command: python3 -m http.server
+    depends_on: {first: {condition: service_healthy}}
+    healthcheck: {test: "false", retries: 600, interval: 100ms})");
+  const auto job = rig.manager.evaluate({.tasks = task, .oracle = true, .jobs = rig.scratch / "jobs"});
+  CHECK_THAT(job.trials.at(0).error, Has("'second' ended") && Has("Address already in use"));
+  CHECK(job.mean.empty());
+}
+
+TEST_CASE("root in a trial has the capabilities of root in any sandbox, and no more") {
+  const Rig rig;
+  const auto task = write_eval_task(rig, "one", "");
+  fs::remove_all(task / "environment");
+  write_text(task / "task.toml", "[environment]\ndocker_image = '" + std::string{devcontainer} + "'");
+  write_text(task / "solution/solve.sh", "#!/bin/sh\nid -u; grep -E '^Cap(Eff|Bnd)' /proc/self/status");
+  const auto job = rig.manager.evaluate({.tasks = task, .oracle = true, .jobs = rig.scratch / "jobs"});
+  CHECK(read_text(job.folder / job.trials.at(0).name / "agent/oracle.txt") ==
+        "0\nCapEff:\t00000000a00405fb\nCapBnd:\t00000000a00405fb\n");
+}
+
+TEST_CASE("a candidate that the image cannot run gets no reward") {
+  const Rig rig;
+  const auto task = write_eval_task(rig, "one", "");
+  fs::remove_all(task / "environment");
+  write_text(task / "task.toml",
+             "[environment]\nnetwork_mode = 'no-network'\ndocker_image = '" + std::string{bare} + "'");
+  write_text(rig.folder("candidate") / "main.py", "");
+  const auto job = rig.manager.evaluate(
+      {.tasks = task, .candidate = rig.scratch / "candidate", .jobs = rig.scratch / "jobs"});
+  CHECK_THAT(job.trials.at(0).error, Has("neither python nor python3"));
+  CHECK(job.mean.empty());
+}
+
 TEST_CASE("an engine that goes away spends no trial") {
   const Rig rig;
   const EvalOptions options{.tasks = write_eval_task(rig, "one", ""),

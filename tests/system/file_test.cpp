@@ -20,6 +20,12 @@ TEST_CASE("a 50 MiB file goes in and comes out whole") {
   CHECK(box.read_file("empty").empty());
 }
 
+TEST_CASE("/dev/shm has room for a browser") {
+  const Rig rig;
+  auto box = rig.start();
+  CHECK(sh(box, "head -c 100M /dev/zero >/dev/shm/frames; wc -c </dev/shm/frames") == "104857600\n");
+}
+
 TEST_CASE("stat, list and remove") {
   const Rig rig;
   auto box = rig.start();
@@ -78,6 +84,18 @@ TEST_CASE("a write keeps the mode, the owner and a link, and is made as the name
   CHECK(sh(box, "cat link; stat -c ' %a %U %F' script link /tmp/theirs") ==
         "newer 750 agent regular file\n 777 agent symbolic link\n 600 nonroot regular file\n");
   CHECK_FAILS(box.read_file("/tmp/theirs"), "permission_denied");
+}
+
+TEST_CASE("a path that starts with a tilde is in the user's home") {
+  const Rig rig;
+  auto box = rig.start({.workdir = "/work"});
+  box.write_file("~/.note", "agent's");
+  box.write_file("~/.note", "root's", {.user = "root"});
+  box.write_file("~backup", "");
+  CHECK(as_root(box, "cat /home/agent/.note /root/.note; ls -A /work") == "agent'sroot's~backup\n");
+  CHECK(box.exec({"cat", ".note"}, {.cwd = "~"}).out == "agent's");
+  output_of(rig.cli({"cp", rig.name + ":~/.note", rig.scratch}));
+  CHECK(read_text(rig.scratch / ".note") == "agent's");
 }
 
 TEST_CASE("a write that breaks off leaves the old file and nothing else") {

@@ -1,8 +1,8 @@
 #include <csignal>
 #include <set>
 
+#include "backend/exec_backend.h"
 #include "base/text.h"
-#include "engine/engine.h"
 #include "gateway/audit.h"
 #include "support/faulty_engine.h"
 #include "support/rig.h"
@@ -13,8 +13,8 @@ namespace sandboxctl::test {
 namespace {
 
 // A sandbox whose one way out is the service api.local, which echoes each request.
-struct Guarded {
-  Guarded() { write_text(rig.scratch / "token", "the-real-token"); }
+struct UnderPolicy {
+  UnderPolicy() { write_text(rig.scratch / "token", "the-real-token"); }
 
   [[nodiscard]] Spec spec(Spec more = {}, const std::string& more_policy = {}) const {
     more.image = devcontainer;
@@ -53,7 +53,7 @@ constexpr auto call_api = R"(curl -fsS -H "Authorization: Bearer $TOKEN" https:/
 }  // namespace
 
 TEST_CASE("the gateway is the one way out, by either route, and its log outlasts it") {
-  Guarded setup;
+  UnderPolicy setup;
   auto box = setup.rig.start(setup.spec({.route = GENERATE(Route::automatic, Route::tunnel)}));
   CHECK_THAT(sh(box, call_api), Has("Bearer **************"));
   CHECK_THAT(setup.server.requests().at(0), Has("Bearer the-real-token"));
@@ -93,7 +93,7 @@ TEST_CASE("the gateway is the one way out, by either route, and its log outlasts
 }
 
 TEST_CASE("a killed gateway leaves no network, until the next call starts it again") {
-  Guarded setup;
+  UnderPolicy setup;
   auto box = setup.rig.start(setup.spec());
   const auto kill_gateway = [&] {
     REQUIRE(setup.gateways().size() == 1);
@@ -102,10 +102,10 @@ TEST_CASE("a killed gateway leaves no network, until the next call starts it aga
   };
   kill_gateway();
   CHECK_THAT(output_of(setup.rig.cli({"ls"})), Has("none (gateway stopped)"));
-  const auto behind_our_back = engine::connect("", 1min)->exec(
+  const auto behind_our_back = raw_backend()->exec(
       box.info().container_id,
       {.argv = {"/usr/bin/curl", "-fsS", "-x", "127.0.0.1:29518", "http://api.local/open/a"},
-       .last_words = "HTTP",
+       .success_marker = "HTTP",
        .timeout = 1min});
   CHECK_THAT(behind_our_back.output, Has("curl: "));
   CHECK(setup.server.requests().empty());
@@ -125,7 +125,7 @@ TEST_CASE("a killed gateway leaves no network, until the next call starts it aga
 }
 
 TEST_CASE("the log is followed until a late gateway's last entry, and not past a killed one's") {
-  Guarded setup;
+  UnderPolicy setup;
   auto box = setup.rig.start(setup.spec());
   const auto gateway = setup.gateways().at(0);
   ::kill(gateway, SIGSTOP);
@@ -142,7 +142,7 @@ TEST_CASE("the log is followed until a late gateway's last entry, and not past a
 }
 
 TEST_CASE("a fork and a pooled sandbox have placeholders and an authority of their own") {
-  Guarded setup;
+  UnderPolicy setup;
   const auto pool = setup.rig.manager.pool(setup.spec(), {.size = 1});
   auto parent = pool.start();
   CHECK(parent.info().gateway == "running");
@@ -169,7 +169,7 @@ TEST_CASE("a fork and a pooled sandbox have placeholders and an authority of the
 }
 
 TEST_CASE("Landlock stops a write that file modes allow, also after a restart") {
-  Guarded setup;
+  UnderPolicy setup;
   const auto folder = setup.rig.folder("work");
   auto box =
       setup.rig.start(setup.spec({.mounts = {{folder}}, .root = GENERATE(false, true), .durable = true},
@@ -191,7 +191,7 @@ TEST_CASE("Landlock stops a write that file modes allow, also after a restart") 
 }
 
 TEST_CASE("where seccomp hides Landlock, strict refuses to start and best-effort says so", "[docker]") {
-  Guarded setup;
+  UnderPolicy setup;
   const auto profile = wire::dump(
       R"(seccomp={"defaultAction":"SCMP_ACT_ALLOW","syscalls":[{"names":["landlock_create_ruleset"],"action":"SCMP_ACT_ERRNO"}]})");
   FaultyEngine engine{setup.rig.scratch / "engine.sock", [&](std::size_t, std::string& call) {
@@ -213,7 +213,7 @@ TEST_CASE("where seccomp hides Landlock, strict refuses to start and best-effort
 }
 
 TEST_CASE("a start that could not keep its policy is refused") {
-  Guarded setup;
+  UnderPolicy setup;
   const auto& rig = setup.rig;
   const auto start = [&](const Spec& spec, const std::string& more = {}) {
     return rig.start(setup.spec(spec, more));

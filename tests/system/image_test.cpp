@@ -14,7 +14,10 @@ void do_the_main_job(const std::string& image) {
   const auto started = run(rig.cli(Words{"start"} + rig.spec_flags(image)));
   CHECK(started.out == rig.name + "\n");
   INFO(started.err);
-  CHECK(without_cgroups_warning(started.err).empty());
+  const auto* const closed_workdir =
+      "warning: the agent is not root, and cannot write to the image's working folder /app; --root gives it "
+      "the image as it is\n";
+  CHECK(without_cgroups_warning(started.err) == (image == distroless ? closed_workdir : ""));
   CHECK(run(rig.cli({"shell", rig.name, "-c", "cd /tmp; A=1"})).status == 0);
   CHECK(run(rig.cli({"shell", rig.name, "-c", "echo $PWD $A; id -un"})).out == "/tmp 1\nagent\n");
   CHECK(output_of(rig.cli({"shell", rig.name, "-c", "grep -c : /proc/net/dev"})) == "1");
@@ -118,6 +121,17 @@ TEST_CASE("an image with libc that lacks bash, sh or a basic program gets them")
   Rig rig;
   auto box = rig.start({.image = rig.derive_image(debian, "rm /bin/" + program)});
   CHECK(sh(box, "sh -c 'id -un'; type -P ls") == "agent\n/usr/bin/ls\n");
+}
+
+TEST_CASE("the start says what of an image the agent cannot use") {
+  Rig rig;
+  const auto image =
+      rig.derive_image(bare, "mkdir -p /app /root/.cargo/bin; touch /root/.cargo/bin/cargo; chmod 700 /root",
+                       {"ENV PATH=/root/.cargo/bin:/missing:/usr/bin:/bin", "WORKDIR /app"});
+  CHECK(rig.start({.image = image}).info().warnings ==
+        Words{"the agent is not root, and cannot write to the image's working folder /app, nor run the "
+              "programs in /root/.cargo/bin; --root gives it the image as it is"});
+  CHECK(rig.start({.image = image, .root = true}).info().warnings.empty());
 }
 
 }  // namespace sandboxctl::test

@@ -129,4 +129,17 @@ TEST_CASE("a root command never runs a program that the agent planted on PATH") 
   CHECK(box.exec({"whoami"}, {.user = "nobody"}).out == "nobody\n");
 }
 
+TEST_CASE("with a plain environment a command has the variables that docker exec gives") {
+  Rig rig;
+  const Words own_home{"ENV HOME=/srv PAGER=less"};
+  const auto image = rig.derive_image(bare, "echo daemon:x:1:1::/usr/sbin:/bin/sh >>/etc/passwd",
+                                      GENERATE(false, true) ? own_home : Words{});
+  auto box = rig.start({.image = image, .root = true, .plain_env = true});
+  const Words show{"sh", "-c", "cd /; env | grep -v -e ^SANDBOXCTL_CONFIG= -e ^OLDPWD= | sort"};
+  for (const std::string user : {"root", "daemon"}) {
+    CHECK(box.exec(show, {.user = user}).out ==
+          run(Words{"docker", "exec", "--user", user, rig.container} + show).out);
+  }
+}
+
 }  // namespace sandboxctl::test

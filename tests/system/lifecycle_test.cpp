@@ -22,6 +22,19 @@ TEST_CASE("a sandbox goes with its scope unless it is detached") {
   CHECK_FAILS(rig.manager.attach(rig.name), "sandbox_not_found");
 }
 
+TEST_CASE("a sandbox that has ended holds no descriptor, though its object is kept") {
+  const Rig rig;
+  const auto count = [] { return std::distance(fs::directory_iterator{"/proc/self/fd"}, {}); };
+  const auto before = count();
+  std::vector<Sandbox> kept;
+  for (const bool is_stopped : {true, false}) {
+    auto& box = kept.emplace_back(Manager{{.state_dir = rig.state}}.start(rig.complete({})));
+    box.write_file("note", sh(box, "echo text"));
+    is_stopped ? box.stop() : box.close();
+  }
+  CHECK(count() <= before);
+}
+
 TEST_CASE("a forked child does not remove its parent's sandbox") {
   const Rig rig;
   auto box = rig.start();

@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "support/raw_http.h"
 #include "support/rig.h"
 
@@ -17,7 +18,7 @@ TEST_CASE("in 256 MiB, floods, bombs and hogs end with a true result", "[plain]"
   const auto collected =
       curl(box.info(), "/v1/shell", R"({"command": "head -c 1G /dev/zero; yes | head -c 99M >&2"})");
   CHECK(collected.body.size() > 96 * MiB);
-  CHECK_THAT(collected.body.substr(0, 200), Has(R"("exit_code":0)") && Has(R"("truncated":true)"));
+  CHECK_THAT(collected.body.substr(0, 300), Has(R"("exit_code":0)") && Has(R"("truncated":true)"));
   check_next_command();
 
   const auto endless = box.shell("yes", {.timeout = 2s});
@@ -102,7 +103,10 @@ TEST_CASE("the limits reach the engine") {
   CHECK(limits() == "500000000 134217728 134217728 100 1048576");
   box.stop();
   box = rig.start();
-  CHECK(limits() == "0 0 0 4096 67108864");
+  const auto cap = std::to_string(std::stoull(output_of({"docker", "info", "--format", "{{.MemTotal}}"})) /
+                                  4 * 3 / MiB * MiB);
+  CHECK(limits() == join({"0", cap, cap, "4096", "1073741824"}, " "));
+  CHECK(box.info().warnings.empty());
 }
 
 }  // namespace sandboxctl::test

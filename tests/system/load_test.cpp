@@ -31,7 +31,7 @@ TEST_CASE("64 sessions run at once with no output crossing over") {
 TEST_CASE("one manager starts and stops sandboxes from several threads, with a pool and without") {
   const auto route = GENERATE(Route::socket, Route::tunnel);
   const Rig rig;
-  const Spec spec{.mounts = {{rig.folder("work")}}, .route = route};
+  const Spec spec{.mounts = {{rig.folder("work")}}, .route = route, .discard_work = true};
   const auto pool = rig.manager.pool(rig.complete(spec), {.size = 2});
   const auto work = [&](const std::string& id) {
     auto own = spec;
@@ -60,7 +60,7 @@ TEST_CASE("a listing is one call of the engine, however many sandboxes there are
   CHECK_THAT(calls[0] + calls[1], Has("/_ping") && Has("/containers/json"));
 }
 
-TEST_CASE("after 100,000 commands the server holds what it held after 1,000", "[plain]") {
+TEST_CASE("after 100,000 commands the server holds what it held after 1,000", "[lab]") {
   const Rig rig;
   auto box = rig.start();
   const auto work = [&](int commands) {
@@ -77,8 +77,10 @@ TEST_CASE("after 100,000 commands the server holds what it held after 1,000", "[
   const auto heap = [&] { return server_memory(box, "RssAnon"); };
 
   work(1'000);
-  const auto heap_before = heap();
+  // The first reading of the heap opens a connection that is kept, and the first count makes the heap grow.
+  heap();
   const auto descriptors_before = descriptors();
+  const auto heap_before = heap();
   work(99'000);
   CHECK(heap() < heap_before + (64 * KiB));  // less than a byte for each command
   CHECK(descriptors() == descriptors_before);

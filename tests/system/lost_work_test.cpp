@@ -1,5 +1,6 @@
 #include <tuple>
 
+#include "base/text.h"
 #include "support/caller.h"
 
 namespace sandboxctl::test {
@@ -7,13 +8,14 @@ namespace {
 
 constexpr auto make_repository = "git init -qb main; echo one >file; git add .; git commit -qm first";
 
-// Runs the commands that warnings offer.
+// Runs the command that a warning offers.
 void follow_advice(const Caller& user, const std::string& told) {
-  constexpr std::string_view lead = "you can: ";
-  for (auto at = told.find(lead); at != std::string::npos; at = told.find(lead, at)) {
-    at += lead.size();
-    user.on_host(told.substr(at, told.find('\n', at) - at));
-  }
+  constexpr std::string_view lead = "keep it: sandboxctl ";
+  const auto at = told.find(lead);
+  REQUIRE(at != std::string::npos);
+  const auto line = told.substr(at + lead.size(), told.find('\n', at) - at - lead.size());
+  const auto words = split(line, ' ');
+  output_of(user.cli({words.begin(), words.end()}));
 }
 
 }  // namespace
@@ -29,14 +31,14 @@ TEST_CASE("stop refuses until the changes are applied and the commits fetched") 
   user.start(mode, devcontainer);
   user.as_agent(R"(
     echo two >file; git commit -qam second; git tag -am v1 v1; git config core.pager evil
-    echo 'touch ran' >.git/hooks/reference-transaction)");
+    mkdir -p .git/hooks; echo 'touch ran' >.git/hooks/reference-transaction)");
   user.on_host("git commit -q --allow-empty -m mine; git reset -q HEAD@{1}");
 
   CHECK_THAT(user.call("stop").err, Has("1 unapplied change and unfetched commits on main, tags/v1"));
   user.must("apply");
   const auto refused = user.call("stop", {"--json"});
   CHECK(refused.status == 125);
-  CHECK_THAT(refused.out, Has("unsaved_work") && Has("sandboxctl fetch"));
+  CHECK_THAT(refused.out, Has("unsaved_work") && Has("sandboxctl merge"));
   CHECK_THAT(user.must("fetch"), Has("refs/sandboxctl/" + rig.name + "/main\n"));
   user.must("stop");
 
@@ -73,7 +75,7 @@ TEST_CASE("the work in a container that has ended can still be applied") {
   CHECK(rig.leftovers().empty());
 }
 
-TEST_CASE("run saves what it drops, and says how to get it back") {
+TEST_CASE("run saves what it did not apply, and says how to get it back") {
   const Rig rig;
   const Caller user{rig};
   user.on_host(make_repository);
@@ -81,9 +83,9 @@ TEST_CASE("run saves what it drops, and says how to get it back") {
                                      Words{"-c", "echo two >file; git commit -qam second; exit 3"}));
   CHECK(finished.status == 3);
   CHECK(read_text(user.work / "file") == "one\n");
-  CHECK(rig.leftovers() == "\n" + (rig.state / "saved").string());
   follow_advice(user, finished.err);
-  CHECK(user.on_host("cat file; git log -1 --format=%s sandboxctl/" + rig.name + "/main") == "two\nsecond\n");
+  CHECK(user.on_host("cat file; git log -1 --format=%s; git status --short") == "two\nsecond\n");
+  CHECK(rig.leftovers().empty());
 }
 
 TEST_CASE("run applies and brings results back, also when the command fails") {
@@ -99,7 +101,7 @@ TEST_CASE("run applies and brings results back, also when the command fails") {
   CHECK(rig.leftovers().empty());
 }
 
-TEST_CASE("a library's sandbox warns of the changes that its scope drops") {
+TEST_CASE("a library's sandbox warns of the changes that its scope saves") {
   const Rig rig;
   std::string warnings;
   const auto note = [&](EventLevel level, std::string_view message) {
@@ -107,7 +109,9 @@ TEST_CASE("a library's sandbox warns of the changes that its scope drops") {
   };
   const Manager manager{{.state_dir = rig.state, .on_event = note}};
   std::ignore = manager.start(rig.complete({.mounts = {{rig.folder("work")}}})).shell("touch a b");
-  CHECK_THAT(warnings, Has("dropping 2 unapplied changes"));
+  CHECK_THAT(warnings,
+             Has("is saved, with 2 unapplied changes") && Has("sandboxctl stop --force " + rig.name));
+  manager.stop(rig.name, {.force = true});
   CHECK(rig.leftovers().empty());
 }
 

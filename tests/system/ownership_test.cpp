@@ -65,8 +65,9 @@ TEST_CASE("a ttl ends a busy sandbox from inside, and run still saves the work")
       run(rig.cli(Words{"run", "--ttl", "5s", "--mount", rig.folder("work"), "-c", "touch new; sleep 300"} +
                   rig.spec_flags()));
   CHECK(finished.status == 125);
-  CHECK_THAT(finished.err, Has("its ttl has passed") && Has("for a week you can"));
+  CHECK_THAT(finished.err, Has("its ttl has passed") && Has("is saved"));
   CHECK(!has_container(rig.container));
+  CHECK(rig.manager.inspect(rig.name).saved_work == "1 unapplied change");
 }
 
 TEST_CASE("a run whose container is killed says so, and leaves nothing") {
@@ -98,7 +99,7 @@ TEST_CASE("a detached sandbox's work outlasts its time limit") {
   user.on_host("git init -qb main; touch gone; git add .; git commit -qm first");
   user.start(mode, devcontainer, {"--idle-timeout", "5s"});
   user.as_agent("rm gone; echo work >new; git commit -qam second");
-  REQUIRE(eventually([&] { return rig.manager.inspect(rig.name).state == "exited"; }));
+  REQUIRE(eventually([&] { return rig.manager.inspect(rig.name).state == "saved"; }));
   CHECK(rig.manager.gc().empty());
   CHECK_THAT(user.call("stop").err, Has("2 unapplied changes and unfetched commits"));
   CHECK(user.must("apply") == "deleted   gone\nadded     new\n");
@@ -115,6 +116,7 @@ TEST_CASE("a sandbox that is detached late keeps its work at its time limit, and
     CHECK_FAILS(box.shell("touch new; sleep 300"), "its ttl has passed");
   }
   CHECK_FAILS(rig.manager.attach(rig.name).exec({"true"}), "its ttl has passed");
+  CHECK(rig.manager.inspect(rig.name).state == "saved");
   CHECK(rig.manager.apply(rig.name).changes.size() == 1);
 }
 
@@ -135,9 +137,9 @@ TEST_CASE("a sandbox that is detached late keeps its work when its container goe
   const auto volumes = volumes_of(rig.container);
   kill_until_gone(rig.container);
 
-  CHECK(states() == "exited");
+  CHECK(states() == "saved");
   CHECK(rig.manager.gc().empty());
-  CHECK_FAILS(rig.manager.attach(rig.name), "not running");
+  CHECK_FAILS(rig.manager.attach(rig.name), "only its work is left");
   CHECK_FAILS(box.stop(), "2 unapplied changes");
   CHECK(box.diff().changes.size() == 2);
   rig.manager.apply(rig.name);

@@ -172,8 +172,12 @@ TEST_CASE("time limits count from the claim, and the wait has a limit of its own
 
 TEST_CASE("a taken sandbox is its taker's: it outlives the pool, and stays taken after a restart") {
   const Rig rig;
-  const PoolOfOne one{rig, {}};
-  auto box = rig.start({.env = {{"A", "1"}}});
+  // Docker 20.10 sometimes removes an auto-removed container in a restart. One that holds a file is kept.
+  write_text(rig.scratch / "note", "");
+  const std::vector<Mount> mounts{{rig.scratch / "note", "/tmp/note", MountMode::copy}};
+  const PoolOfOne one{rig, {.mounts = mounts}};
+  auto box = rig.start({.mounts = mounts, .env = {{"A", "1"}}});
+  REQUIRE(output_of({"docker", "inspect", "-f", "{{.HostConfig.AutoRemove}}", rig.container}) == "false");
   one.pool.drain();
   CHECK_FAILS(one.pool.info(), "there is no pool");
   output_of({"docker", "restart", rig.container});
@@ -251,6 +255,20 @@ TEST_CASE("a pool that cannot work is refused, and a refill that fails says why"
   // The next start mends it.
   CHECK(rig.start(other).shell("true").ok());
   CHECK(one.refills());
+}
+
+TEST_CASE("a detached pool with a mount is the same pool after a reboot") {
+  const Rig rig;
+  const auto fill = rig.cli({"pool", "fill", "-n", "1", "--image", bare, "--network", "none", "--pull",
+                             "never", "--mount", rig.folder("work")});
+  output_of(fill);
+  write_text(rig.scratch / "boot_id", "another-boot\n");
+  // Only this one program sees the other boot id.
+  output_of(Words{"unshare", "--mount", "sh", "-ec",
+                  R"(mount --bind "$0" /proc/sys/kernel/random/boot_id; exec "$@")",
+                  rig.scratch / "boot_id"} +
+            fill);
+  CHECK(rig.manager.pools().size() == 1);
 }
 
 }  // namespace sandboxctl::test

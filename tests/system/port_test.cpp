@@ -53,6 +53,23 @@ TEST_CASE("the forward verb tells of a closed port, and ends with its sandbox or
   CHECK(orphan.finish().status == 125);
 }
 
+TEST_CASE("a forwarded connection that gets no thread fails alone", "[plain]") {
+  const Rig rig;
+  auto box = rig.start({.image = devcontainer});
+  serve_files(box, "127.0.0.1");
+  const auto port = bound_port(listen_loopback(0).get());
+  Program forward{rig.cli({"forward", rig.name, std::to_string(port) + ":8000"})};
+  forward.expect("-> 8000\n");
+  const auto pid = std::to_string(forward.pid());
+  // That leaves room for small allocations, but not for a stack.
+  const auto room = (std::stoull(read_text("/proc/" + pid + "/statm")) * 4 * KiB) + MiB;
+  output_of({"prlimit", "--pid", pid, "--as=" + std::to_string(room) + ":"});
+  CHECK(get(port, "/").status != 0);
+  forward.expect("gets no thread");
+  output_of({"prlimit", "--pid", pid, "--as=unlimited:"});
+  CHECK(get(port, "/").status == 0);
+}
+
 TEST_CASE("a published port is on loopback") {
   const Rig rig;
   auto box = rig.manager.start(

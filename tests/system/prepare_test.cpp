@@ -18,12 +18,16 @@ TEST_CASE("a second prepare changes no file") {
   const std::string image = GENERATE(debian, devcontainer, bare);
   const Rig rig;
   auto box = rig.start(spec_for(rig, image, 1000, 1000));
+  // The names are listed once, since fuse-overlayfs can repeat or skip one when a large folder is read again.
+  as_root(box, "find / -xdev ! -path /dev -print0 >/dev/shm/names");
   const auto* const survey =
-      "find / -xdev -printf '%p %U:%G %m %s %l\\n' -type f -printf '%p %T@\\n' | sort; "
+      "find -files0-from /dev/shm/names -maxdepth 0 -printf '%p %U:%G %m %s %l\\n' -type f -printf '%p "
+      "%T@\\n'; "
       "find /etc /home /opt /var/log /root -type f -exec sha256sum {} + | sort";
   const auto before = as_root(box, survey);
   as_root(box, "/bin/sh /opt/sandboxctl/prepare.sh 1000 1000");
   CHECK((as_root(box, survey) == before));
+  CHECK(as_root(box, "find / -xdev ! -type d -newer /dev/shm/names").empty());
   CHECK(before.find("/home/agent 1000:1000 755") != std::string::npos);
 }
 

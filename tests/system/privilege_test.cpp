@@ -41,7 +41,7 @@ TEST_CASE("with --sudo or --root the agent is root, and cannot write the origina
     done
     umount /workspace && echo unmounted
     mknod /tmp/disk b 8 0 && echo made a device
-    echo changed >/workspace/file)") == "originaloriginal");
+    echo changed >/workspace/file)") == "original");
   CHECK(read_text(rig.scratch / "cow/file") == "original");
   CHECK(read_text(rig.scratch / "ro/file") == "original");
   CHECK(box.diff().changes.size() == 1);

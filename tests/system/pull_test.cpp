@@ -177,7 +177,8 @@ TEST_CASE("aliases expand, and a failure inside a pull's stream is an error") {
   CHECK_FAILS(manager.start(), "'mcr.microsoft.com/devcontainers/python:3.11': disk full");
   CHECK_FAILS(manager.start({.image = "azurelinux"}), "'mcr.microsoft.com/azurelinux/base/core:3.0'");
   CHECK_FAILS(manager.start({.image = "host:5000/name"}), "image_not_found");
-  CHECK(engine.calls().back().ends_with("fromImage=host%3a5000%2fname%3alatest"));
+  // A start also asks for the engine's description, in no fixed order with the pull.
+  CHECK_THAT(join(engine.calls(), "\n") + "\n", Has("fromImage=host%3a5000%2fname%3alatest\n"));
 }
 
 }  // namespace sandboxctl::test

@@ -1,7 +1,122 @@
+#include <atomic>
+
 #include "base/rollback.h"
+#include "base/text.h"
 #include "support/caller.h"
+#include "support/faulty_engine.h"
 
 namespace sandboxctl::test {
+namespace {
+
+// Each transaction moves a unit between rows that are pages apart. The databases take turns, so at any
+// instant their counts of transactions fall by at most one from the first to the last.
+constexpr auto ledger_program = R"py(
+import sqlite3, sys
+def connect(path):
+    db = sqlite3.connect(path, isolation_level=None)
+    db.execute("PRAGMA synchronous = OFF")
+    return db
+databases = [connect(path) for path in sys.argv[2:]]
+if sys.argv[1] == "check":
+    for db in databases:
+        print(*db.execute("PRAGMA integrity_check").fetchone(), *db.execute("SELECT sum(n) FROM t").fetchone())
+    counts = [db.execute("PRAGMA user_version").fetchone()[0] for db in databases]
+    print(counts == sorted(counts, reverse=True) and counts[0] - counts[-1] <= 1 and counts[-1] > 0 or counts)
+    sys.exit()
+for db in databases:
+    db.execute("CREATE TABLE t (n, padding)")
+    db.executemany("INSERT INTO t VALUES (0, zeroblob(3000))", [()] * 1000)
+for count in range(1, 10**9):
+    for db in databases:
+        db.executescript(f"""BEGIN; UPDATE t SET n = n + 1 WHERE rowid = {1 + count % 100};
+            UPDATE t SET n = n - 1 WHERE rowid = {1000 - count % 100}; PRAGMA user_version = {count}; COMMIT""")
+    if count == 1: print("writing", flush=True)
+)py";
+
+}  // namespace
+
+TEST_CASE("a fork, a snapshot and an apply each hold one instant of a busy SQLite writer") {
+  Rig rig;
+  const auto image = rig.derive_image(devcontainer, "mkdir -m 777 /data", {"VOLUME /data"});
+  const auto first = rig.folder("first"), second = rig.folder("second");
+  auto box = rig.start({.image = image,
+                        .mounts = {{.host = first, .guest = "/first"},
+                                   {.host = second, .guest = "/second", .mode = MountMode::copy}}});
+  box.write_file("/tmp/ledger.py", ledger_program);
+  const auto writer =
+      box.spawn({"python3", "/tmp/ledger.py", "write", "/tmp/db", "/first/db", "/second/db", "/data/db"});
+  REQUIRE(writer.read(0, 60s).data.starts_with("writing"));
+  const std::string check = "python3 /tmp/ledger.py check /tmp/db /first/db /second/db";
+
+  auto forks = box.fork();
+  CHECK(sh(forks[0], check + " /data/db") == "ok 0\nok 0\nok 0\nok 0\nTrue\n");
+  forks[0].stop({.force = true});
+
+  const auto tag = rig.adopt_image();
+  box.snapshot(tag);
+  CHECK(output_of({"docker", "run", "--rm", "--network", "none", "--user", "0", "--entrypoint", "sh", tag,
+                   "-c", check}) == "ok 0\nok 0\nok 0\nTrue");
+
+  box.apply();
+  CHECK(output_of({"python3", "-c", ledger_program, "check", first / "db", second / "db"}) ==
+        "ok 0\nok 0\nTrue");
+  CHECK_FALSE(writer.info().result);
+  box.stop({.force = true});
+}
+
+TEST_CASE("a fork and a snapshot have the history that the agent's git borrows, and its renamed folders") {
+  Rig rig;
+  const Caller user{rig};
+  user.on_host("git init -q; mkdir src; echo one >src/file; git add .; git commit -qm first; git gc -q");
+  auto box = rig.start({.image = devcontainer, .mounts = {{user.work}}});
+  sh(box, "git mv src lib && git commit -qm second");
+  const auto probe =
+      "git fsck --no-progress && git log --format=%s && git status -s && git show HEAD^:src/file && ls . lib";
+  const std::string expected = "second\nfirst\none\n.:\nlib\n\nlib:\nfile\n";
+
+  const auto tag = rig.adopt_image();
+  box.snapshot(tag);
+  auto forks = box.fork();
+  box.stop({.force = true});
+  user.on_host("rm -rf .git");
+  CHECK(sh(forks[0], probe) == expected);
+  forks[0].stop({.force = true});
+  auto again = rig.start({.image = tag});
+  CHECK(sh(again, probe) == expected);
+}
+
+TEST_CASE("a fork and a snapshot have a single mounted file, and what the agent put beside it") {
+  Rig rig;
+  const auto file = rig.folder("work") / "file";
+  write_text(file, "host\n");
+  auto box = rig.start({.mounts = {{file, "/workspace/file", MountMode::copy}}, .discard_work = true});
+  sh(box, "cd /workspace; echo agent >>file; echo beside >other");
+  auto forks = box.fork();
+  CHECK(sh(forks[0], "cat file other") == "host\nagent\nbeside\n");
+  CHECK(forks[0].diff().patch() == box.diff().patch());
+  const auto tag = rig.adopt_image();
+  box.snapshot(tag);
+  CHECK(output_of({"docker", "run", "--rm", "--network", "none", tag, "cat", "/workspace/file",
+                   "/workspace/other"}) == "host\nagent\nbeside");
+}
+
+TEST_CASE("a fork that fails leaves no saved work, and its parent goes on") {
+  const Rig rig;
+  std::atomic<int> forks_made = 0;
+  const FaultyEngine engine{
+      rig.scratch / "engine", [&](std::size_t, std::string& call) {
+        if (!contains(call, "/create?name=sandboxctl-" + rig.name + "-") || ++forks_made < 2)
+          return FaultyEngine::Action{};
+        return FaultyEngine::Action{.reply = FaultyEngine::reply(500, R"({"message": "injected"})")};
+      }};
+  const Manager manager{{.engine = engine.url(), .state_dir = rig.state}};
+  auto parent = manager.start(rig.complete({.mounts = {{rig.folder("work")}}}));
+  sh(parent, "echo work >file");
+  CHECK_FAILS(parent.fork(2), "injected");
+  CHECK(sh(parent, "cat file") == "work\n");
+  parent.stop({.force = true});
+  CHECK(rig.leftovers().empty());
+}
 
 TEST_CASE("forks have the parent's files, changes and shell state, and then diverge") {
   const auto mode = GENERATE(MountMode::cow, MountMode::copy, MountMode::rw);
@@ -36,7 +151,7 @@ TEST_CASE("forks have the parent's files, changes and shell state, and then dive
   forks[1].apply();
   CHECK(read_text(folder / "new") == forks[1].name() + "\n");
   CHECK_FAILS(forks[0].apply(), "conflict");
-  forks.clear();
+  for (auto& fork : forks) fork.stop({.force = true});
   CHECK(rig.leftovers().empty());
   CHECK(run({"docker", "image", "inspect", image}).status != 0);
 }

@@ -23,7 +23,7 @@ Words calls_of_a_start(const Rig& rig, const Spec& spec) {
 }
 
 Words steps_of(Route route) {
-  const Words common{"image", "image", "cache", "create", "create", "copy", "start"};
+  const Words common{"image", "image", "cache", "create", "copy", "start"};
   const Words prepare(2, "prepare");
   return common + Words(route == Route::tcp ? 1 : 0, "start") + prepare;
 }
@@ -49,8 +49,18 @@ TEST_CASE("whichever call of the start fails, the error names the step and nothi
   const Spec spec{.mounts = {{.host = folder, .mode = MountMode::rw}}, .route = route, .start_timeout = 5s};
   const auto ordered = steps_of(route);
   const auto steps = ordered + Words(route == Route::tunnel ? marks_of_tunnel.size() : 0, "wait");
-  // There are two tunnels.
-  REQUIRE(calls_of_a_start(rig, spec).size() == (2 * steps.size()) - ordered.size());
+  // There are two tunnels, and the call for the engine's traits, which has no place in the order either.
+  REQUIRE(calls_of_a_start(rig, spec).size() == (2 * steps.size()) - ordered.size() + 1);
+  const auto asks_for_traits = [](const std::string& call) { return contains(call.substr(0, 20), "/info"); };
+  {
+    const FaultyEngine engine{
+        rig.scratch / "engine", [&](std::size_t, std::string& call) {
+          return Action{asks_for_traits(call) ? FaultyEngine::reply(500, R"({"message": "injected"})") : ""};
+        }};
+    CHECK_THAT(failure_of([&] { start_through(engine, rig, spec); }),
+               Has("at step 'create'") && Has("injected"));
+    CHECK(rig.leftovers().empty());
+  }
 
   for (std::size_t place = 0; place < steps.size(); ++place) {
     INFO(place);
@@ -62,7 +72,7 @@ TEST_CASE("whichever call of the start fails, the error names the step and nothi
       const auto script = [&](std::size_t, std::string& call) {
         if (place >= ordered.size())
           return contains(call, marks_of_tunnel.at(place - ordered.size())) ? fault : Action{};
-        if (opens_tunnel(call)) return Action{};
+        if (opens_tunnel(call) || asks_for_traits(call)) return Action{};
         const std::scoped_lock lock{mutex};
         const auto line = call.substr(0, call.find('\r'));
         if (number++ == place) broken = line;
@@ -177,7 +187,8 @@ TEST_CASE("the automatic route is the tunnel when the engine does not share our 
   const FaultyEngine engine{rig.scratch / "engine", [&](std::size_t, std::string& call) {
                               const auto at = call.find(rig.state.string());
                               if (at == std::string::npos) return Action{};
-                              // The door is missing for the engine, or is a folder in which we see no socket.
+                              // The control directory is missing for the engine, or is a folder in which we
+                              // see no socket.
                               call.replace(at + rig.state.string().size() - 5, 5, "other");
                               if (shares_files)
                                 fs::create_directories(call.substr(at, call.find('"', at) - at));
@@ -192,7 +203,7 @@ TEST_CASE("the automatic route is the tunnel when the engine may not enter the s
   const Rig rig;
   const auto refusal = FaultyEngine::reply(
       400, R"({"message": "error mounting to /opt/sandboxctl/private/door: permission denied"})");
-  const FaultyEngine engine{rig.scratch / "engine", at_call(5, [&] { return Action{refusal}; })};
+  const FaultyEngine engine{rig.scratch / "engine", at_call(6, [&] { return Action{refusal}; })};
   CHECK(start_through(engine, rig).info().route == Route::tunnel);
   CHECK(rig.leftovers().empty());
 }
@@ -203,8 +214,10 @@ TEST_CASE("a limit that the engine drops is reported") {
     return FaultyEngine::reply(
         201, reply.substr(reply.find('{'), 72) + R"(,"Warnings":["Limitation discarded."]})");
   };
-  const FaultyEngine engine{rig.scratch / "engine",
-                            at_call(3, [&] { return Action{.edit_reply = add_warning}; })};
+  const FaultyEngine engine{rig.scratch / "engine", [&](std::size_t, std::string& call) {
+                              return contains(call, "/containers/create") ? Action{.edit_reply = add_warning}
+                                                                          : Action{};
+                            }};
   CHECK(run(rig.cli(Words{"start", "--engine", engine.url()} + rig.spec_flags())).err ==
         "warning: Limitation discarded.\n");
   CHECK(rig.manager.inspect(rig.name).warnings == Words{"Limitation discarded."});

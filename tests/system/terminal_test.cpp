@@ -74,6 +74,17 @@ TEST_CASE("the user's terminal is restored however the command ends") {
   CHECK(pty.modes() == modes);
 }
 
+TEST_CASE("a terminal of a type that the image lacks still works, with UTF-8") {
+  const Rig rig;
+  auto box = rig.start({.image = debian});
+  const auto on = [&](const std::string& type) { return CommandOptions{.terminal = Terminal{{}, type}}; };
+  const std::string line = "clear >/dev/null && word=é && echo $TERM ${#word}";
+  CHECK(box.exec({"bash", "-c", line}, on("xterm-ghostty")).out == "xterm-256color 1\r\n");
+  CHECK(box.shell(line, on("xterm-ghostty")).out == "xterm-256color 1\r\n");
+  CHECK(box.shell(line, on("vt100")).out == "vt100 1\r\n");
+  CHECK(sh(box, "echo ${LANG-none}") == "none\n");
+}
+
 TEST_CASE("a line on a terminal runs in a copy of the session") {
   const Rig rig;
   auto box = rig.start();

@@ -71,8 +71,10 @@ TEST_CASE("a tool that needs more privilege says so before the engine is called"
   CHECK_FAILS(manager.start({.tools = {load_tool("mock")}}), "start it with --sudo --cap-add SYS_ADMIN;");
   CHECK_FAILS(manager.start({.tools = {load_tool("mock")}, .root = true}),
               "start it with --cap-add SYS_ADMIN;");
-  CHECK_FAILS(manager.start({.tools = {load_tool("mock")}, .sudo = true, .cap_add = {"cap_sys_admin"}}),
-              "engine_unreachable");
+  CHECK_FAILS(
+      manager.start(
+          {.network = "open", .tools = {load_tool("mock")}, .sudo = true, .cap_add = {"cap_sys_admin"}}),
+      "engine_unreachable");
 }
 
 TEST_CASE("a setup that fails leaves no sandbox") {

@@ -111,6 +111,14 @@ Words apply_what_can_be(const Caller& user) {
   return conflicts;
 }
 
+// A merge or a rename may write a file that the user has edited. Each marked line of it must then still
+// exist.
+bool has_merged(const Caller& user, const std::string& path) {
+  const auto* script = R"sh(marks() { grep -rahoE '[0-9]{5,}' -- "$1" | sort -u; }
+                          [ -n "$(marks "../before/$0")" ] && [ -z "$(comm -23 <(marks "../before/$0") <(marks .))" ])sh";
+  return run(user.program({"bash", "-c", script, path})).status == 0;
+}
+
 // WORKSPACE_SEED explores further.
 unsigned seed_for(uid_t uid, const std::string& mode) {
   const auto* chosen = std::getenv("WORKSPACE_SEED");
@@ -177,6 +185,7 @@ TEST_CASE("when both sides edit, no edit of the user's is lost, and the agent's 
 
     INFO(user.must("diff", {"--stat"}));
     CAPTURE(owner.named);
+    user.on_host("rm -rf ../before; cp -a . ../before");
     const auto conflicts = apply_what_can_be(user);
     for (const auto& path : conflicts) CHECK(meets_any(path, owner.named));
     const auto outcome = host_tree(user.work);
@@ -185,7 +194,7 @@ TEST_CASE("when both sides edit, no edit of the user's is lost, and the agent's 
       const bool built_on_it = (agent_had.contains(written) ? agent_had.at(written) : "") ==
                                (user_has.contains(written) ? user_has.at(written) : "");
       CAPTURE(written);
-      CHECK((built_on_it || std::ranges::count(edited_by_user, written) == 0));
+      CHECK((built_on_it || std::ranges::count(edited_by_user, written) == 0 || has_merged(user, written)));
     }
     const auto still_different = differences(agent_has, outcome);
     for (const auto& path : differences(agent_had, agent_has)) {

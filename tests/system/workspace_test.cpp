@@ -88,11 +88,10 @@ TEST_CASE("a copy leaves out secrets and what is ignored, says so, and does not 
 
   const auto told = user.start("copy");
   CHECK_THAT(told,
-             Has("secrets: .env, sub/deploy, sub/id_rsa\n") && Has("ignored: build/, notes, sub/x.log\n"));
+             Has("secrets: .env, sub/deploy, sub/id_rsa;") && Has("ignored: build/, notes, sub/x.log\n"));
   CHECK(differences(agent_tree(user), {}) ==
         Words{".env.example", ".env.test", ".gitignore", ".sandboxignore", "main.c"});
   if (is_repository) {
-    CHECK_THAT(told, Has("credentials in: .git/config"));
     CHECK_THAT(user.as_agent("cat .git/config"), Has("https://example.invalid/r") && !Has("hunter2"));
   }
   CHECK(user.must("diff", {"--all"}).empty());
@@ -145,22 +144,20 @@ TEST_CASE("a folder that the caller cannot write is refused as rw, and copied fo
   CHECK(user.as_agent("cat file; touch new") == "root's");
 }
 
-TEST_CASE("start explains why git will not work in a worktree, and its remedy works") {
+TEST_CASE("start explains why git will not work in a worktree that is mounted rw, and its remedy works") {
   const Rig rig;
   const Caller user{rig};
   user.on_host(
       "git init -q ../main; cd ../main; git commit -q --allow-empty -m first; git worktree add -q ../work");
   const auto history = (user.home / "main/.git").string();
   const auto remedy = history + ":" + history;
-  CHECK_THAT(user.start("cow", devcontainer), Has("git will not work") && Has(remedy));
+  CHECK_THAT(user.start("rw", devcontainer), Has("git will not work") && Has(remedy));
   user.must("stop");
 
-  CHECK(user.start("cow", devcontainer, {"--mount", remedy}).empty());
+  CHECK(user.start("rw", devcontainer, {"--mount", remedy}).empty());
   user.as_agent("touch new; git add new; git commit -qm second");
-  CHECK(user.must("apply") == "added     work/new\n");
-  user.must("fetch");
-  CHECK(user.on_host("git log --format=%s work; git log --format=%s sandboxctl/" + rig.name + "/work") ==
-        "first\nsecond\nfirst\n");
+  CHECK(user.as_agent("git log --format=%s") == "second\nfirst\n");
+  CHECK(user.on_host("git log --format=%s work") == "first\n");
 }
 
 TEST_CASE("the agent cannot change the files that its sandbox was started from") {

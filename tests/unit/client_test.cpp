@@ -8,7 +8,7 @@
 
 #include "base/socket.h"
 #include "client/routes.h"
-#include "http/reply_reader.h"
+#include "net/reply_reader.h"
 #include "support/rig.h"
 
 namespace sandboxctl::test {
@@ -19,7 +19,7 @@ class ScriptedServer {
  public:
   explicit ScriptedServer(Words replies) : replies_(std::move(replies)) {}
 
-  [[nodiscard]] http::Dialer dialer() {
+  [[nodiscard]] net::Dialer dialer() {
     return [this] {
       auto ends = make_socket_pair();
       threads_.emplace_back([this, socket = std::move(ends.second)] { serve(socket.get()); });
@@ -82,13 +82,13 @@ TEST_CASE("a POST is not sent again when a reused connection dies") {
 
 TEST_CASE("a GET is sent again when a reused connection dies, and only then") {
   ScriptedServer server{{"HTTP/1.1 204 X\r\n\r\n", ""}};
-  http::Client client{server.dialer()};
+  net::HttpClient client{server.dialer()};
   client.send({.target = "/"});
   CHECK(client.send({.target = "/"}).status == 204);
   CHECK(server.connections() == 2);
 
   ScriptedServer mute{{""}};
-  CHECK_THROWS_WITH(http::Client{mute.dialer()}.send({.target = "/"}), Has("closed before the reply"));
+  CHECK_THROWS_WITH(net::HttpClient{mute.dialer()}.send({.target = "/"}), Has("closed before the reply"));
   CHECK(mute.connections() == 1);
 }
 
@@ -97,9 +97,9 @@ TEST_CASE("a reply reads the same wherever it is cut into pieces") {
       "HTTP/1.1 200 X\r\nA: b\r\nContent-Length: 5\r\n\r\nhello", "HTTP/1.1 200 X\r\nA: b\r\n\r\nhello",
       "HTTP/1.1 200 X\r\nA: b\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n3\r\nllo\r\n0\r\n\r\n");
   for (std::size_t piece = 1; piece <= reply.size(); ++piece) {
-    http::Response response;
+    net::Response response;
     const Sink none;
-    http::ReplyReader reader{response, none};
+    net::ReplyReader reader{response, none};
     for (std::size_t at = 0; at < reply.size(); at += piece) reader.feed(reply.substr(at, piece));
     CHECK(reader.leaves_connection_usable() == (reply.size() > 30));
     reader.finish();
@@ -109,14 +109,14 @@ TEST_CASE("a reply reads the same wherever it is cut into pieces") {
 
 TEST_CASE("a reply that is cut short, endless in its head or no HTTP is refused") {
   const auto failure = [](const std::string& reply) -> std::string {
-    http::Response response;
+    net::Response response;
     const Sink none;
-    http::ReplyReader reader{response, none};
+    net::ReplyReader reader{response, none};
     try {
       reader.feed(reply);
       reader.finish();
       return "accepted";
-    } catch (const http::TransportError& error) {
+    } catch (const net::TransportError& error) {
       return error.what();
     }
   };
@@ -131,7 +131,7 @@ TEST_CASE("a reply that is cut short, endless in its head or no HTTP is refused"
 
 TEST_CASE("text in a target or a header cannot start another line of the request") {
   ScriptedServer server{{}};
-  http::Client client{server.dialer()};
+  net::HttpClient client{server.dialer()};
   CHECK_THROWS_WITH(client.send({.target = "/a b"}), Has("HTTP forbids"));
   CHECK_THROWS_WITH(client.send({.target = "/a\r\nB:c"}), Has("HTTP forbids"));
   CHECK_THROWS_WITH(client.send({.target = "/", .headers = {"A: b\nC: d"}}), Has("HTTP forbids"));
@@ -140,11 +140,11 @@ TEST_CASE("text in a target or a header cannot start another line of the request
 TEST_CASE("the socket route follows no link, and takes a path of any length") {
   const Rig rig;
   const auto listener = listen_unix(rig.scratch / "real");
-  const auto door = rig.folder(std::string(200, 'd'));
-  fs::create_symlink(rig.scratch / "real", client::socket_in(door));
-  CHECK_FAILS(client::socket_route(door)(), "non-socket");
-  fs::rename(rig.scratch / "real", client::socket_in(door));
-  CHECK(client::socket_route(door)());
+  const auto control_dir = rig.folder(std::string(200, 'd'));
+  fs::create_symlink(rig.scratch / "real", client::socket_in(control_dir));
+  CHECK_FAILS(client::socket_route(control_dir)(), "non-socket");
+  fs::rename(rig.scratch / "real", client::socket_in(control_dir));
+  CHECK(client::socket_route(control_dir)());
 }
 
 }  // namespace sandboxctl::test

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "support/caller.h"
+#include "support/saved_text.h"
 #include "workspace/build_context.h"
 #include "workspace/git_config.h"
 
@@ -51,6 +52,35 @@ TEST_CASE("a git config loses its credentials and nothing else") {
       {"[http] extraheader = a\n# token = b\n", "[http]\n"},
       {"[Credential \"h\"]\nhelper = x\n[core]\nbare = false", "[core]\nbare = false"}};
   for (const auto& [config, clean] : cases) CHECK(workspace::without_credentials(config) == clean);
+}
+
+TEST_CASE("a .sandboxignore means the same however it was saved, or is refused") {
+  const Rig rig;
+  const auto work = rig.folder("work");
+  const auto ignored_by = [&](const std::string& text) {
+    write_text(work / ".sandboxignore", text);
+    const workspace::HostTree host{work};
+    workspace::IgnoreRules rules{host};
+    Words paths{"notes", "src/notes", "private/key", "a.db", "kept.db", "odd # name"};
+    std::erase_if(paths, [&](const std::string& path) { return !rules.ignores(path, false); });
+    return paths;
+  };
+  for (const auto& saved :
+       ways_to_save("./notes\n# caf\xe9\n  private/\u00a0\n*.db\n!./kept.db\nodd \\# name\n"))
+    CHECK(ignored_by(saved) == Words{"notes", "private/key", "a.db", "odd # name"});
+  CHECK_FAILS(ignored_by(as_utf16("notes\n")), ".sandboxignore:1: this is not a line of UTF-8");
+  CHECK_FAILS(ignored_by("notes\nprivate\\key"), ".sandboxignore:2: a backslash");
+  CHECK_FAILS(ignored_by("\"notes\""), "the quotes would be part of the name");
+  CHECK_FAILS(ignored_by("[abc"), "never closed");
+  CHECK_FAILS(ignored_by((work / "notes").string()), "counts from this file's folder");
+  CHECK_FAILS(ignored_by("notes # mine"), ".sandboxignore:1: a comment cannot follow");
+}
+
+TEST_CASE("a .dockerignore in UTF-16 is refused, since it would ignore nothing") {
+  const Rig rig;
+  write_text(rig.folder("work") / ".dockerignore", as_utf16(".env\n"));
+  CHECK_FAILS(workspace::write_build_context({rig.folder("work"), "Dockerfile"}, rig.state, [](auto) {}, {}),
+              ".dockerignore:1: this is not a line of UTF-8");
 }
 
 TEST_CASE("a .dockerignore reads the same with any line ending") {

@@ -1,7 +1,7 @@
 // What a real cluster does not do on demand. tests/cluster has the rest.
 #include "base/text.h"
 #include "base/utc.h"
-#include "http/websocket.h"
+#include "net/websocket.h"
 #include "support/rig.h"
 #include "support/web_server.h"
 
@@ -119,7 +119,7 @@ TEST_CASE("WebSocket messages come whole, however their bytes and frames are cut
   const auto bytes = "\x02\x01"s + "a" + "\x89\x02hi" + "\x80\x7e\x01\x00"s + large.substr(0, 256) +
                      "\x82\x7f\0\0\0\0\0\x01\x11\x70"s + large + "\x88\x00\x82\x01z"s;
   const std::size_t piece = GENERATE(1, 3, 1000, 100'000);
-  http::websocket::Decoder decoder;
+  net::websocket::Decoder decoder;
   std::string replies;
   Words messages;
   for (std::size_t at = 0; at < bytes.size(); at += piece) {
@@ -128,8 +128,8 @@ TEST_CASE("WebSocket messages come whole, however their bytes and frames are cut
   }
   CHECK((messages == Words{"a" + large.substr(0, 256), large}));
   CHECK((decoder.is_closed() && replies.size() == 8 && replies.starts_with("\x8a\x82")));
-  CHECK_THROWS_AS(http::websocket::Decoder{}.feed("\x82\x7f\x7f\0\0\0\0\0\0\0"s, replies),
-                  http::TransportError);
+  CHECK_THROWS_AS(net::websocket::Decoder{}.feed("\x82\x7f\x7f\0\0\0\0\0\0\0"s, replies),
+                  net::TransportError);
 }
 
 TEST_CASE("a time is read with its fraction and its offset") {

@@ -1,10 +1,10 @@
 #include <random>
 
-#include "gateway/io/network.h"
-#include "gateway/judge.h"
-#include "gateway/policy_file.h"
-#include "gateway/profiles.h"
 #include "gateway/scrubber.h"
+#include "net/network.h"
+#include "policy/matcher.h"
+#include "policy/policy_file.h"
+#include "policy/profiles.h"
 #include "support/rig.h"
 
 namespace sandboxctl::test {
@@ -56,17 +56,17 @@ TEST_CASE("the rule that a denial offers does allow the request") {
 }
 
 TEST_CASE("a path has one form, and one that servers read in different ways is refused") {
-  CHECK(gateway::normal_path("/a/./b//c/../%7e%2f%c3%a9 [") == "/a/b/~%2F%C3%A9%20%5B");
-  CHECK(gateway::normal_path("/a/b/..") == "/a/");
+  CHECK(net::normal_path("/a/./b//c/../%7e%2f%c3%a9 [") == "/a/b/~%2F%C3%A9%20%5B");
+  CHECK(net::normal_path("/a/b/..") == "/a/");
   for (const auto* path :
        {"/..", "/a/%2e%2e/b", "/a/.%2E", "/a/..;/b", "/a/;x/b", "/a/..%2Fb", "/a%2F../b", "/a\\b", "/a%5cb",
         "/a%00", "/a%0d%0a", "/a%2", "/a%zz", "/%252e%252e/a", "/a%252Fb", "/a/..%3b/b"})
-    CHECK_FAILS(gateway::normal_path(path), "is ambiguous");
-  CHECK_FAILS(gateway::parse_url("https://a/b#c"), "is ambiguous");
-  CHECK_FAILS(gateway::parse_url("https://me:password@a/"), "has a login");
+    CHECK_FAILS(net::normal_path(path), "is ambiguous");
+  CHECK_FAILS(net::parse_url("https://a/b#c"), "is ambiguous");
+  CHECK_FAILS(net::parse_url("https://me:password@a/"), "has a login");
   for (const auto* url :
        {"https://a..b/", "https://a b/", "https:///a", "https://[1.2.3.4]/", "https://a%2e/"})
-    CHECK_FAILS(gateway::parse_url(url), "is not a host");
+    CHECK_FAILS(net::parse_url(url), "is not a host");
 }
 
 TEST_CASE("only public addresses are public") {
@@ -75,19 +75,17 @@ TEST_CASE("only public addresses are public") {
                               "255.255.255.255", "168.63.129.16",   "::1",           "::",
                               "fe80::1",         "fe80::1%lo",      "fd00:ec2::254", "::ffff:10.0.0.1",
                               "::10.0.0.1",      "64:ff9b::7f00:1", "2002:7f00:1::", "ff02::1"})
-    CHECK_FALSE(gateway::is_public_address(address));
+    CHECK_FALSE(net::is_public_address(address));
   for (const auto* address :
        {"203.0.113.7", "172.32.0.1", "2001:db8::1", "::ffff:203.0.113.7", "64:ff9b::cb00:7107"})
-    CHECK(gateway::is_public_address(address));
+    CHECK(net::is_public_address(address));
 }
 
 TEST_CASE("the host's own proxy is used, except where no_proxy says") {
-  const gateway::Network network{.proxy_variables = {{"https_proxy", "proxy.test:3128/"},
-                                                     {"no_proxy", " .inner.test,one.test:444, 10.0.0.0/8"}}};
+  const net::Network network{.proxy_variables = {{"https_proxy", "proxy.test:3128/"},
+                                                 {"no_proxy", " .inner.test,one.test:444, 10.0.0.0/8"}}};
   const auto proxy_for = [&](const std::string& url) {
-    return network.proxy_for(gateway::parse_url(url).site)
-        .value_or(gateway::OuterProxy{{.host = "none"}})
-        .site.host;
+    return network.proxy_for(net::parse_url(url).site).value_or(net::OuterProxy{{.host = "none"}}).site.host;
   };
   for (const auto* url : {"https://a.test", "https://winner.test", "https://one.test"})
     CHECK(proxy_for(url) == "proxy.test");
@@ -131,7 +129,7 @@ TEST_CASE("an error in a policy gives the line and the next step") {
 }
 
 TEST_CASE("a provider's repository comes only from a remote on its own host") {
-  const auto provider = gateway::provider_for("gitlab-read").value_or(gateway::Provider{});
+  const auto provider = policy::provider_for("gitlab-read").value_or(policy::Provider{});
   for (const auto* remote :
        {"https://gitlab.com/A/b/c.git", "git@gitlab.com:a/b/c", "ssh://git@gitlab.com:22/a/b/c.git/"})
     CHECK(repositories_among(provider, {remote}) == Words{"a/b/c"});
@@ -161,11 +159,11 @@ TEST_CASE("the scrubber finds a secret in each form, however the stream is cut")
 }
 
 TEST_CASE("the model is set, and the rest of the body stays as it is") {
-  CHECK(gateway::with_model(R"( {"z":1, "MODEL":"a","a":{"model":"}\\"},"mod\u0065l":["b"], "models":[]} )",
-                            "m") == R"({"model":"m","z":1,"a":{"model":"}\\"}})");
-  CHECK(gateway::with_model("{ }", "m") == R"({"model":"m"})");
+  CHECK(policy::with_model(R"( {"z":1, "MODEL":"a","a":{"model":"}\\"},"mod\u0065l":["b"], "models":[]} )",
+                           "m") == R"({"model":"m","z":1,"a":{"model":"}\\"}})");
+  CHECK(policy::with_model("{ }", "m") == R"({"model":"m"})");
   for (const auto* body : {"[]", "{", R"({"a":1}{"model":"b"})", ""})
-    CHECK_FAILS(gateway::with_model(body, "m"), "not a JSON");
+    CHECK_FAILS(policy::with_model(body, "m"), "not a JSON");
 }
 
 }  // namespace sandboxctl::test

@@ -5,7 +5,8 @@
 #include <sys/socket.h>
 
 #include "base/socket.h"
-#include "gateway/policy_file.h"
+#include "gateway/egress_acceptor.h"
+#include "policy/policy_file.h"
 #include "support/rig.h"
 #include "support/web_server.h"
 
@@ -17,9 +18,9 @@ class ProxyRig {
   explicit ProxyRig(
       const std::string& policy, WebServer::Script script = [](auto&) { return WebServer::reply("hello"); })
       : server(std::move(script), "site.test", rig.scratch / "ca.pem"),
-        judge(gateway::read_rules({policy, rig.scratch / "policy.yaml"}, {}, {}), "seed",
-              rig.scratch / "ledger") {
-    write_text(rig.scratch / "gateway.pem", gateway::certificate_in(pem_));
+        matcher(policy::read_rules({policy, rig.scratch / "policy.yaml"}, {}, {}), "seed",
+                rig.scratch / "ledger") {
+    write_text(rig.scratch / "gateway.pem", net::certificate_in(pem_));
     write_text(rig.scratch / "token", "the-real-token\r\n");
   }
 
@@ -30,7 +31,7 @@ class ProxyRig {
     auto [ours, theirs] = make_socket_pair();
     const std::jthread proxy{
         [&, client = std::move(theirs)]() mutable { serve_client(gateway_, std::move(client)); }};
-    auto socket = std::make_unique<gateway::Socket>(std::move(ours));
+    auto socket = std::make_unique<net::Socket>(std::move(ours));
     std::array<char, 4096> buffer{};
     if (!tunnel.empty()) {
       socket->write("CONNECT " + tunnel + " HTTP/1.1\r\n\r\n");
@@ -42,41 +43,45 @@ class ProxyRig {
     std::string replies;
     try {
       while (const auto count = socket->read(buffer)) replies.append(buffer.data(), count);
-    } catch (const gateway::TransportError&) {  // NOLINT(bugprone-empty-catch): it closed with input unread
+    } catch (const net::TransportError&) {  // NOLINT(bugprone-empty-catch): it closed with input unread
     }
     return replies;
   }
 
   static std::string request(const std::string& line, const std::string& more = "\r\n") {
-    const auto url = gateway::parse_url(line.substr(line.find(' ') + 1));
+    const auto url = net::parse_url(line.substr(line.find(' ') + 1));
     return line + " HTTP/1.1\r\nHost: " + url.site.authority() + "\r\n" + more;
   }
 
   std::string get(const std::string& url, const std::string& headers = {}) {
     return exchange(request("GET " + url, headers + "\r\n"));
   }
+  gateway::Gateway& proxy() { return gateway_; }
   [[nodiscard]] std::string audit() const { return read_text(rig.scratch / "audit"); }
 
   Rig rig;
   WebServer server;
-  gateway::Judge judge;
+  policy::PolicyMatcher matcher;
   std::map<std::string, Words> names{{"site.test", {"203.0.113.7"}}};
   Words resolved, dialled;
 
  private:
-  std::string pem_ = gateway::Authority::generate("test");
-  gateway::Authority authority_{pem_};
-  gateway::AuditLog audit_{rig.scratch / "audit", judge.rules};
-  gateway::Gateway gateway_{
-      judge,
-      authority_,
-      audit_,
-      {.resolve = [this](const std::string& host) { return names[resolved.emplace_back(host)]; },
-       .dial =
-           [this](const std::string& address, std::uint16_t) {
-             dialled.push_back(address);
-             return connect_loopback(server.port());
-           }}};
+  std::string pem_ = net::CertificateAuthority::generate("test");
+  net::CertificateAuthority authority_{pem_};
+  gateway::AuditLog audit_{rig.scratch / "audit", matcher.rules};
+  gateway::Gateway gateway_{matcher,
+                            authority_,
+                            audit_,
+                            {.resolve =
+                                 [this](const std::string& host) {
+                                   if (host == "broken.test") throw std::logic_error{"the resolver broke"};
+                                   return names[resolved.emplace_back(host)];
+                                 },
+                             .dial =
+                                 [this](const std::string& address, std::uint16_t) {
+                                   dialled.push_back(address);
+                                   return connect_loopback(server.port());
+                                 }}};
 };
 
 constexpr auto open_policy = "allow: [{host: '*', methods: '*'}]";
@@ -84,6 +89,20 @@ constexpr auto service_policy =
     "services: {api: {url: 'https://site.test/base', ca_file: ca.pem, secret: {file: token, as: TOKEN}}}";
 
 }  // namespace
+
+TEST_CASE("an error that ends one of the gateway's loops is in the audit log") {
+  ProxyRig proxy{open_policy};
+  proxy.get("http://broken.test/");
+  CHECK_THAT(proxy.audit(), Has(R"("event":"failed")") && Has("the resolver broke"));
+
+  const auto refuse = []() -> UniqueFd { throw std::logic_error{"the dialer broke"}; };
+  gateway::EgressAcceptor acceptor{proxy.proxy(), std::make_shared<client::Client>("box", refuse, "")};
+  const auto [ours, theirs] = make_socket_pair();
+  write_all(theirs.get(), "{}\nnot JSON\n", "the events");
+  acceptor.listen(ours.get());
+  CHECK_THAT(proxy.audit(), Has("the link to the sandbox"));
+  CHECK(eventually([&] { return contains(proxy.audit(), "the dialer broke"); }));
+}
 
 TEST_CASE("a private address is refused after resolving, and a denied name is not even resolved") {
   ProxyRig proxy{"allow: ['*.test']\nservices: {inner: {url: 'http://inner.test'}}"};
@@ -183,8 +202,8 @@ TEST_CASE("a placeholder works only in its own header, and an echo is scrubbed")
                          "Content-Encoding: gzip\r\n");
                    return "HTTP/1.1 200 the-real-token\r\nConnection: close\r\n\r\n" + request;
                  }};
-  const auto& credential = proxy.judge.rules.services.at(0).credential;
-  const auto own = proxy.judge.placeholders.of(credential);
+  const auto& credential = proxy.matcher.rules.services.at(0).credential;
+  const auto own = proxy.matcher.placeholders.of(credential);
   const auto login = "Authorization: Bearer " + own + "\r\n";
   for (const auto* path : {"plain", "gzip"}) {
     CHECK_THAT(proxy.get(std::string{"http://api.local/"} + path, login + "Range: bytes=0-3\r\n"),
@@ -200,7 +219,7 @@ TEST_CASE("a placeholder works only in its own header, and an echo is scrubbed")
   const auto sent = proxy.server.requests().size();
   for (const auto& header :
        {"Cookie: " + own, "Authorization: Bearer " + own + "x", "Authorization: a b " + own,
-        "Authorization: Bearer " + gateway::Placeholders{"another sandbox"}.of(credential)})
+        "Authorization: Bearer " + policy::Placeholders{"another sandbox"}.of(credential)})
     CHECK_THAT(proxy.get("http://api.local/", header + "\r\n"), Has("403") && Has("placeholder"));
   CHECK_THAT(proxy.get("http://api.local/?key=" + own), Has("placeholder"));
   CHECK(proxy.server.requests().size() == sent);
@@ -240,8 +259,8 @@ TEST_CASE("inference.local sets the key and the model, and its budget outlasts a
   CHECK_THAT(post("/v1/messages"), Has("hello"));
   CHECK_THAT(proxy.server.requests().back(), Has("x-api-key: the-real-token") && !Has("Bearer"));
   CHECK_THAT(post("/v1/messages"), Has("budget of 2"));
-  gateway::Judge again{gateway::read_rules({policy}, {}, {}), "seed", proxy.rig.scratch / "ledger"};
-  CHECK_FAILS(again.route({"POST", gateway::parse_url("https://inference.local/v1/messages")}).charge(),
+  policy::PolicyMatcher again{policy::read_rules({policy}, {}, {}), "seed", proxy.rig.scratch / "ledger"};
+  CHECK_FAILS(again.route({"POST", net::parse_url("https://inference.local/v1/messages")}).charge(),
               "budget of 2");
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "support/rig.h"
+#include "support/saved_text.h"
 #include "wire/json.h"
 
 namespace sandboxctl::test {
@@ -44,12 +45,6 @@ shm_size: 64m
 start_timeout: 2m
 )";
 
-std::string as_windows_saves(const std::string& text) {
-  std::string saved = "\xEF\xBB\xBF";
-  for (const auto line : split(text, '\n')) saved.append(line).append("\r\n");
-  return saved;
-}
-
 Spec load(const Rig& rig, const std::string& text) {
   write_text(rig.folder("conf") / "vars", "FROM_FILE=1\nOTHER=2\n");
   write_text(rig.scratch / "conf/sandbox.yaml", text);
@@ -67,7 +62,7 @@ Environment load_env(const Rig& rig, const std::string& text) {
 
 TEST_CASE("sandbox.yaml sets each field, with paths from its own folder, however it was saved") {
   const Rig rig;
-  const auto spec = load(rig, GENERATE(false, true) ? as_windows_saves(every_key) : every_key);
+  const auto spec = load(rig, GENERATE(from_range(ways_to_save(every_key) + Words{as_utf16(every_key)})));
   CHECK(Words{spec.image, spec.name, spec.workdir, spec.network} ==
         Words{"ubuntu:24.04", "box", "/data", "open"});
   Words mounts;
@@ -128,6 +123,19 @@ TEST_CASE("an error in sandbox.yaml gives the file, the line and the nearest key
   CHECK_FAILS(load(rig, bomb), "use fewer aliases");
 }
 
+TEST_CASE("YAML that was pasted, or never saved, is refused with the cause") {
+  const Rig rig;
+  for (const std::string text : {"name: a\nimage:\u00a0b\npids: 9", "env:\n\u00a0\u00a0A: b",
+                                 "init:\n  -\u00a0ls", "env:\n  A: \u00a0b", "env:\n  A:\u00a0b"}) {
+    CHECK_FAILS(load(rig, text), ":2: this line has a no-break space");
+  }
+  CHECK(load(rig, "env: {A: a\u00a0b\u00a0, B: '\u00a0'}").env ==
+        Environment{{"A", "a\u00a0b"}, {"B", "\u00a0"}});
+  CHECK_FAILS(load(rig, "```yaml\nimage: a\n```\n"), ":1: this line is a Markdown fence");
+  CHECK_FAILS(load(rig, "image: a\n```\n"), ":2: this line is a Markdown fence");
+  for (const auto& blank : ways_to_save("\n")) CHECK_FAILS(load(rig, blank), ":1: the file is empty");
+}
+
 TEST_CASE("an env file reads the same however it was saved") {
   const Rig rig;
   const std::string text = R"(# a comment
@@ -145,14 +153,17 @@ PATH)";
   const Environment wanted{{"PLAIN", "a b"},           {"EXPORTED", "1"},     {"SPACED", "2"},
                            {"HASH", "a#b=c"},          {"EMPTY", ""},         {"SINGLE", R"($A \n ")"},
                            {"DOUBLE", "a\n\"b\" # c"}, {"LINES", "one\ntwo"}, {"PATH", std::getenv("PATH")}};
-  CHECK(load_env(rig, text) == wanted);
-  CHECK(load_env(rig, as_windows_saves(text)) == wanted);
+  for (const auto& saved : ways_to_save(text)) CHECK(load_env(rig, saved) == wanted);
+  CHECK(load_env(rig, "\u00a0export\u00a0A\u00a0=\u00a0a\u00a0b\u00a0# c\nB=\u00a0'b'\u00a0") ==
+        Environment{{"A", "a\u00a0b"}, {"B", "b"}});
+  CHECK_FAILS(load_env(rig, as_utf16(text)), "vars:1: this is not a line of UTF-8");
 }
 
 TEST_CASE("an error in an env file gives the line, and never a value") {
   const Rig rig;
   for (const std::string line :
-       {"B=\"hunter2", "B='a'hunter2", "hunter2 hunter2", "hunter2", "B=hunter2\xe9"}) {
+       {"B=\"hunter2", "B='a'hunter2", "hunter2 hunter2", "hunter2", "B=hunter2\xe9", "B=`hunter2`",
+        "B=$'hunter2'", "B=\u201chunter2\u201d", R"(B="""hunter2""")", R"(B='hunter2'\''s')"}) {
     CHECK_THAT(failure_of([&] { load_env(rig, "A=1\n" + line + "\nC=3"); }),
                Has("vars:2: ") && !Has("hunter2"));
   }

@@ -4,8 +4,9 @@
 #include "eval/task/files.h"
 #include "eval/task/task_file.h"
 #include "eval/task/toml.h"
-#include "eval/task/variables.h"
 #include "eval/trial/outcome.h"
+#include "group/compose.h"
+#include "group/variables.h"
 #include "support/rig.h"
 
 namespace sandboxctl::test {
@@ -25,12 +26,12 @@ class TaskFolder {
     return eval::read_task(path, {.variables = {{"LISTED", "yes"}}});
   }
 
-  [[nodiscard]] std::vector<eval::Service> compose(const std::string& yaml) const {
+  [[nodiscard]] std::vector<group::Service> compose(const std::string& yaml) const {
     write_text(rig_.folder("task/environment") / "docker-compose.yaml", yaml);
-    return read(some_image).setting.services;
+    return read(some_image).environment.services;
   }
 
-  [[nodiscard]] eval::Service sidecar(const std::string& keys) const {
+  [[nodiscard]] group::Service sidecar(const std::string& keys) const {
     return compose("services: {db: {image: db, " + keys + "}}").back();
   }
 
@@ -69,15 +70,15 @@ TEST_CASE("task.toml is read with Harbor's defaults and older spellings") {
       "1000\r\n"
       "[environment]\r\ndocker_image = 'image'\r\nmemory = '2G'\r\nallow_internet = false\r\n"
       "env = {A = '${LISTED}', B = '${HOME:-none}', C = 'a ${LISTED}'}\r\n");
-  const auto& main = task.setting.services.front();
+  const auto& main = task.environment.services.front();
   const auto& step = task.steps.front();
   CHECK(task.name == "org/name");
   CHECK(step.instruction == "# Title\r\n");
   CHECK(main.env == Environment{{"A", "yes"}, {"B", "none"}, {"C", "a ${LISTED}"}});
   CHECK(main.memory == 2 * GiB);
-  CHECK(task.setting.reach.mode == eval::Reach::Mode::none);
+  CHECK(task.environment.network_mode.kind == eval::NetworkMode::Kind::none);
   CHECK((step.agent.user == "1000" && !step.agent.timeout && step.verifier.timeout == 600s &&
-         !step.verifier_setting));
+         !step.verifier_environment));
 
   fs::create_directories(folder.path / "steps/one");
   write_text(folder.path / "steps/one/instruction.md", "");
@@ -115,10 +116,22 @@ TEST_CASE("a task that cannot be run as it is written is refused, with its file"
   CHECK(eval::list_task_files(folder.path / "tests", folder.path).at(1).entry.size == 7);
   fs::create_symlink("/etc/passwd", folder.path / "tests/outside");
   CHECK_FAILS(eval::list_task_files(folder.path / "tests", folder.path), "outside leads out of the task");
-  CHECK_FAILS(eval::within_task(folder.path / "none/../tests/outside", folder.path), "is missing");
+  CHECK_FAILS(group::within_task(folder.path / "none/../tests/outside", folder.path), "is missing");
   fs::remove(folder.path / "tests/outside");
   fs::create_symlink(".", folder.path / "tests/loop");
   CHECK_FAILS(eval::list_task_files(folder.path / "tests", folder.path), "a loop of links");
+}
+
+TEST_CASE("tasks are found in subfolders, and all refusals come at once") {
+  const Rig rig;
+  for (const std::string place : {"top", "set/inner", "set/inner/tests/fixture", ".hidden/old"})
+    write_text(rig.folder("tasks/" + place) / "task.toml", some_image + std::string{"gpus = 1"});
+  fs::create_directory_symlink("..", rig.scratch / "tasks/set/circle");
+  EvalOptions options{.tasks = rig.scratch / "tasks", .oracle = true, .jobs = rig.scratch / "jobs"};
+  CHECK_THAT(failure_of([&] { rig.manager.evaluate(options); }),
+             Has("2 tasks are refused") && Has("top/task.toml") && Has("set/inner/task.toml"));
+  options.exclude = {"typo"};
+  CHECK_FAILS(rig.manager.evaluate(options), "no task is named 'typo'");
 }
 
 TEST_CASE("a letter outside ASCII is never taken for white space in TOML") {
@@ -156,6 +169,24 @@ TEST_CASE("Compose keys that reach past a task's own containers are refused by n
         3);
 }
 
+TEST_CASE("a Compose option is honoured or refused") {
+  const TaskFolder folder;
+  const auto volume = [&](const std::string& options) {
+    return folder
+        .compose("volumes: {data: }\nservices: {db: {image: db, volumes: ['data:/d:" + options + "']}}")
+        .back()
+        .volumes.at(0);
+  };
+  CHECK(volume("z,ro").read_only);
+  CHECK((volume("rw,nocopy").starts_empty && !volume("rw,nocopy").read_only));
+  CHECK_FAILS(volume("readonly"), ":2: volumes: 'readonly' is not an option");
+  CHECK(folder.sidecar("restart: 'on-failure:3'").restart.maximum == 3);
+  CHECK(folder.sidecar("restart: no, cpus: '0.5'").cpus == 0.5);
+  CHECK_FAILS(folder.sidecar("restart: sometimes"), "not a restart policy");
+  CHECK_FAILS(folder.sidecar("cpus: abc"), "not a number of cores");
+  CHECK_FAILS(folder.sidecar("hostname: db1"), "'hostname' is refused");
+}
+
 TEST_CASE("Compose reads only the variables that were listed") {
   const auto service =
       TaskFolder{}.sidecar(R"(environment: [LISTED, HOME, "A=$HOME-$LISTED"], command: 'a "b c"\ d $$e')");
@@ -166,10 +197,10 @@ TEST_CASE("Compose reads only the variables that were listed") {
   for (const auto* text :
        {"${SET:-a}${EMPTY:-b}${EMPTY-c}${UNSET-d}", "${SET:+a}${EMPTY:+b}${EMPTY+c}${UNSET+d}",
         "${UNSET:-${EMPTY:-$SET}}}", "${SET:-${UNSET:?no}}"})
-    CHECK(eval::interpolate(text, variables) ==
+    CHECK(group::interpolate(text, variables) ==
           output_of({"env", "SET=x", "EMPTY=", "bash", "-c", "echo " + std::string{text}}));
-  CHECK_FAILS(eval::interpolate("${EMPTY:?why}", variables), "needs the variable EMPTY");
-  CHECK_FAILS(eval::interpolate("${SET", variables), "malformed");
+  CHECK_FAILS(group::interpolate("${EMPTY:?why}", variables), "needs the variable EMPTY");
+  CHECK_FAILS(group::interpolate("${SET", variables), "malformed");
 }
 
 TEST_CASE("a service can name the image that another builds") {

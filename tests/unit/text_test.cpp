@@ -10,6 +10,11 @@ TEST_CASE("SHA-256 agrees with sha256sum across block boundaries") {
   for (const unsigned size : {0U, 1U, 55U, 56U, 63U, 64U, 65U, 119U, 120U, 1000U}) {
     const auto data = random_bytes(size, size);
     CHECK(sha256_hex(data) == run({"sha256sum"}, data).out.substr(0, 64));
+    for (const std::size_t piece : {1U, 7U, 64U, 100U}) {
+      Sha256 digest;
+      for (std::size_t at = 0; at < size; at += piece) digest.update(data.substr(at, piece));
+      CHECK(digest.hex() == sha256_hex(data));
+    }
   }
 }
 

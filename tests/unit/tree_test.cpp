@@ -1,8 +1,10 @@
 #include <fcntl.h>
+#include <sys/xattr.h>
 
 #include "archive/tar.h"
 #include "support/caller.h"
 #include "tree/unpacker.h"
+#include "tree/walker.h"
 
 namespace sandboxctl::test {
 namespace {
@@ -91,6 +93,41 @@ TEST_CASE("nothing follows a tar archive's end marker") {
   tar.finish();
   constexpr std::size_t header = 512, content = 512, end_marker = 1024;
   CHECK(bytes.size() == header + content + end_marker);
+}
+
+TEST_CASE("an unpacked file keeps its holes and its size, however the stream is cut") {
+  const Rig rig;
+  const auto content = std::string(1 * MiB, '\0') + "middle" + std::string((2 * MiB) + 5, '\0');
+  const auto stream = tree::encode({.mode = 0644, .size = content.size()}) + content + end();
+  const std::size_t piece = GENERATE(1000U, 65536U, 8000000U);
+  tree::Unpacker unpacker{{open_file(rig.scratch, O_PATH), "sparse"}, {}};
+  tree::Decoder decoder{unpacker, tree::Contents::included};
+  for (std::size_t at = 0; at < stream.size(); at += piece) decoder.feed(stream.substr(at, piece));
+  unpacker.finish();
+  CHECK((read_text(rig.scratch / "sparse") == content));
+  CHECK(status_of(open_file(rig.scratch / "sparse", O_PATH).get()).st_blocks < 256);
+}
+
+TEST_CASE("a walk of a layer reads the marks of opaque and renamed folders") {
+  const Rig rig;
+  const auto mark = [&](const std::string& name, const char* attribute, const std::string& value) {
+    REQUIRE(::setxattr(rig.folder("layer/" + name).c_str(), attribute, value.data(), value.size(), 0) == 0);
+  };
+  mark("a", "trusted.overlay.opaque", "y");
+  mark("b", "user.overlay.opaque", "y");
+  mark("c", "trusted.overlay.redirect", "/old/name");
+  mark("d", "trusted.overlay.opaque", "x");
+  const auto walk = [&](bool as_layer) {
+    tree::Walker walker{open_file(rig.scratch, O_PATH).get(), "layer", {.as_layer = as_layer}};
+    std::string seen;
+    while (const auto found = walker.next()) {
+      seen += found->entry.path + (found->entry.kind == Kind::opaque_folder ? "!" : "") +
+              found->entry.target + " ";
+    }
+    return seen;
+  };
+  CHECK(walk(true) == " a! b! c/old/name d ");
+  CHECK(walk(false) == " a b c d ");
 }
 
 }  // namespace sandboxctl::test

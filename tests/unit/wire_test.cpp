@@ -63,6 +63,17 @@ TEST_CASE("the server's piecewise JSON equals the library's") {
   CHECK((Json::parse(json) == Json::parse(to_json(Result{.exit_code = 3, .out = text}))));
 }
 
+TEST_CASE("the server's JSON says where a gap is, and marks it for Microbots") {
+  auto out = wire::OutputBuffer::halves(4);
+  out.append("abcdefg");
+  const auto encoded = [&](wire::ResultStyle style) {
+    return Json::parse(wire::ResultEncoder{{}, out, out, style}.next());
+  };
+  CHECK(encoded(wire::ResultStyle::native)["stdout"] == "abfg");
+  CHECK(encoded(wire::ResultStyle::native)["stderr_gap"].dump() == R"({"offset":2,"size":3})");
+  CHECK(encoded(wire::ResultStyle::microbots)["output"]["stdout"] == "ab\n[3 bytes left out]\nfg");
+}
+
 TEST_CASE("bytes that are not text are given exactly, beside their likeness") {
   const auto json = Json::parse(to_json(Result{.out = "a\xff", .err = "ok"}));
   CHECK(json["stdout"] == "a\uFFFD");

@@ -41,7 +41,7 @@ class SandboxctlEnvironment(BaseEnvironment):  # type: ignore[misc]  # Harbor sh
 
     def _spec(self, force_build: bool) -> Spec:
         # A task is written for its image's user, who is nearly always root.
-        spec = Spec(file=self._file, name="", root=True, env=self._startup_env())
+        spec = Spec(file=self._file, name="", root=True, discard_work=True, plain_env=True, env=self._startup_env())
         image = self.task_env_config.docker_image
         if should_use_prebuilt_docker_image(self.environment_dir, docker_image=image, force_build=force_build):
             spec["image"] = image

@@ -27,10 +27,10 @@ from .. import AsyncSandbox, SandboxError, Spec, UsageError
 def _spec_of(config: SandboxEnvironmentConfigType | None) -> Spec:
     # With no file of settings there is no network, as with Inspect's own provider.
     if config is None:
-        return {"network": "none"}
+        return {"network": "none", "root": True}
     if not isinstance(config, str) or is_compose_yaml(config):
         raise UsageError("unsupported", "sandboxctl takes no Compose file", "name a sandbox.yaml or a Dockerfile")
-    return {"build": Path(config), "network": "none"} if is_dockerfile(config) else {"file": config}
+    return {"build": Path(config), "network": "none", "root": True} if is_dockerfile(config) else {"file": config}
 
 
 @contextlib.contextmanager
@@ -49,14 +49,16 @@ def _inspects_errors() -> Iterator[None]:
 class SandboxctlEnvironment(SandboxEnvironment):
     """One sandbox for each sample. Its config is the path of a sandbox.yaml or a Dockerfile."""
 
-    def __init__(self, sandbox: AsyncSandbox) -> None:
+    def __init__(self, sandbox: AsyncSandbox, user: str = "") -> None:
         super().__init__()
         self.sandbox = sandbox
+        self._user = user
 
     @classmethod
     def config_files(cls) -> list[str]:
         # A sandbox.yaml can mount the host's files, so it is read only when named.
-        return ["Dockerfile"]
+        # A Compose file is listed so that it is refused, rather than passed over for another image.
+        return ["compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml", "Dockerfile"]
 
     @classmethod
     def is_docker_compatible(cls) -> bool:
@@ -67,7 +69,10 @@ class SandboxctlEnvironment(SandboxEnvironment):
         cls, task_name: str, config: SandboxEnvironmentConfigType | None, metadata: dict[str, str]
     ) -> dict[str, SandboxEnvironment]:
         # Samples run side by side, so none can have the file's name.
-        return {"default": cls(await AsyncSandbox(**_spec_of(config) | {"name": ""}).start())}
+        spec = _spec_of(config) | {"name": "", "discard_work": True, "plain_env": True}
+        sandbox = await AsyncSandbox(**spec).start()
+        # A task that has no sandbox.yaml was written for Inspect's own provider, which uses the image's user.
+        return {"default": cls(sandbox, "" if "file" in spec else (await sandbox.info()).image_user)}
 
     @classmethod
     async def sample_cleanup(
@@ -97,7 +102,7 @@ class SandboxctlEnvironment(SandboxEnvironment):
                 input=input or b"",
                 cwd=cwd or "",
                 env=env or {},
-                user=user or "",
+                user=user or self._user,
                 timeout=timeout,
                 max_output=SandboxEnvironmentLimits.MAX_EXEC_OUTPUT_SIZE,
             )
@@ -115,7 +120,7 @@ class SandboxctlEnvironment(SandboxEnvironment):
     # Inspect promises that a file call follows links with the named user's rights.
     async def write_file(self, file: str, contents: str | bytes, *, user: str | None = None) -> None:
         with _inspects_errors():
-            await self.sandbox.write_file(file, contents, user=user or "", trust_links=True)
+            await self.sandbox.write_file(file, contents, user=user or self._user, trust_links=True)
 
     @overload
     async def read_file(self, file: str, text: Literal[True] = True, *, user: str | None = None) -> str: ...
@@ -127,7 +132,7 @@ class SandboxctlEnvironment(SandboxEnvironment):
         limit = SandboxEnvironmentLimits.MAX_READ_FILE_SIZE
         try:
             with _inspects_errors():
-                content = await self.sandbox.read_bytes(file, max_size=limit, user=user or "", trust_links=True)
+                content = await self.sandbox.read_bytes(file, max_size=limit, user=user or self._user, trust_links=True)
         except UsageError as error:
             if error.code == "limit_exceeded":
                 raise OutputLimitExceededError(SandboxEnvironmentLimits.MAX_READ_FILE_SIZE_STR, None) from error
@@ -135,6 +140,6 @@ class SandboxctlEnvironment(SandboxEnvironment):
         return content.decode() if text else content
 
     async def connection(self, *, user: str | None = None) -> SandboxConnection:
-        name = self.sandbox.name
+        name, user = self.sandbox.name, user or self._user
         words = ["exec", name, "-t", "--user", user, "--", "bash"] if user else ["shell", name]
         return SandboxConnection(type="sandboxctl", command=shlex.join(["sandboxctl", *words]))

@@ -27,6 +27,8 @@ def _mount_of(folder: BotMount) -> Mount:
 
 def _returned(result: Result) -> CmdReturn:
     note = "\nThe command timed out, and was stopped." if result.outcome == "timed_out" else ""
+    if result.background_output:
+        note += f"\n[a background job of an earlier command wrote:]\n{result.background_output}"
     return CmdReturn(result.stdout, result.stderr + note, result.exit_code)
 
 
@@ -69,7 +71,7 @@ class SandboxctlEnvironment(Environment):  # type: ignore[misc]  # Microbots shi
             self._is_running = True
 
     def stop(self) -> None:
-        """Removes the sandbox."""
+        """Ends the sandbox. Unapplied work stays as a `saved` sandbox, unless the spec has `discard_work`."""
         self.sandbox.close()
         self._is_running = False
 

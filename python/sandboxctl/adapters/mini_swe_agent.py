@@ -30,7 +30,7 @@ class SandboxctlEnvironment:
         timeout: Seconds for each command.
         interpreter: What takes the command as its last argument. The default is `bash -c`.
         forward_env: Variables to pass on from this process, where they are set.
-        apply: Applies the agent's changes, and fetches its commits, when it submits.
+        apply: Applies the agent's changes, and fetches its commits, when it submits. Otherwise they are saved.
         **spec: As for `Sandbox`.
     """
 
@@ -79,5 +79,5 @@ class SandboxctlEnvironment:
         return {"info": {"config": {"environment": self.config.model_dump(mode="json"), "environment_type": kind}}}
 
     def cleanup(self) -> None:
-        """Removes the sandbox."""
+        """Ends the sandbox. Unapplied work stays as a `saved` sandbox, unless the spec has `discard_work`."""
         self.sandbox.close()

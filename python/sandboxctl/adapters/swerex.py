@@ -148,7 +148,7 @@ async def _interrupt(session: TerminalSession, action: rex.BashInterruptAction) 
 
 
 class SandboxctlDeployment(AbstractDeployment):
-    """In place of `DockerDeployment`. The keywords are those of `Sandbox`."""
+    """In place of `DockerDeployment`. The keywords are those of `Sandbox`. `stop` saves unapplied work."""
 
     def __init__(self, **spec: Unpack[Spec]) -> None:
         self.logger = logging.getLogger("sandboxctl")

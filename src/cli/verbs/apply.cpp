@@ -10,8 +10,13 @@ int apply(const Context& context, const std::vector<std::string>& operands, Appl
     Console::print_line(to_json(applied));
     return 0;
   }
-  for (const auto& change : applied.changes) Console::print_line(summary_line(change));
-  if (applied.changes.empty()) context.console.tell(EventLevel::progress, "there is nothing to apply");
+  for (const auto& line : summary_lines(applied)) Console::print_line(line);
+  if (options.undo && !options.dry_run && !applied.changes.empty())
+    context.console.emit(EventLevel::progress, "undone in " + printable(applied.root.native()));
+  print_ignored_by_agent(context.console, applied);
+  if (applied.changes.empty())
+    context.console.emit(EventLevel::progress,
+                         options.undo ? "there is nothing to put back" : "there is nothing to apply");
   return 0;
 }
 
@@ -22,14 +27,16 @@ Verb apply_verb() {
   auto flags = selection_flags(options->select);
   flags.push_back({"-n,--dry-run", "", "Check and list, but write nothing", turn_on(options->dry_run)});
   flags.push_back({"--force", "", "Take the agent's side in conflicts", turn_on(options->force)});
+  flags.push_back({"--undo", "", "Reverse the last apply, also after a stop", turn_on(options->undo)});
   return {
       .name = "apply",
       .summary = "Write the agent's changes to the host's folder",
-      .examples = {"sandboxctl apply box", "sandboxctl apply box src/main.c tests --dry-run"},
+      .examples = {"sandboxctl apply box", "sandboxctl apply box src/main.c tests --dry-run",
+                   "sandboxctl apply box --undo"},
       .operands = {sandbox_operand(), {"PATH", "Only these, named as diff shows them", Operand::Count::any}},
       .flags = std::move(flags),
       .run = [options](const Context& context, auto& operands) {
-        return cli::apply(context, operands, *options);
+        return apply(context, operands, *options);
       }};
 }
 

@@ -25,7 +25,7 @@ void serve_bridge(const Context& context, BridgeOptions options) {
   for (const auto& caller : options.callers) {
     const auto file = bridge.link(caller).token_file.string();
     tokens.append(tokens.empty() ? "" : ",").append(json_quote(caller)).append(":").append(json_quote(file));
-    context.console.tell(EventLevel::progress,
+    context.console.emit(EventLevel::progress,
                          std::string{"the token of "}.append(caller).append(" is in ").append(file));
   }
   Console::print_line(

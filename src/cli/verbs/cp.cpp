@@ -19,7 +19,7 @@ End parse_end(const std::string& text) {
     fail(ErrorCode::unsupported, "cp takes no archive on stdin or stdout", "run tar with 'exec -i'");
   if (colon == std::string::npos || text.find('/') < colon || text.starts_with('.')) return {"", text};
   const auto path = text.substr(colon + 1);
-  return {text.substr(0, colon), path.starts_with('/') ? path : "/" + path};
+  return {text.substr(0, colon), path.starts_with('/') || (path + "/").starts_with("~/") ? path : "/" + path};
 }
 
 int copy(const Context& context, const std::vector<std::string>& operands, CopyOptions options) {

@@ -19,9 +19,10 @@ int diff(const Context& context, const std::vector<std::string>& operands, DiffF
   } else {
     print_patch(found);
     for (const auto& change : found.changes) {
-      if (change.conflict) context.console.tell(EventLevel::warning, "conflict: " + printable(change.path));
+      if (change.conflict) context.console.emit(EventLevel::warning, "conflict: " + printable(change.path));
     }
   }
+  if (!context.console.json) print_ignored_by_agent(context.console, found);
   return 0;
 }
 

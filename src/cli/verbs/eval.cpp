@@ -49,6 +49,9 @@ std::vector<Flag> terms_flags(EvalTerms& terms) {
            store(terms.verifier, parse_verifier_mode)},
           {"--policy", "FILE", "The most that a trial can reach, and its model",
            store(terms.policy, load_policy)},
+          {"--network", "NETWORK", "public (default: no private address), or open", store(terms.network)},
+          {"--allow-host", "HOST[:PORT]", "Let the public network reach this private name, address or range",
+           append(terms.allow_hosts)},
           {"-e,--env", "NAME[=VALUE]", "A variable that ${NAME} in a task can read",
            [&terms](const std::string& text) { add_variable(terms.variables, text); }},
           {"--allow-image", "REF", "Refuse tasks that name any other; * is any text", append(terms.images)},
@@ -74,21 +77,48 @@ void print_job(const JobResult& job) {
                     trial.error_type.empty() ? "-" : trial.error_type + ": " + why});
   }
   Console::print_table(rows);
-  Console::print_line(
-      printable("\nmean " + or_dash(format_rewards(job.mean)) + ", over " +
-                std::to_string(std::ranges::count(job.trials, true, &TrialResult::reward_valid)) + " of " +
-                std::to_string(job.trials.size()) + " trials; results are in " + job.folder.string()));
+  Console::print_line(printable("\nmean " + or_dash(format_rewards(job.mean)) + ", over " +
+                                std::to_string(std::ranges::count_if(job.trials, counts_in_mean)) + " of " +
+                                std::to_string(job.trials.size()) + " trials; results are in " +
+                                job.folder.string()));
+  if (!std::ranges::all_of(job.trials, counts_in_mean))
+    Console::print_line(
+        "The others failed through the infrastructure. Run the same command to run them again.");
+}
+
+void print_checks(const std::vector<TaskCheck>& checks) {
+  std::size_t runnable = 0;
+  for (const auto& check : checks) {
+    runnable += check.error.empty() ? 1 : 0;
+    Console::print_line(printable(check.error.empty() ? "ok       " + check.name
+                                                      : "refused  " + check.name + "\n  " + check.error +
+                                                            "\n  hint: " + check.hint));
+  }
+  Console::print_line("\n" + std::to_string(runnable) + " of " + std::to_string(checks.size()) +
+                      " tasks can run");
+}
+
+int check_tasks(const Context& context, const EvalOptions& options) {
+  const auto checks = context.manager().check_tasks(options);
+  if (context.console.json) {
+    Console::print_line(to_json(checks));
+  } else {
+    print_checks(checks);
+  }
+  return std::ranges::all_of(checks, [](const TaskCheck& check) { return check.error.empty(); }) ? 0 : 1;
 }
 
 int evaluate(const Context& context, const std::vector<std::string>& words, EvalFlags flags) {
-  if (words.front() != "run" || words.size() > 2)
-    fail(ErrorCode::invalid_argument, "eval takes 'run TASK_OR_DATASET'", "see: sandboxctl eval --help");
+  if ((words.front() != "run" && words.front() != "check") || words.size() > 2)
+    fail(ErrorCode::invalid_argument, "eval takes 'run TASKS' or 'check TASKS'",
+         "see: sandboxctl eval --help");
   auto& options = flags.options;
   if (words.size() == 2) options.tasks = words[1];
   if (flags.prints_config) {
     Console::print_line(to_json(options));
     return 0;
   }
+  if (words.front() == "check") return check_tasks(context, options);
   const Interrupts interrupts;
   options.stop = interrupts.token();
   const auto job = context.manager().evaluate(options);
@@ -111,10 +141,10 @@ Verb eval_verb() {
   return {
       .name = "eval",
       .summary = "Run Harbor tasks, and grade a candidate",
-      .examples = {"sandboxctl eval run tasks/ --oracle",
+      .examples = {"sandboxctl eval check tasks/", "sandboxctl eval run tasks/ --oracle",
                    "sandboxctl eval run tasks/ --candidate agent/ --attempts 3 --verifier separate --policy "
                    "policy.yaml"},
-      .operands = {{"ACTION", "run"},
+      .operands = {{"ACTION", "run, or check to see which tasks are refused"},
                    {"TASKS", "A task's folder, or a folder of them. With a bridge, none takes its catalog",
                     Operand::Count::any}},
       .flags = std::move(flags),

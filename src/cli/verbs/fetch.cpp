@@ -1,4 +1,4 @@
-#include "verb.h"
+#include "diff_view.h"
 
 namespace sandboxctl::cli {
 namespace {
@@ -9,8 +9,11 @@ int fetch(const Context& context, const std::vector<std::string>& operands) {
     Console::print_line(to_json(refs));
     return 0;
   }
-  for (const auto& fetched : refs) Console::print_line(fetched.commit.substr(0, 12) + "  " + fetched.ref);
-  if (refs.empty()) context.console.tell(EventLevel::progress, "there are no new commits");
+  std::error_code no_folder;
+  const auto here = std::filesystem::current_path(no_folder);
+  for (const auto& fetched : refs)
+    Console::print_line(fetched.commit.substr(0, 12) + "  " + fetched.ref + place_of(fetched, here));
+  if (refs.empty()) context.console.emit(EventLevel::progress, "there are no new commits");
   return 0;
 }
 

@@ -16,6 +16,8 @@ int inspect(const Context& context, const std::vector<std::string>& names) {
                                              {"container", info.container_id},
                                              {"network", describe_network(info)},
                                              {"route", std::string{to_string(info.route)}}};
+  if (!info.saved_work.empty())
+    rows.push_back({"saved", info.saved_work + ", " + format_size(info.saved_bytes)});
   if (!info.endpoint.empty()) rows.push_back({"endpoint", info.endpoint});
   if (!info.distribution.id.empty())
     rows.push_back({"distribution", info.distribution.id + " " + info.distribution.version});

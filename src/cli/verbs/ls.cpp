@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <ctime>
 
 #include "verb.h"
@@ -12,6 +13,15 @@ std::string age(std::int64_t created) {
   return std::to_string(seconds / 3600) + "h";
 }
 
+std::string saved_size(const SandboxSummary& box) {
+  if (box.state != "saved") return "-";
+  return box.saved_work.empty() ? "?" : format_size(box.saved_bytes);
+}
+
+std::string folders_of(const SandboxSummary& box) {
+  return describe(std::vector<std::string>(box.folders.begin(), box.folders.end()));
+}
+
 int ls(const Context& context, const std::vector<std::string>& /*names*/) {
   const auto sandboxes = context.manager().list();
   if (context.console.json) {
@@ -20,10 +30,13 @@ int ls(const Context& context, const std::vector<std::string>& /*names*/) {
   }
   std::vector<std::vector<std::string>> rows{
       {"NAME", "STATE", "AGE", "NETWORK", "PRIVILEGES", "RUNTIME", "IMAGE"}};
+  const bool has_saved = std::ranges::count(sandboxes, "saved", &SandboxSummary::state) > 0;
+  if (has_saved) rows.front().insert(rows.front().end(), {"SIZE", "FOLDER"});
   const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
   for (const auto& box : sandboxes) {
     rows.push_back({box.name, box.state, age(box.created), describe_network(box),
                     or_dash(describe(box.privileges)), or_dash(box.runtime), box.image});
+    if (has_saved) rows.back().insert(rows.back().end(), {saved_size(box), or_dash(folders_of(box))});
   }
   Console::print_table(rows);
   return 0;
@@ -33,7 +46,7 @@ int ls(const Context& context, const std::vector<std::string>& /*names*/) {
 
 Verb ls_verb() {
   return {.name = "ls",
-          .summary = "List the engine's sandboxes",
+          .summary = "List the engine's sandboxes, and the saved work of those that have ended",
           .examples = {"sandboxctl ls --json | jq -r '.sandboxes[].name'"},
           .run = ls};
 }

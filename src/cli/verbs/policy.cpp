@@ -13,7 +13,7 @@ int validate(const Console& console, const Spec& spec) {
     if (!console.json) Console::print_line(printable(line));
   }
   if (console.json) Console::print_line(R"({"allows":[)" + json + "]}");
-  if (lines.empty()) console.tell(EventLevel::progress, "the policy is valid, and allows nothing");
+  if (lines.empty()) console.emit(EventLevel::progress, "the policy is valid, and allows nothing");
   return 0;
 }
 

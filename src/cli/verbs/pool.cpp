@@ -23,7 +23,7 @@ void print_pools(const Console& console, const std::vector<PoolInfo>& pools) {
     rows.push_back({pool.id, std::to_string(pool.ready) + "/" + std::to_string(pool.size),
                     pool.detached ? "-" : "a program", pool.image});
     if (!pool.problem.empty())
-      console.tell(EventLevel::warning, pool.id + " was not refilled: " + pool.problem);
+      console.emit(EventLevel::warning, pool.id + " was not refilled: " + pool.problem);
   }
   Console::print_table(rows);
 }

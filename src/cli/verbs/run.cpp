@@ -35,7 +35,7 @@ void bring_back(const Console& console, const Sandbox& sandbox, const Output& ou
     sandbox.copy_out(output.guest, output.host);
   } catch (const FileError& error) {
     if (must_exist || error.code() != ErrorCode::not_found) throw;
-    console.tell(EventLevel::warning, error.what());
+    console.emit(EventLevel::warning, error.what());
   }
 }
 
@@ -48,7 +48,7 @@ std::optional<Bridge> start_bridge(const Context& context, const Manager& manage
   if (options.spec.bridge)
     fail(ErrorCode::invalid_argument, "both --bridge and --bridge-url are given", "keep one");
   auto bridge = manager.bridge(options.bridge);
-  context.console.tell(EventLevel::progress,
+  context.console.emit(EventLevel::progress,
                        "evaluations go through the bridge, into " + absolute(options.bridge.jobs).string());
   return bridge;
 }

@@ -5,7 +5,7 @@ namespace sandboxctl::cli {
 namespace {
 
 int snapshot(const Context& context, const std::vector<std::string>& operands) {
-  const Interrupts interrupts;  // or a signal would leave the helper container behind
+  const Interrupts interrupts;  // or a signal would leave the temporary container behind
   const auto& reference = operands[1];
   const auto id = context.manager().attach(operands[0]).snapshot(reference);
   Console::print_line(context.console.json

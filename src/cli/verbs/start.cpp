@@ -10,7 +10,7 @@ int start(const Context& context, Spec spec) {
   auto sandbox = context.manager().start(spec, interrupts.token());
   Console::print_line(context.console.json ? to_json(sandbox.info()) : sandbox.name());
   for (const auto port : spec.publish.empty() ? std::vector<Port>{} : sandbox.info().ports) {
-    context.console.tell(EventLevel::progress, "published " + describe(port));
+    context.console.emit(EventLevel::progress, "published " + describe(port));
   }
   // Only now: a sandbox whose name nobody got would never be stopped.
   sandbox.detach();

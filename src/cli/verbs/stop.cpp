@@ -16,7 +16,7 @@ int stop(const Context& context, const std::vector<std::string>& names, bool for
       stopped += (stopped.empty() ? "" : ",") + json_quote(name);
     } catch (const Error& error) {
       if (force && error.code() == ErrorCode::sandbox_not_found) continue;
-      if (failure) context.console.tell(EventLevel::warning, error.what());
+      if (failure) context.console.emit(EventLevel::warning, error.what());
       if (!failure) failure = error;
     }
   }

@@ -16,20 +16,21 @@ namespace {
 using wire::Json;
 
 struct ApiCall {
-  Commons& commons;
+  BridgeState& bridge;
   Caller& caller;
   const HttpRequest& request;
   /// What `*` stands for in the route.
   std::string id;
   wire::Query query;
 
-  [[nodiscard]] std::string body() const { return gateway::read_whole(request.body, limits::request_bytes); }
+  [[nodiscard]] std::string body() const { return net::read_whole(request.body, limits::request_bytes); }
 
-  [[nodiscard]] std::optional<std::size_t> number(const std::string& name, std::size_t most) const {
+  [[nodiscard]] std::optional<std::size_t> number(const std::string& name, std::size_t maximum) const {
     if (!query.contains(name)) return std::nullopt;
-    if (const auto value = parse_integer<std::size_t>(query.at(name)); value && *value <= most) return value;
+    if (const auto value = parse_integer<std::size_t>(query.at(name)); value && *value <= maximum)
+      return value;
     fail(ErrorCode::invalid_argument,
-         in_quotes(name) + " must be a whole number from 0 to " + std::to_string(most),
+         in_quotes(name) + " must be a whole number from 0 to " + std::to_string(maximum),
          "correct it, or leave it out");
   }
 };
@@ -60,35 +61,35 @@ HttpReply status_reply(const JobRecord& job, int status = 200) {
   const auto trials = finished_trials(job.folder);
   json.update({{"tasks", decode_request(job.pinned).tasks},
                {"trials", trials_json(trials)},
-               {"mean", mean_of_valid(trials)}});
+               {"mean", headline_mean(trials)}});
   return {status, wire::dump(json)};
 }
 
 HttpReply show_catalog(const ApiCall& call) {
-  const auto& catalog = call.commons.catalog;
-  const auto& most = catalog.ceilings;
+  const auto& catalog = call.bridge.catalog;
+  const auto& maximum = catalog.ceilings;
   Json json{{"tasks", Json::array()},
             {"verifier", to_string(catalog.terms.verifier)},
             {"uploaded_tasks", catalog.takes_uploaded_tasks},
             {"images", catalog.terms.images},
             {"quotas", quotas_json(catalog.terms.quotas)},
             {"ceilings",
-             {{"attempts", most.attempts},
-              {"retries", most.retries},
-              {"timeout_multiplier", most.timeout_multiplier},
-              {"trials", most.trials},
-              {"concurrency", most.concurrency},
-              {"queue", most.queue},
-              {"shells", most.shells},
-              {"upload", most.upload}}}};
+             {{"attempts", maximum.attempts},
+              {"retries", maximum.retries},
+              {"timeout_multiplier", maximum.timeout_multiplier},
+              {"trials", maximum.trials},
+              {"concurrency", maximum.concurrency},
+              {"queue", maximum.queue},
+              {"shells", maximum.shells},
+              {"upload", maximum.upload}}}};
   for (const auto& task : catalog.tasks)
     json["tasks"].push_back({{"name", task.name}, {"digest", task.digest}});
   return {200, wire::dump(json)};
 }
 
 HttpReply take_upload(const ApiCall& call) {
-  if (const auto most = call.commons.catalog.ceilings.upload; call.request.head.length > most)
-    fail(ErrorCode::limit_exceeded, "the archive is over " + format_size(most),
+  if (const auto maximum = call.bridge.catalog.ceilings.upload; call.request.head.length > maximum)
+    fail(ErrorCode::limit_exceeded, "the archive is over " + format_size(maximum),
          "leave out what is not needed");
   return {201, wire::dump({{"digest", call.caller.queue.upload(call.request.body)}})};
 }
@@ -128,7 +129,8 @@ HttpReply send_artifacts(const ApiCall& call) {
       return names.front() != JobFolder::plan_name && (names.size() != 2 || names.back() != "gateway.jsonl");
     };
     pack_archive(
-        exists(folder) ? list_files(folder, {.keep = keep, .most = tree::most_entries}) : HostFiles{}, sink);
+        exists(folder) ? list_files(folder, {.keep = keep, .maximum = tree::max_entries}) : HostFiles{},
+        sink);
   }};
 }
 
@@ -181,7 +183,7 @@ constexpr std::array api_routes{ApiRoute{"GET", "/v1/catalog", show_catalog},
                                 ApiRoute{"DELETE", "/v1/shells/*", close_shell}};
 
 // Digests are compared, so the time that this takes tells nothing of a token.
-Caller& identify(std::list<Caller>& callers, const gateway::Head& head) {
+Caller& identify(std::list<Caller>& callers, const net::Head& head) {
   const auto given = head.headers.get("authorization");
   const auto found = std::ranges::find(
       callers, sha256_hex(given.substr(std::min<std::size_t>(given.size(), 7))), &Caller::token_sha256);
@@ -190,7 +192,7 @@ Caller& identify(std::list<Caller>& callers, const gateway::Head& head) {
        "send 'Authorization: Bearer $SANDBOXCTL_BRIDGE_TOKEN'");
 }
 
-HttpReply dispatch(Commons& commons, Caller& caller, const HttpRequest& request) {
+HttpReply dispatch(BridgeState& bridge, Caller& caller, const HttpRequest& request) {
   const auto target = wire::parse_target(request.head.target);
   Words methods;
   for (const auto& route : api_routes) {
@@ -205,9 +207,9 @@ HttpReply dispatch(Commons& commons, Caller& caller, const HttpRequest& request)
     }
     // Nothing is changed or taken away unrecorded.
     if (route.method != "GET" || route.handle == send_artifacts)
-      commons.audit.add(
+      bridge.audit.add(
           {.event = "request", .subject = caller.name + " " + request.head.method + " " + target.path});
-    return route.handle({commons, caller, request, std::string{*id}, target.query});
+    return route.handle({bridge, caller, request, std::string{*id}, target.query});
   }
   if (methods.empty()) fail(ErrorCode::not_found, "there is no such route", "see the bridge's OpenAPI file");
   auto reply = reply_with(
@@ -219,15 +221,15 @@ HttpReply dispatch(Commons& commons, Caller& caller, const HttpRequest& request)
 
 }  // namespace
 
-Caller::Caller(Commons& commons, const std::string& its_name, const std::string& token,
+Caller::Caller(BridgeState& bridge, const std::string& its_name, const std::string& token,
                const fs::path& uploads)
     : name(its_name),
       token_sha256(sha256_hex(token)),
       uploads_folder(uploads),
-      queue(commons, its_name, uploads),
-      shells(commons, commons.jobs / ("shells-" + its_name + ".jsonl")) {}
+      queue(bridge, its_name, uploads),
+      shells(bridge, bridge.jobs / ("shells-" + its_name + ".jsonl")) {}
 
-HttpReply answer(Commons& commons, std::list<Caller>& callers, const HttpRequest& request) {
+HttpReply answer(BridgeState& bridge, std::list<Caller>& callers, const HttpRequest& request) {
   Caller* caller = nullptr;
   try {
     caller = &identify(callers, request.head);
@@ -236,13 +238,13 @@ HttpReply answer(Commons& commons, std::list<Caller>& callers, const HttpRequest
       fail(ErrorCode::resource_exhausted,
            "you have " + std::to_string(limits::requests_of_a_caller) + " requests under way",
            "wait for one");
-    return dispatch(commons, *caller, request);
+    return dispatch(bridge, *caller, request);
   } catch (const std::exception&) {
     const auto error = current_error();
-    commons.audit.try_to_add({.event = "denied",
-                              .subject = (caller != nullptr ? caller->name : "?") + " " +
-                                         request.head.method + " " + request.head.target.substr(0, 200),
-                              .reason = error.what()});
+    bridge.audit.try_to_add({.event = "denied",
+                             .subject = (caller != nullptr ? caller->name : "?") + " " + request.head.method +
+                                        " " + request.head.target.substr(0, 200),
+                             .reason = error.what()});
     return reply_with(
         {error.code(),
          caller != nullptr ? without_folder(error.what(), caller->uploads_folder) : error.what(),

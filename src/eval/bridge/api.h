@@ -7,9 +7,9 @@
 
 namespace sandboxctl::eval {
 
-/// Whoever holds one token. A request gets nothing but its own caller.
+/// A caller is whoever holds one token. A request has access only to its own caller's state.
 struct Caller {
-  Caller(Commons& commons, const std::string& its_name, const std::string& token, const fs::path& uploads);
+  Caller(BridgeState& bridge, const std::string& its_name, const std::string& token, const fs::path& uploads);
 
   const std::string name, token_sha256;
   const fs::path uploads_folder;
@@ -18,7 +18,7 @@ struct Caller {
   std::atomic<std::size_t> requests = 0;
 };
 
-/// Answers as docs/bridge.openapi.yaml says.
-HttpReply answer(Commons& commons, std::list<Caller>& callers, const HttpRequest& request);
+/// Answers a request as docs/bridge.openapi.yaml specifies.
+HttpReply answer(BridgeState& bridge, std::list<Caller>& callers, const HttpRequest& request);
 
 }  // namespace sandboxctl::eval

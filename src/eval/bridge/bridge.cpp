@@ -3,13 +3,13 @@
 
 #include <sandboxctl/bridge.h>
 
-#include "base/draft.h"
+#include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "base/socket.h"
 #include "eval/bridge/api.h"
-#include "sandbox/gateway/admission.h"
-#include "sandbox/sweep.h"
+#include "lifecycle/gateway/admission.h"
+#include "lifecycle/sweep.h"
 #include "wire/requests.h"
 
 namespace sandboxctl {
@@ -102,19 +102,19 @@ void check_callers(const Words& callers) {
 
 /// A bridge that has not been closed.
 struct Serving {
-  Serving(const std::shared_ptr<const Manager::Host>& host, const Catalog& catalog,
+  Serving(const std::shared_ptr<const Manager::Context>& context, const Catalog& catalog,
           const BridgeOptions& options)
-      : folder(options.folder, host->state.path()),
+      : folder(options.folder, context->state.path()),
         jobs(make_jobs_folder(options.jobs)),
         audit(jobs / "bridge.jsonl", no_secrets),
-        commons{host->without_events(), catalog, jobs, audit, JobStore{folder.path / "jobs.sqlite"}} {
+        bridge{context->without_events(), catalog, jobs, audit, JobStore{folder.path / "jobs.sqlite"}} {
     auto listener = folder.listen(options.port);
     url = "http://127.0.0.1:" + std::to_string(bound_port(listener.get()));
     audit.add({.event = "start", .subject = "the bridge at " + url, .rule = fs::absolute(options.catalog)});
     for (const auto& name : options.callers)
-      callers.emplace_back(commons, name, folder.token_of(name), folder.path / "uploads" / name);
+      callers.emplace_back(bridge, name, folder.token_of(name), folder.path / "uploads" / name);
     server.emplace(std::move(listener),
-                   [this](const HttpRequest& request) { return answer(commons, callers, request); });
+                   [this](const HttpRequest& request) { return answer(bridge, callers, request); });
   }
   Serving(const Serving&) = delete;
   Serving& operator=(const Serving&) = delete;
@@ -127,9 +127,9 @@ struct Serving {
 
   BridgeFolder folder;
   const fs::path jobs;
-  const gateway::Rules no_secrets;
+  const policy::Rules no_secrets;
   gateway::AuditLog audit;
-  Commons commons;
+  BridgeState bridge;
   std::string url;
   std::list<Caller> callers;
   std::optional<HttpServer> server;
@@ -138,7 +138,7 @@ struct Serving {
 }  // namespace eval
 
 struct Bridge::State {
-  std::shared_ptr<const Manager::Host> host;
+  std::shared_ptr<const Manager::Context> context;
   eval::Catalog catalog;
   std::filesystem::path jobs{}, folder{};
   std::string url{};
@@ -150,9 +150,9 @@ struct Bridge::State {
 Bridge Manager::bridge(const BridgeOptions& options) const try {
   eval::check_callers(options.callers);
   auto state = std::make_unique<Bridge::State>();
-  state->host = host_;
+  state->context = context_;
   state->catalog = eval::load_catalog(options.catalog);
-  for (const auto& border : state->catalog.borders) border->read_secrets();
+  for (const auto& policy : state->catalog.policies) policy->read_secrets();
   for (const auto& task : state->catalog.tasks) {
     for (const auto& written : {options.jobs, options.folder}) {
       if (written.empty() || !workspace::is_within(weakly_canonical(absolute(written)), task.folder))
@@ -162,13 +162,14 @@ Bridge Manager::bridge(const BridgeOptions& options) const try {
            "give --jobs and --dir folders outside it");
     }
   }
-  if (host_->engine->cluster() != nullptr)
-    require_runnable(*host_, read_tasks(state->catalog.tasks, state->catalog.terms), state->catalog.terms);
-  host_->state.create();
-  host_->engine->traits();
-  host_->clean_up([&] { sandbox::collect_garbage(*host_, {}); });
-  sandbox::allow_many_descriptors();
-  state->serving = std::make_unique<eval::Serving>(host_, state->catalog, options);
+  // A back end with no image store cannot run every task, and the operator should learn that now.
+  if (context_->backend->images() == nullptr)
+    require_runnable(*context_, read_tasks(state->catalog.tasks, state->catalog.terms), state->catalog.terms);
+  context_->state.create();
+  context_->backend->info();
+  context_->clean_up([&] { lifecycle::collect_garbage(*context_, {}); });
+  gateway::allow_many_descriptors();
+  state->serving = std::make_unique<eval::Serving>(context_, state->catalog, options);
   state->jobs = state->serving->jobs;
   state->folder = state->serving->folder.path;
   state->url = state->serving->url;
@@ -212,11 +213,11 @@ Spec Bridge::admit(Spec spec, const std::string& caller) const {
     if (mount.mode == MountMode::rw)
       workspace::refuse_mount(mount, "the agent could change the task " + in_quotes(task->name),
                               "keep the tasks outside it");
-    state_->host->tell(EventLevel::warning, "the mount " + mount.host.string() +
-                                                " can show the agent the tests and the solution of " +
-                                                in_quotes(task->name));
+    state_->context->emit(EventLevel::warning, "the mount " + mount.host.string() +
+                                                   " can show the agent the tests and the solution of " +
+                                                   in_quotes(task->name));
   }
-  for (const auto& border : catalog.borders) border->refuse_exposure(resolved);
+  for (const auto& policy : catalog.policies) policy->refuse_exposure(resolved);
   return spec;
 }
 

@@ -15,12 +15,12 @@ namespace {
 
 using document::YamlNode;
 
-auto count_from(std::size_t least, std::size_t most) {
-  return [least, most](const std::string& text) {
-    if (const auto count = parse_integer<std::size_t>(text); count && *count >= least && *count <= most)
+auto count_from(std::size_t least, std::size_t maximum) {
+  return [least, maximum](const std::string& text) {
+    if (const auto count = parse_integer<std::size_t>(text); count && *count >= least && *count <= maximum)
       return *count;
     fail(ErrorCode::invalid_argument, in_quotes(text) + " does not fit",
-         "write a whole number from " + std::to_string(least) + " to " + std::to_string(most));
+         "write a whole number from " + std::to_string(least) + " to " + std::to_string(maximum));
   };
 }
 
@@ -88,7 +88,7 @@ class CatalogReader {
     document_.take(node, "output", quotas.output, parse_size);
   }
 
-  void read_ceilings(const YamlNode& node, Ceilings& ceilings) const {
+  void read_ceilings(const YamlNode& node, CallerLimits& ceilings) const {
     document_.require_map(node, {"attempts", "retries", "timeout_multiplier", "trials", "concurrency",
                                  "queue", "shells", "upload"});
     document_.take(node, "attempts", ceilings.attempts, count_from(1, limits::attempts));
@@ -137,8 +137,8 @@ Catalog load_catalog(const fs::path& path) {
   }
   require_distinct({catalog.tasks.begin(), catalog.tasks.end()});
   check_terms(catalog.terms);
-  std::ignore = Border{catalog.terms.policy}.has_policy();
-  for (const auto& task : read_tasks(catalog.tasks, catalog.terms)) catalog.borders.insert(task.border);
+  std::ignore = TrialPolicy{catalog.terms.policy}.has_policy();
+  for (const auto& task : read_tasks(catalog.tasks, catalog.terms)) catalog.policies.insert(task.policy);
   return catalog;
 }
 

@@ -5,17 +5,17 @@
 
 #include <array>
 
+#include "base/alarm.h"
 #include "base/error.h"
 #include "eval/limits.h"
-#include "eval/trial/alarm.h"
 #include "wire/replies.h"
 
 namespace sandboxctl::eval {
 namespace {
 
-void send_reply(gateway::Socket& socket, const gateway::Head& request, HttpReply reply, bool goes_on) {
+void send_reply(net::Socket& socket, const net::Head& request, HttpReply reply, bool goes_on) {
   auto& headers = reply.headers.all;
-  const bool is_chunked = reply.archive && request.knows_chunks;
+  const bool is_chunked = reply.archive && request.supports_chunked;
   if (reply.status != 204)
     headers.push_back({"Content-Type", reply.archive ? "application/x-tar" : "application/json"});
   if (reply.status != 204 && !reply.archive)
@@ -27,15 +27,15 @@ void send_reply(gateway::Socket& socket, const gateway::Head& request, HttpReply
                   reply.headers),
       request.method == "HEAD" ? "" : std::string_view{reply.body});
   if (reply.archive) reply.archive([&](std::string_view bytes) { write_piece(socket, bytes, is_chunked); });
-  if (is_chunked) socket.write(gateway::last_chunk);
+  if (is_chunked) socket.write(net::last_chunk);
 }
 
 // Closing with input unread would reset the connection, and could take the reply with it.
-void linger(gateway::Socket& socket) {
+void linger(net::Socket& socket) {
   ::shutdown(socket.fd(), SHUT_WR);
-  socket.patience = std::chrono::seconds{2};
+  socket.io_timeout = std::chrono::seconds{2};
   std::array<char, 16 * KiB> buffer{};
-  for (const Deadline deadline{socket.patience}; !deadline.passed() && socket.read(buffer) > 0;) continue;
+  for (const Deadline deadline{socket.io_timeout}; !deadline.passed() && socket.read(buffer) > 0;) continue;
 }
 
 }  // namespace
@@ -81,12 +81,12 @@ void HttpServer::accept_all(const std::stop_token& stop) {
 }
 
 void HttpServer::serve(UniqueFd client, const std::stop_token& stop) const try {
-  gateway::Socket socket{std::move(client)};
-  socket.patience = std::chrono::seconds{30};
+  net::Socket socket{std::move(client)};
+  socket.io_timeout = std::chrono::seconds{30};
   const std::stop_callback unblock{stop, [&] { ::shutdown(socket.fd(), SHUT_RDWR); }};
-  gateway::MessageReader reader{[&](std::span<char> buffer) { return socket.read(buffer); }};
+  net::MessageReader reader{[&](std::span<char> buffer) { return socket.read(buffer); }};
   for (bool goes_on = true; goes_on;) {
-    gateway::Head head;
+    net::Head head;
     HttpReply reply;
     try {
       auto next = reader.read_request();
@@ -101,7 +101,7 @@ void HttpServer::serve(UniqueFd client, const std::stop_token& stop) const try {
     } catch (const Error& error) {
       reply = reply_with(error);
     }
-    goes_on = head.keeps_alive && head.knows_chunks && reader.is_at_end_of_message();
+    goes_on = head.keeps_alive && head.supports_chunked && reader.is_at_end_of_message();
     send_reply(socket, head, std::move(reply), goes_on);
   }
   linger(socket);

@@ -4,25 +4,26 @@
 #include <list>
 #include <thread>
 
+#include <sandboxctl/error.h>
 #include <sandboxctl/files.h>
 
-#include "gateway/io/messages.h"
+#include "net/messages.h"
 
 namespace sandboxctl::eval {
 
 struct HttpRequest {
-  const gateway::Head& head;
-  gateway::BodySource body;
-  /// The server is ending.
+  const net::Head& head;
+  net::BodySource body;
+  /// A stop is requested when the server shuts down.
   std::stop_token stop;
 };
 
 struct HttpReply {
   int status = 200;
-  /// JSON.
+  /// The body is JSON.
   std::string body{};
-  gateway::Headers headers{};
-  /// In place of `body`: writes a tar archive.
+  net::Headers headers{};
+  /// If this is set, it writes a tar archive in place of `body`.
   std::function<void(const Sink&)> archive{};
 };
 

@@ -15,18 +15,18 @@ void require_within(const std::string& what, double asked, double ceiling) {
 
 }  // namespace
 
-Queue::Queue(Commons& commons, std::string caller, const fs::path& uploads)
-    : commons_(commons),
+Queue::Queue(BridgeState& bridge, std::string caller, const fs::path& uploads)
+    : bridge_(bridge),
       caller_(std::move(caller)),
-      uploads_(uploads, commons.catalog.ceilings.upload),
+      uploads_(uploads, bridge.catalog.ceilings.upload),
       worker_([this](const std::stop_token& stop) { work(stop); }) {}
 
-std::string Queue::upload(const gateway::BodySource& archive) {
+std::string Queue::upload(const net::BodySource& archive) {
   const std::scoped_lock one_at_a_time{uploading_};
   std::set<std::string> needed;
   {
-    const std::scoped_lock lock{commons_.mutex};
-    for (const auto& job : commons_.store.unfinished(caller_)) {
+    const std::scoped_lock lock{bridge_.mutex};
+    for (const auto& job : bridge_.store.unfinished(caller_)) {
       const auto request = decode_request(job.pinned);
       needed.insert({request.candidate, request.uploaded_tasks});
     }
@@ -35,11 +35,13 @@ std::string Queue::upload(const gateway::BodySource& archive) {
 }
 
 std::vector<OfferedTask> Queue::tasks_of(const EvalRequest& request) const {
-  if (request.uploaded_tasks.empty()) return pick_tasks(commons_.catalog.tasks, request.tasks);
-  if (!commons_.catalog.takes_uploaded_tasks)
+  if (request.uploaded_tasks.empty()) return pick_tasks(bridge_.catalog.tasks, request.tasks);
+  if (!bridge_.catalog.takes_uploaded_tasks)
     fail(ErrorCode::permission_denied, "this bridge takes no 'uploaded_tasks'", "name tasks of its catalog");
   std::vector<OfferedTask> uploaded;
-  for (auto& task : find_tasks(uploads_.find(request.uploaded_tasks))) {
+  auto found = find_tasks(uploads_.find(request.uploaded_tasks));
+  require_distinct(found);
+  for (auto& task : found) {
     task.digest = digest_of_task(task.folder);
     uploaded.push_back({task, std::nullopt, true});
   }
@@ -48,7 +50,7 @@ std::vector<OfferedTask> Queue::tasks_of(const EvalRequest& request) const {
 
 // All that can be refused is refused here, and not after a wait in the queue.
 EvalRequest Queue::pin(EvalRequest request) const {
-  const auto& ceilings = commons_.catalog.ceilings;
+  const auto& ceilings = bridge_.catalog.ceilings;
   require_within("'attempts'", static_cast<double>(request.attempts), static_cast<double>(ceilings.attempts));
   require_within("'retries'", static_cast<double>(request.retries), static_cast<double>(ceilings.retries));
   require_within("'timeout_multiplier'", request.timeout_multiplier,
@@ -58,7 +60,7 @@ EvalRequest Queue::pin(EvalRequest request) const {
   require_within("the number of trials", static_cast<double>(tasks.size() * request.attempts),
                  static_cast<double>(ceilings.trials));
   if (!request.uploaded_tasks.empty())
-    require_runnable(*commons_.host, read_tasks(tasks, commons_.catalog.terms), commons_.catalog.terms);
+    require_runnable(*bridge_.context, read_tasks(tasks, bridge_.catalog.terms), bridge_.catalog.terms);
   check_candidate(list_project_files(uploads_.find(request.candidate)));
   request.tasks.clear();
   for (const auto& task : tasks) request.tasks.push_back(task.name + "@" + task.digest);
@@ -72,30 +74,31 @@ std::pair<JobRecord, bool> Queue::submit(const EvalRequest& request) {
                 .request_id = request.request_id,
                 .asked = encode(request)};
   {
-    const std::scoped_lock lock{commons_.mutex};
-    if (auto earlier = commons_.store.find_request(caller_, request.request_id)) {
+    const std::scoped_lock lock{bridge_.mutex};
+    if (auto earlier = bridge_.store.find_request(caller_, request.request_id)) {
       if (earlier->asked == job.asked) return {std::move(*earlier), false};
       fail(ErrorCode::conflict, "that 'request_id' was used for another request, which became " + earlier->id,
            "pick a new one");
     }
-    if (const auto most = commons_.catalog.ceilings.queue; commons_.store.unfinished(caller_).size() >= most)
+    if (const auto maximum = bridge_.catalog.ceilings.queue;
+        bridge_.store.unfinished(caller_).size() >= maximum)
       fail(ErrorCode::resource_exhausted,
-           "the queue is full: " + std::to_string(most) + " of your jobs have not ended",
+           "the queue is full: " + std::to_string(maximum) + " of your jobs have not ended",
            "wait for one, or cancel one");
   }
   job.pinned = encode(pin(request));
-  job.folder = commons_.jobs / job.id;
+  job.folder = bridge_.jobs / job.id;
   job.created = utc_now();
-  commons_.audit.add(
+  bridge_.audit.add(
       {.event = "job", .subject = caller_ + " " + job.id, .rule = "pending", .reason = job.pinned});
-  const std::scoped_lock lock{commons_.mutex};
-  commons_.store.add(job);
+  const std::scoped_lock lock{bridge_.mutex};
+  bridge_.store.add(job);
   changed_.notify_all();
   return {job, true};
 }
 
 JobRecord Queue::require(const std::string& id) {
-  if (auto job = commons_.store.find(caller_, id)) return std::move(*job);
+  if (auto job = bridge_.store.find(caller_, id)) return std::move(*job);
   fail(ErrorCode::not_found, "you have no job " + in_quotes(printable(id.substr(0, 80))),
        "GET /v1/evaluations lists yours");
 }
@@ -104,20 +107,20 @@ void Queue::move_on(JobRecord& job, const std::string& state, const std::string&
   job.state = state;
   job.error = error;
   if (job.has_ended()) job.finished = utc_now();
-  commons_.store.update(job);
-  commons_.audit.try_to_add(
+  bridge_.store.update(job);
+  bridge_.audit.try_to_add(
       {.event = "job", .subject = caller_ + " " + job.id, .rule = state, .reason = error});
   ++changes_;
   changed_.notify_all();
 }
 
 JobRecord Queue::find(const std::string& id) {
-  const std::scoped_lock lock{commons_.mutex};
+  const std::scoped_lock lock{bridge_.mutex};
   return require(id);
 }
 
 JobRecord Queue::await(const std::string& id, std::size_t trials, const std::stop_token& stop) {
-  for (std::unique_lock lock{commons_.mutex};;) {
+  for (std::unique_lock lock{bridge_.mutex};;) {
     const auto seen = changes_;
     auto job = require(id);
     const bool is_quiet = job.has_ended() && running_ != id;
@@ -134,7 +137,7 @@ JobRecord Queue::await(const std::string& id, std::size_t trials, const std::sto
 JobRecord Queue::cancel(const std::string& id, const std::stop_token& stop) {
   std::stop_source running{std::nostopstate};
   {
-    const std::scoped_lock lock{commons_.mutex};
+    const std::scoped_lock lock{bridge_.mutex};
     if (auto job = require(id); !job.has_ended()) move_on(job, "cancelled");
     if (running_ == id) running = cancel_;
   }
@@ -143,8 +146,8 @@ JobRecord Queue::cancel(const std::string& id, const std::stop_token& stop) {
 }
 
 std::vector<JobRecord> Queue::page(const std::string& before, std::size_t size) {
-  const std::scoped_lock lock{commons_.mutex};
-  return commons_.store.page(caller_, before, size);
+  const std::scoped_lock lock{bridge_.mutex};
+  return bridge_.store.page(caller_, before, size);
 }
 
 // What fails here is the store or the engine, which may well work again.
@@ -153,7 +156,7 @@ void Queue::work(const std::stop_token& stop) {
     try {
       run_next(stop);
     } catch (const std::exception& error) {
-      commons_.audit.try_to_add(
+      bridge_.audit.try_to_add(
           {.event = "failed", .subject = "the queue of " + caller_, .reason = error.what()});
       pause_for(std::chrono::seconds{5}, stop);
     }
@@ -161,9 +164,9 @@ void Queue::work(const std::stop_token& stop) {
 }
 
 void Queue::run_next(const std::stop_token& stop) {
-  std::unique_lock lock{commons_.mutex};
-  if (!changed_.wait(lock, stop, [&] { return !commons_.store.unfinished(caller_).empty(); })) return;
-  auto job = commons_.store.unfinished(caller_).front();
+  std::unique_lock lock{bridge_.mutex};
+  if (!changed_.wait(lock, stop, [&] { return !bridge_.store.unfinished(caller_).empty(); })) return;
+  auto job = bridge_.store.unfinished(caller_).front();
   move_on(job, "running");
   running_ = job.id;
   auto cancel = cancel_ = {};
@@ -191,32 +194,32 @@ void Queue::run(const JobRecord& job, const std::stop_token& stop) {
   const auto request = decode_request(job.pinned);
   const auto offered = tasks_of(request);
   std::ranges::for_each(offered, require_unchanged);
-  const auto tasks = read_tasks(offered, commons_.catalog.terms);
-  for (const auto& task : tasks) task.border->read_secrets();
+  const auto tasks = read_tasks(offered, bridge_.catalog.terms);
+  for (const auto& task : tasks) task.policy->read_secrets();
   const auto on_trial = [&](const TrialResult& trial) {
     for (const auto& task : offered) {
       if (task.name == trial.task) require_unchanged(task);
     }
-    commons_.audit.try_to_add({.event = "trial",
-                               .subject = caller_ + " " + job.id + " " + trial.name,
-                               .rule = format_rewards(trial.rewards),
-                               .reason = trial.error_type});
-    const std::scoped_lock lock{commons_.mutex};
+    bridge_.audit.try_to_add({.event = "trial",
+                              .subject = caller_ + " " + job.id + " " + trial.name,
+                              .rule = format_rewards(trial.rewards),
+                              .reason = trial.error_type});
+    const std::scoped_lock lock{bridge_.mutex};
     ++changes_;
     changed_.notify_all();
   };
   const EvalOptions options{.candidate = uploads_.find(request.candidate),
                             .attempts = request.attempts,
                             .retries = request.retries,
-                            .concurrency = commons_.catalog.ceilings.concurrency,
+                            .concurrency = bridge_.catalog.ceilings.concurrency,
                             .timeout_multiplier = request.timeout_multiplier,
                             .jobs = fs::path{job.folder}.parent_path(),
                             .job_name = job.id,
-                            .terms = commons_.catalog.terms,
+                            .terms = bridge_.catalog.terms,
                             .on_trial = on_trial,
                             .stop = stop};
-  const Agent agent{options.candidate, {}, commons_.host->state.path()};
-  run_job(commons_.host, options, tasks, agent, JobFolder{options, job.id}, commons_.slots);
+  const Agent agent{options.candidate, {}, bridge_.context->state.path()};
+  run_job(bridge_.context, options, tasks, agent, JobFolder{options, job.id}, bridge_.slots);
 }
 
 }  // namespace sandboxctl::eval

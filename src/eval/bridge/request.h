@@ -8,12 +8,13 @@
 
 namespace sandboxctl::eval {
 
-/// All that a caller can ask of a bridge's evaluation. docs/bridge.openapi.yaml describes the members.
+/// A caller asks a bridge for an evaluation with this request. docs/bridge.openapi.yaml describes the
+/// members.
 struct EvalRequest {
   std::string request_id{};
-  /// Each is `NAME` or `NAME@DIGEST`. Empty is all.
+  /// Each entry is `NAME` or `NAME@DIGEST`. An empty list selects all tasks.
   std::vector<std::string> tasks{};
-  /// Digests of uploads.
+  /// Both are digests of uploads.
   std::string candidate{}, uploaded_tasks{};
   std::size_t attempts = 1, retries = 0;
   double timeout_multiplier = 1;
@@ -23,7 +24,7 @@ std::string encode(const EvalRequest& request);
 /// Throws UsageError, which names the member.
 EvalRequest decode_request(std::string_view body);
 
-/// The body of any request: an object with no null in it. Throws UsageError.
+/// Parses the body of any request, which must be a JSON object with no null member. Throws UsageError.
 wire::Json parse_body(std::string_view body);
 
 }  // namespace sandboxctl::eval

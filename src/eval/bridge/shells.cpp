@@ -7,35 +7,35 @@
 namespace sandboxctl::eval {
 
 struct Shells::Shell {
-  Shell(const Commons& commons, ReadyTask its_task, const fs::path& audit_file, const std::stop_token& stop)
+  Shell(const BridgeState& bridge, ReadyTask its_task, const fs::path& audit_file,
+        const std::stop_token& stop)
       : ready(std::move(its_task)),
-        alarm(stop, commons.catalog.terms.quotas.time),
-        venue{.host = commons.host,
-              .terms = commons.catalog.terms,
-              .border = *ready.border,
+        alarm(stop, bridge.catalog.terms.quotas.time),
+        trial{.context = bridge.context,
+              .terms = bridge.catalog.terms,
+              .policy = *ready.policy,
               .images = images,
               .task = ready.task.folder,
               .audit_file = audit_file,
               .labels = {{"eval.shell", ready.task.name}},
               .stop = alarm.token(),
               .on_disk_excess = [this](std::uint64_t) { alarm.stop(); }},
-        stage(venue, ready.task.setting, {.ledger = path_of(ledger.get())}) {
-    if (const auto& check = ready.task.setting.healthcheck)
-      stage.main().await_health(*check, Fault::healthcheck);
-    stage.set_reach(ready.task.steps.front().agent.reach);
+        group(trial, ready.task.environment, {.ledger = path_of(ledger.get())}) {
+    require_health(group.main(), ready.task.environment.healthcheck);
+    group.set_network_mode(ready.task.steps.front().agent.network_mode);
   }
 
   ReadyTask ready;
-  Images images;
+  group::Images images;
   UniqueFd ledger = make_memory_file();
   Alarm alarm;
-  Venue venue;
-  Stage stage;
+  TrialContext trial;
+  TaskGroup group;
   std::atomic<Clock::time_point> busy_until = Clock::now();
 };
 
-Shells::Shells(Commons& commons, fs::path audit_file)
-    : commons_(commons), audit_file_(std::move(audit_file)), reaper_([this](const std::stop_token& stop) {
+Shells::Shells(BridgeState& bridge, fs::path audit_file)
+    : bridge_(bridge), audit_file_(std::move(audit_file)), reaper_([this](const std::stop_token& stop) {
         while (pause_for(std::chrono::seconds{1}, stop)) drop_finished();
       }) {}
 
@@ -53,12 +53,12 @@ void Shells::drop_finished() {
 }
 
 std::pair<std::string, std::string> Shells::open(const std::string& task) try {
-  const auto offered = pick_tasks(commons_.catalog.tasks, {task});
+  const auto offered = pick_tasks(bridge_.catalog.tasks, {task});
   {
     const std::scoped_lock lock{mutex_};
-    if (const auto most = commons_.catalog.ceilings.shells; shells_.size() + opening_ >= most)
-      fail(ErrorCode::resource_exhausted, "the operator allows " + std::to_string(most) + " shells at once",
-           "close one");
+    if (const auto maximum = bridge_.catalog.ceilings.shells; shells_.size() + opening_ >= maximum)
+      fail(ErrorCode::resource_exhausted,
+           "the operator allows " + std::to_string(maximum) + " shells at once", "close one");
     ++opening_;
   }
   const Rollback count_down{[&] {
@@ -66,7 +66,7 @@ std::pair<std::string, std::string> Shells::open(const std::string& task) try {
     --opening_;
   }};
   require_unchanged(offered.front());
-  auto shell = std::make_shared<Shell>(commons_, read_tasks(offered, commons_.catalog.terms).front(),
+  auto shell = std::make_shared<Shell>(bridge_, read_tasks(offered, bridge_.catalog.terms).front(),
                                        audit_file_, ending_.get_token());
   const std::scoped_lock lock{mutex_};
   return {shells_.emplace("shell-" + random_hex(8), shell).first->first,
@@ -86,7 +86,7 @@ Result Shells::run(const std::string& id, const std::string& command, std::strin
                    Duration timeout) try {
   const auto shell = find(id);
   shell->busy_until = Clock::now() + timeout;
-  auto result = shell->stage.main().run({"bash", "-c", "--", command},
+  auto result = shell->group.main().run({"bash", "-c", "--", command},
                                         {.timeout = timeout,
                                          .user = shell->ready.task.steps.front().agent.user,
                                          .input = std::move(input),

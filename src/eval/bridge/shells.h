@@ -4,19 +4,20 @@
 
 namespace sandboxctl::eval {
 
-/// One caller's looks at the environments of the catalog's tasks. A shell has what a candidate starts with,
-/// and the same quotas; it never has the tests or the solution. Safe to use from several threads.
+/// These shells let one caller explore the environments of the catalog's tasks. A shell has what a candidate
+/// starts with, and the same quotas, but never the tests or the solution. The class is safe to use from
+/// several threads.
 class Shells {
  public:
-  /// Their gateways write to `audit_file`.
-  Shells(Commons& commons, fs::path audit_file);
+  /// The shells' gateways write to `audit_file`.
+  Shells(BridgeState& bridge, fs::path audit_file);
 
-  /// Gives its id and the task's first instruction, once it is ready.
+  /// Waits until the new shell is ready, and gives its id and the task's first instruction.
   std::pair<std::string, std::string> open(const std::string& task);
   /// These two throw not_found.
   Result run(const std::string& id, const std::string& command, std::string input, Duration timeout);
   void close(const std::string& id);
-  /// Ends what runs in them.
+  /// Cancels the commands that run in the shells.
   void interrupt() { ending_.request_stop(); }
 
  private:
@@ -25,7 +26,7 @@ class Shells {
   std::shared_ptr<Shell> find(const std::string& id);
   void drop_finished();
 
-  Commons& commons_;
+  BridgeState& bridge_;
   const fs::path audit_file_;
   std::stop_source ending_;
   std::mutex mutex_;

@@ -8,37 +8,38 @@
 
 struct sqlite3;
 
-// The only user of SQLite.
+// This is the only code that uses SQLite.
 namespace sandboxctl::eval {
 
 struct JobRecord {
   std::string id{}, caller{};
-  /// May be empty.
+  /// The id is empty if the caller gave none.
   std::string request_id{};
-  /// Each is an encoded EvalRequest: as it came, and with all its tasks named and pinned.
+  /// Both are an encoded EvalRequest: `asked` as it arrived, and `pinned` with every task's name and digest.
   std::string asked{}, pinned{};
   std::string folder{};
-  /// `pending`, `running`, `completed`, `failed` or `cancelled`.
+  /// The state is `pending`, `running`, `completed`, `failed` or `cancelled`.
   std::string state = "pending";
   std::string error{}, created{}, finished{};
 
   [[nodiscard]] bool has_ended() const { return state != "pending" && state != "running"; }
 };
 
-/// A bridge's jobs. What a call has written is on the disk when it returns. One thread at a time may use it.
+/// Stores a bridge's jobs. A write is on disk when its call returns. Only one thread at a time may use the
+/// store.
 class JobStore {
  public:
   explicit JobStore(const std::filesystem::path& file);
 
   void add(const JobRecord& job);
-  /// Its state, its error and when it finished.
+  /// Writes only the job's state, error and finish time.
   void update(const JobRecord& job);
 
   std::optional<JobRecord> find(const std::string& caller, const std::string& id);
   std::optional<JobRecord> find_request(const std::string& caller, const std::string& request_id);
-  /// Oldest first.
+  /// Gives the oldest job first.
   std::vector<JobRecord> unfinished(const std::string& caller);
-  /// Newest first, from before the job `before` if that is not empty.
+  /// Gives the newest job first. If `before` names a job, only older jobs are given.
   std::vector<JobRecord> page(const std::string& caller, const std::string& before, std::size_t size);
 
  private:

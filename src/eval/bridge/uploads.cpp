@@ -10,7 +10,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t most_idle_uploads = 64;
+constexpr std::size_t max_idle_uploads = 64;
 
 // Even an empty file takes a block.
 std::uint64_t room_taken_by(const fs::path& folder) {
@@ -27,8 +27,8 @@ void discard_upload(const fs::path& upload, const fs::path& incoming) {
 
 }  // namespace
 
-Uploads::Uploads(fs::path folder, std::uint64_t most_bytes)
-    : folder_(std::move(folder)), most_bytes_(most_bytes) {
+Uploads::Uploads(fs::path folder, std::uint64_t max_bytes)
+    : folder_(std::move(folder)), max_bytes_(max_bytes) {
   fs::create_directories(folder_);
 }
 
@@ -42,18 +42,18 @@ void Uploads::make_room(const std::set<std::string>& needed) const {
       newest_first.emplace(entry.last_write_time(), entry);
     }
   }
-  if (bytes > 3 * most_bytes_)
+  if (bytes > 3 * max_bytes_)
     fail(ErrorCode::resource_exhausted,
-         "the jobs that have not ended hold over " + format_size(3 * most_bytes_) + " of uploads",
+         "the jobs that have not ended hold over " + format_size(3 * max_bytes_) + " of uploads",
          "wait for one, or cancel one");
   for (std::size_t count = 0; const auto& entry : newest_first) {
     bytes += room_taken_by(entry.second);
-    if (bytes > 3 * most_bytes_ || ++count >= most_idle_uploads)
+    if (bytes > 3 * max_bytes_ || ++count >= max_idle_uploads)
       discard_upload(entry.second, folder_ / "incoming");
   }
 }
 
-std::string Uploads::add(const gateway::BodySource& archive, const std::set<std::string>& needed) const {
+std::string Uploads::add(const net::BodySource& archive, const std::set<std::string>& needed) const {
   const auto incoming = folder_ / "incoming";
   fs::remove_all(incoming);
   make_room(needed);
@@ -62,7 +62,7 @@ std::string Uploads::add(const gateway::BodySource& archive, const std::set<std:
     std::error_code left_for_the_next;
     fs::remove_all(incoming, left_for_the_next);
   }};
-  unpack_archive(archive, incoming, {most_bytes_, limits::archive_entries});
+  unpack_archive(archive, incoming, {max_bytes_, limits::archive_entries});
   auto digest = digest_of(list_files(incoming));
   if (!exists(folder_ / digest)) fs::rename(incoming, folder_ / digest);
   fs::last_write_time(folder_ / digest, fs::file_time_type::clock::now());

@@ -6,14 +6,15 @@
 
 namespace sandboxctl::eval {
 
-/// What one caller has uploaded, unpacked and named by its digest. One thread at a time may add to it.
+/// Holds one caller's uploads, each unpacked and named by its digest. Only one thread at a time may add an
+/// upload.
 class Uploads {
  public:
-  /// `most_bytes` is for each. All together may hold four times that.
-  Uploads(std::filesystem::path folder, std::uint64_t most_bytes);
+  /// `max_bytes` limits each upload. All uploads together may hold four times that.
+  Uploads(std::filesystem::path folder, std::uint64_t max_bytes);
 
-  /// Gives its digest. To make room it drops the oldest that are not `needed`.
-  std::string add(const gateway::BodySource& archive, const std::set<std::string>& needed) const;
+  /// Gives the upload's digest. To make room, it drops the oldest uploads that are not `needed`.
+  std::string add(const net::BodySource& archive, const std::set<std::string>& needed) const;
   /// Throws not_found.
   [[nodiscard]] std::filesystem::path find(const std::string& digest) const;
 
@@ -21,7 +22,7 @@ class Uploads {
   void make_room(const std::set<std::string>& needed) const;
 
   std::filesystem::path folder_;
-  std::uint64_t most_bytes_;
+  std::uint64_t max_bytes_;
 };
 
 }  // namespace sandboxctl::eval

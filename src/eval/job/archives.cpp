@@ -8,34 +8,34 @@
 #include "base/error.h"
 #include "base/folder.h"
 #include "eval/limits.h"
-#include "gateway/io/inflate.h"
-#include "gateway/io/socket.h"
+#include "net/inflate.h"
+#include "net/socket.h"
 
 namespace sandboxctl::eval {
 namespace {
 
-[[noreturn]] void refuse_size(std::uint64_t most) {
-  fail(ErrorCode::limit_exceeded, "the archive holds over " + format_size(most),
+[[noreturn]] void refuse_size(std::uint64_t maximum) {
+  fail(ErrorCode::limit_exceeded, "the archive holds over " + format_size(maximum),
        "leave out what is not needed");
 }
 
-gateway::BodySource counted(gateway::BodySource source, std::uint64_t most, std::uint64_t slack) {
-  return [source = std::move(source), most, left = most + slack]() mutable {
+net::BodySource counted(net::BodySource source, std::uint64_t maximum, std::uint64_t slack) {
+  return [source = std::move(source), maximum, left = maximum + slack]() mutable {
     const auto piece = source();
-    if (piece.size() > left) refuse_size(most);
+    if (piece.size() > left) refuse_size(maximum);
     left -= piece.size();
     return piece;
   };
 }
 
 // Not by libarchive, which would undo any number of layers, and count none of them.
-gateway::BodySource decompressed(const gateway::BodySource& source) {
+net::BodySource decompressed(const net::BodySource& source) {
   const auto start = std::make_shared<std::string>();
   for (std::string_view piece; start->size() < 2 && !(piece = source()).empty();) *start += piece;
-  const gateway::BodySource whole = [start, source, is_first = true]() mutable {
+  const net::BodySource whole = [start, source, is_first = true]() mutable {
     return std::exchange(is_first, false) ? std::string_view{*start} : source();
   };
-  return start->starts_with("\x1f\x8b") ? gateway::inflated(whole) : whole;
+  return start->starts_with("\x1f\x8b") ? net::inflated(whole) : whole;
 }
 
 class Unpacking {
@@ -108,7 +108,7 @@ class Unpacking {
 
 }  // namespace
 
-void unpack_archive(const gateway::BodySource& source, const std::filesystem::path& folder,
+void unpack_archive(const net::BodySource& source, const std::filesystem::path& folder,
                     ArchiveLimits limits) try {
   const std::uint64_t headers = (limits.entries + 8) * 4 * KiB;
   const auto input = counted(decompressed(counted(source, limits.bytes, headers)), limits.bytes, headers);
@@ -117,7 +117,7 @@ void unpack_archive(const gateway::BodySource& source, const std::filesystem::pa
   while (const auto header = reader.next()) unpacking.take(*header, reader);
   // The checksum of gzip comes last.
   while (!input().empty()) continue;
-} catch (const gateway::TransportError& error) {
+} catch (const net::TransportError& error) {
   fail(ErrorCode::invalid_argument, std::string{"cannot read the archive: "} + error.what(), "send it again");
 }
 

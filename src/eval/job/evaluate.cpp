@@ -5,8 +5,8 @@
 #include "eval/job/remote.h"
 #include "eval/limits.h"
 #include "eval/task/dataset.h"
-#include "sandbox/gateway/switchboard.h"
-#include "sandbox/sweep.h"
+#include "gateway/egress_acceptor.h"
+#include "lifecycle/sweep.h"
 
 namespace sandboxctl {
 namespace eval {
@@ -24,7 +24,7 @@ std::string fingerprint_of(const EvalOptions& options, const std::vector<ReadyTa
   return sha256_hex(wire::dump(json));
 }
 
-JobResult evaluate_here(const std::shared_ptr<const Manager::Host>& host, const EvalOptions& options) {
+JobResult evaluate_here(const std::shared_ptr<const Manager::Context>& context, const EvalOptions& options) {
   auto found = find_tasks(options.tasks);
   // A candidate's folder may hold the tasks, and must not bring their tests along.
   std::vector<fs::path> others{fs::weakly_canonical(fs::absolute(options.jobs))};
@@ -35,32 +35,54 @@ JobResult evaluate_here(const std::shared_ptr<const Manager::Host>& host, const 
          "split the job with --task");
   std::vector<OfferedTask> offered;
   for (auto& task : found) {
-    heed(options.stop);
+    throw_if_cancelled(options.stop);
     task.digest = digest_of_task(task.folder, others.front());
     offered.push_back({task});
   }
   const auto tasks = read_tasks(offered, options.terms, options.oracle);
-  require_runnable(*host, tasks, options.terms);
-  tasks.front().border->read_secrets();
+  require_runnable(*context, tasks, options.terms);
+  tasks.front().policy->read_secrets();
 
-  host->state.create();
-  const auto agent = options.oracle ? Agent{} : Agent{options.candidate, others, host->state.path()};
+  context->state.create();
+  const auto agent = options.oracle ? Agent{} : Agent{options.candidate, others, context->state.path()};
   // An engine that is down is an error of the job's, and not of each trial's.
-  host->engine->traits();
-  sandbox::sweep_dead_owners(*host);
-  sandbox::allow_many_descriptors();
+  context->backend->info();
+  lifecycle::sweep_dead_owners(*context);
+  gateway::allow_many_descriptors();
   const JobFolder folder{options, fingerprint_of(options, tasks, agent)};
   Slots slots{options.concurrency};
-  return run_job(host, options, tasks, agent, folder, slots);
+  return run_job(context, options, tasks, agent, folder, slots);
 }
 
 }  // namespace
 }  // namespace eval
 
+std::vector<TaskCheck> Manager::check_tasks(const EvalOptions& options) const {
+  eval::check_terms(options.terms);
+  if (options.tasks.empty() || options.execution != Execution::local)
+    fail(ErrorCode::invalid_argument, "only tasks on this machine can be checked",
+         "name a task's folder, or a folder of them");
+  auto found = eval::find_tasks(options.tasks);
+  eval::choose_tasks(found, options);
+  // A broken policy is no fault of a task's.
+  const eval::TrialPolicy policy{options.terms.policy};
+  std::vector<TaskCheck> checks;
+  for (const auto& task : found) {
+    try {
+      eval::require_runnable(*context_, eval::read_tasks({{task}}, options.terms, options.oracle),
+                             options.terms);
+      checks.push_back({task.name});
+    } catch (const Error& error) {
+      checks.push_back({task.name, error.what(), error.hint()});
+    }
+  }
+  return checks;
+}
+
 JobResult Manager::evaluate(const EvalOptions& options) const try {
   eval::check_options(options);
-  return options.execution == Execution::local ? eval::evaluate_here(host_, options)
-                                               : eval::evaluate_by_bridge(options, host_->tell);
+  return options.execution == Execution::local ? eval::evaluate_here(context_, options)
+                                               : eval::evaluate_by_bridge(options, context_->emit);
 } catch (const Cancelled&) {
   fail(ErrorCode::cancelled, "interrupted", "run the same again to resume");
 } catch (const std::filesystem::filesystem_error& error) {

@@ -10,13 +10,12 @@
 #include "eval/task/dataset.h"
 #include "eval/task/task_file.h"
 #include "eval/trial/trial.h"
-#include "sandbox/cluster/fit.h"
 
 namespace sandboxctl::eval {
 namespace {
 
-void require_approved(const OfferedTask& task, const Setting& setting, const EvalTerms& terms) {
-  for (const auto& service : setting.services) {
+void require_approved(const OfferedTask& task, const TaskEnvironment& environment, const EvalTerms& terms) {
+  for (const auto& service : environment.services) {
     const auto& image = service.image.reference;
     if (image.empty() ? !task.is_uploaded : terms.images.empty() || matches_any(terms.images, image))
       continue;
@@ -49,9 +48,9 @@ std::string trial_name(const std::string& job, const std::string& task, std::siz
 
 class JobRun {
  public:
-  JobRun(const std::shared_ptr<const Manager::Host>& host, const EvalOptions& options,
+  JobRun(const std::shared_ptr<const Manager::Context>& context, const EvalOptions& options,
          const std::vector<ReadyTask>& tasks, const Agent& agent, const JobFolder& folder, Slots& slots)
-      : host_(host),
+      : context_(context),
         options_(options),
         tasks_(tasks),
         agent_(agent),
@@ -74,7 +73,7 @@ class JobRun {
         workers.emplace_back([this] { work(); });
       report();
     } catch (const std::exception&) {
-      host_->clean_up([&] { sum_up(); });
+      context_->clean_up([&] { sum_up(); });
       throw;
     }
     return sum_up();
@@ -84,7 +83,9 @@ class JobRun {
   // Every task has its first attempt before any has its second.
   void plan() {
     std::set<std::string> done;
-    for (const auto& trial : finished_trials(folder_.path())) done.insert(trial.name);
+    for (const auto& trial : finished_trials(folder_.path())) {
+      if (!is_infrastructure_failure(trial)) done.insert(trial.name);
+    }
     std::set<std::string> names;
     for (std::size_t attempt = 1; attempt <= options_.attempts; ++attempt) {
       for (const auto& ready : tasks_) {
@@ -99,13 +100,13 @@ class JobRun {
     folders.reserve(tasks_.size());
     for (const auto& ready : tasks_) folders.push_back(ready.task.folder);
     folder_.write("config.json", harbor_job_config(facts_, options_, folders));
-    tell((done_ > 0 ? "resuming " : "running ") + std::to_string(waiting_.size()) + " of " +
+    emit((done_ > 0 ? "resuming " : "running ") + std::to_string(waiting_.size()) + " of " +
          std::to_string(facts_.total) + " trials locally, into " + folder_.path().string());
   }
 
-  void tell(const std::string& message) const {
+  void emit(const std::string& message) const {
     folder_.log(message);
-    host_->tell(EventLevel::progress, printable(message));
+    context_->emit(EventLevel::progress, printable(message));
   }
 
   // On the caller's thread.
@@ -114,11 +115,11 @@ class JobRun {
       std::unique_lock lock{mutex_};
       changed_.wait(lock, alarm_.token(), [&] { return !ended_.empty(); });
       if (failure_) std::rethrow_exception(failure_);
-      heed(alarm_.token());
+      throw_if_cancelled(alarm_.token());
       const auto trial = std::move(ended_.front());
       ended_.pop_front();
       lock.unlock();
-      tell(progress_line(trial, ++done_, facts_.total));
+      emit(progress_line(trial, ++done_, facts_.total));
       if (options_.on_trial) options_.on_trial(trial);
     }
   }
@@ -134,7 +135,7 @@ class JobRun {
   void work() noexcept try {
     while (auto next = take_next()) {
       const Slots::Held slot{slots_, alarm_.token()};
-      heed(alarm_.token());
+      throw_if_cancelled(alarm_.token());
       while (!try_trial(*next)) {
         ++next->names.retries;
         pause_for(std::chrono::seconds{std::min<std::size_t>(next->names.retries, 30)}, alarm_.token());
@@ -150,15 +151,15 @@ class JobRun {
 
   // Gives false if it is to run again.
   bool try_trial(const Planned& planned) {
-    const auto& [task, digest, border] = *planned.task;
+    const auto& [task, digest, policy] = *planned.task;
     const auto& name = planned.names.name;
     const auto place = folder_.path() / name;
     fs::remove_all(place);
     fs::create_directory(place);
     folder_.write(fs::path{name} / "config.json", harbor_trial_config(facts_, task, name));
-    Trial trial{{.host = host_,
+    Trial trial{{.context = context_,
                  .terms = options_.terms,
-                 .border = *border,
+                 .policy = *policy,
                  .images = images_,
                  .labels = {{"eval.job", folder_.path().filename()}, {"eval.trial", name}},
                  .timeout_multiplier = options_.timeout_multiplier,
@@ -168,7 +169,7 @@ class JobRun {
                 place};
     const auto outcome = trial.run();
     // If it is the engine that has gone this throws, and the trials that are left wait for a resume.
-    if (outcome.failure || !outcome.has_valid_reward()) host_->engine->find(name);
+    if (outcome.failure || !outcome.has_valid_reward()) context_->backend->find(name);
     if (outcome.failure && is_worth_retrying(outcome.failure->fault) &&
         planned.names.retries < options_.retries) {
       folder_.log(name + " runs again after: " + outcome.failure->what());
@@ -184,19 +185,19 @@ class JobRun {
 
   JobResult sum_up() const {
     JobResult job{.folder = folder_.path(), .trials = finished_trials(folder_.path())};
-    job.mean = mean_of_valid(job.trials);
+    job.mean = headline_mean(job.trials);
     folder_.write("result.json", harbor_job_result(facts_, job.trials));
     return job;
   }
 
-  const std::shared_ptr<const Manager::Host>& host_;
+  const std::shared_ptr<const Manager::Context>& context_;
   const EvalOptions& options_;
   const std::vector<ReadyTask>& tasks_;
   const Agent& agent_;
   const JobFolder& folder_;
   Slots& slots_;
   const JobFacts facts_;
-  Images images_;
+  group::Images images_;
   Alarm alarm_{options_.stop};
   std::size_t done_ = 0;
 
@@ -207,56 +208,76 @@ class JobRun {
   std::exception_ptr failure_;
 };
 
+[[noreturn]] void fail_with_all(const std::vector<Error>& refusals) {
+  constexpr std::size_t max_named = 1000;
+  const auto& first = refusals.front();
+  if (refusals.size() == 1) fail(first.code(), first.what(), first.hint());
+  auto text = std::to_string(refusals.size()) + " tasks are refused:";
+  for (std::size_t at = 0; at < std::min(refusals.size(), max_named); ++at)
+    text.append("\n  ").append(refusals[at].what()).append("\n    ").append(refusals[at].hint());
+  fail(first.code(), text, "correct them, or leave them out with --exclude");
+}
+
 }  // namespace
 
 std::vector<ReadyTask> read_tasks(const std::vector<OfferedTask>& offered, const EvalTerms& terms,
                                   bool is_for_oracle) {
   // Tasks with the same policy share its secrets, which may each cost a command.
-  std::map<fs::path, std::shared_ptr<Border>> borders;
+  std::map<fs::path, std::shared_ptr<TrialPolicy>> policies;
   std::vector<ReadyTask> tasks;
+  std::vector<Error> refusals;
   for (const auto& one : offered) {
-    auto& border = borders[one.policy ? one.policy->file : ""];
-    if (!border) border = std::make_shared<Border>(one.policy ? one.policy : terms.policy);
-    auto task = read_task(
-        one.folder,
-        {border->variables_for_tasks(one.is_uploaded ? Environment{} : terms.variables), is_for_oracle});
-    require_approved(one, task.setting, terms);
-    for (const auto& step : task.steps) {
-      if (step.verifier_setting) require_approved(one, *step.verifier_setting, terms);
+    auto& policy = policies[one.policy ? one.policy->file : ""];
+    if (!policy) policy = std::make_shared<TrialPolicy>(one.policy ? one.policy : terms.policy);
+    try {
+      auto task = read_task(
+          one.folder,
+          {policy->variables_for_tasks(one.is_uploaded ? Environment{} : terms.variables), is_for_oracle});
+      require_approved(one, task.environment, terms);
+      for (const auto& step : task.steps) {
+        if (step.verifier_environment) require_approved(one, *step.verifier_environment, terms);
+      }
+      tasks.push_back({std::move(task), one.digest, policy});
+    } catch (const Error& error) {
+      refusals.push_back(error);
     }
-    tasks.push_back({std::move(task), one.digest, border});
   }
+  if (!refusals.empty()) fail_with_all(refusals);
   return tasks;
 }
 
-void require_runnable(const Manager::Host& host, const std::vector<ReadyTask>& tasks,
+void require_runnable(const Manager::Context& context, const std::vector<ReadyTask>& tasks,
                       const EvalTerms& terms) {
-  if (terms.quotas.pids != Quotas{}.pids)
-    sandbox::refuse_on_cluster(host, "a quota of pids", "leave it out, and set podPidsLimit on the kubelets");
+  auto& backend = *context.backend;
+  const auto features = backend.features();
+  const bool has_images = backend.images() != nullptr;
+  if (terms.quotas.pids != Quotas{}.pids && !features.limits_pids)
+    backend.refuse("a quota of pids", "leave it out, and set podPidsLimit on the kubelets");
   for (const auto& ready : tasks) {
     const auto refuse_if = [&](bool is_asked, const std::string& what, const std::string& instead) {
-      if (is_asked)
-        sandbox::refuse_on_cluster(host, what + " of the task " + in_quotes(ready.task.name), instead);
+      if (is_asked) backend.refuse(what + " of the task " + in_quotes(ready.task.name), instead);
     };
-    const auto check = [&](const Setting& setting) {
-      refuse_if(setting.services.size() > 1, "the Compose services", "run it on Docker or Podman");
-      refuse_if(setting.services.front().image.reference.empty(), "the Dockerfile",
+    const auto check = [&](const TaskEnvironment& environment) {
+      refuse_if(!features.shares_networks && environment.services.size() > 1, "the Compose services",
+                "run it on Docker or Podman");
+      refuse_if(!has_images && environment.services.front().image.reference.empty(), "the Dockerfile",
                 "push its image to a registry, and name that as docker_image in task.toml");
     };
-    check(ready.task.setting);
+    check(ready.task.environment);
     for (const auto& step : ready.task.steps) {
-      if (step.verifier_setting) check(*step.verifier_setting);
-      refuse_if(terms.verifier != VerifierMode::task && !step.verifier_setting && step.artifacts.empty(),
+      if (step.verifier_environment) check(*step.verifier_environment);
+      refuse_if(!has_images && terms.verifier != VerifierMode::task && !step.verifier_environment &&
+                    step.artifacts.empty(),
                 "the snapshot for the verifier",
                 "name the task's artifacts, or leave the verifier to the task");
     }
   }
 }
 
-JobResult run_job(const std::shared_ptr<const Manager::Host>& host, const EvalOptions& options,
+JobResult run_job(const std::shared_ptr<const Manager::Context>& context, const EvalOptions& options,
                   const std::vector<ReadyTask>& tasks, const Agent& agent, const JobFolder& folder,
                   Slots& slots) {
-  return JobRun{host, options, tasks, agent, folder, slots}.run();
+  return JobRun{context, options, tasks, agent, folder, slots}.run();
 }
 
 std::string progress_line(const TrialResult& trial, std::size_t done, std::size_t total) {

@@ -31,6 +31,11 @@ std::set<fs::path> folders_in(const fs::path& folder) {
   return {fs::directory_iterator{folder, missing}, {}};
 }
 
+bool has_trials_to_run(const fs::path& job) {
+  return read_json_file(job / "result.json")["finished_at"].is_null() ||
+         std::ranges::any_of(finished_trials(job), is_infrastructure_failure);
+}
+
 // As Harbor names its jobs, in UTC.
 std::string name_by_time(int clashes) {
   auto name = utc_now().substr(0, 19).replace(10, 1, "__");
@@ -47,9 +52,8 @@ JobFolder::JobFolder(const EvalOptions& options, const std::string& fingerprint)
     fail_errno("make " + (jobs / options.job_name).string(), error.value());
   if (options.job_name.empty()) {
     for (const auto& folder : folders_in(jobs)) {
-      if (read_json_file(folder / plan_name)["fingerprint"] == fingerprint &&
-          read_json_file(folder / "result.json")["finished_at"].is_null() && try_to_take(folder) &&
-          resume(fingerprint))
+      if (read_json_file(folder / plan_name)["fingerprint"] == fingerprint && has_trials_to_run(folder) &&
+          try_to_take(folder) && resume(fingerprint))
         return;
     }
     for (int clashes = 0; !fs::create_directory(path_ = jobs / name_by_time(clashes));) ++clashes;

@@ -5,11 +5,11 @@
 
 namespace sandboxctl::eval {
 
-/// A job's results. A trial is done once it has a result.json, which is written in one step and never again.
-/// Only one of these can be open on a folder.
+/// This folder holds a job's results. A trial is done once it has a result.json, which is written atomically.
+/// Only one JobFolder at a time can have a folder open.
 class JobFolder {
  public:
-  /// Ours, beside Harbor's files.
+  /// This file is our own, and lies beside Harbor's files.
   static constexpr auto plan_name = "sandboxctl.json";
 
   /// Makes or resumes the folder that EvalOptions::job_name stands for. `fingerprint` is the same for two

@@ -4,6 +4,7 @@
 
 #include "base/names.h"
 #include "base/sha256.h"
+#include "base/text.h"
 #include "eval/limits.h"
 #include "spec/resolve.h"
 #include "wire/requests.h"
@@ -20,9 +21,9 @@ void demand(bool holds, const std::string& message, const std::string& hint) {
   if (!holds) fail(ErrorCode::invalid_argument, message, hint);
 }
 
-void demand_range(const std::string& name, std::size_t value, std::size_t least, std::size_t most) {
-  demand(value >= least && value <= most,
-         name + " must be from " + std::to_string(least) + " to " + std::to_string(most),
+void demand_range(const std::string& name, std::size_t value, std::size_t least, std::size_t maximum) {
+  demand(value >= least && value <= maximum,
+         name + " must be from " + std::to_string(least) + " to " + std::to_string(maximum),
          "give a whole number in that range");
 }
 
@@ -36,12 +37,16 @@ Json terms_json(const EvalTerms& terms) {
   for (const auto& variable : terms.variables) variables.push_back(variable.first);
   Json policy;
   if (terms.policy) policy = {{"file", terms.policy->file}, {"sha256", sha256_hex(terms.policy->text)}};
-  return {{"verifier", to_string(terms.verifier)},
-          {"policy", policy},
-          {"variables", variables},
-          {"images", terms.images},
-          {"quotas", eval::quotas_json(terms.quotas)},
-          {"runtime", terms.runtime}};
+  Json json{{"verifier", to_string(terms.verifier)},
+            {"policy", policy},
+            {"variables", variables},
+            {"images", terms.images},
+            {"quotas", eval::quotas_json(terms.quotas)},
+            {"runtime", terms.runtime}};
+  // Defaults are left out, so that a job that was stored without these keys can be resumed.
+  if (terms.network != EvalTerms{}.network) json["network"] = terms.network;
+  if (!terms.allow_hosts.empty()) json["allow_hosts"] = terms.allow_hosts;
+  return json;
 }
 
 }  // namespace
@@ -60,7 +65,14 @@ void eval::check_terms(const EvalTerms& terms) {
                       .runtime = terms.runtime,
                       .cpus = quotas.cpus,
                       .memory = quotas.memory,
-                      .pids = quotas.pids});
+                      .pids = quotas.pids,
+                      .allow_hosts = terms.allow_hosts});
+  demand(terms.network == "public" || terms.network == "open",
+         in_quotes(printable(terms.network)) + " cannot be the network of trials",
+         "give public or open; a task or a policy can narrow it");
+  demand(!terms.policy || (terms.network == "public" && terms.allow_hosts.empty()),
+         "under a policy, the policy alone says what a trial may reach",
+         "leave out --network and --allow-host");
   demand(quotas.disk.value_or(MiB) >= MiB && quotas.output >= KiB,
          "the quota of disk must be at least 1 MiB, and that of output 1 KiB", "give a unit, as in 10GiB");
   demand(!quotas.time || quotas.time->count() > 0, "the time limit is zero", "leave it out for no limit");
@@ -88,7 +100,8 @@ void eval::check_options(const EvalOptions& options) {
   }
   demand(!options.oracle, "a bridge does not run the oracle", "give --candidate DIR");
   demand(terms_json(options.terms) == terms_json({}) && options.terms.pull == EvalTerms{}.pull,
-         "only a bridge's catalog can set its verifier mode, policy, variables, quotas, images and runtime",
+         "only a bridge's catalog can set its verifier mode, policy, network, variables, quotas, images and "
+         "runtime",
          "leave those out");
 }
 

@@ -10,7 +10,7 @@ namespace sandboxctl::eval {
 void check_options(const EvalOptions& options);
 void check_terms(const EvalTerms& terms);
 
-/// The effective configuration. Of variables it has only the names.
+/// Gives the effective configuration. It has the names of variables, but not their values.
 wire::Json options_json(const EvalOptions& options);
 wire::Json quotas_json(const Quotas& quotas);
 

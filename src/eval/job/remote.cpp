@@ -11,8 +11,8 @@
 #include "eval/job/job.h"
 #include "eval/limits.h"
 #include "eval/task/dataset.h"
-#include "gateway/io/link.h"
-#include "sandbox/gateway/plan.h"
+#include "gateway/upstream_connection.h"
+#include "lifecycle/gateway/plan.h"
 #include "wire/replies.h"
 #include "wire/url.h"
 
@@ -22,9 +22,9 @@ namespace {
 class BridgeClient {
  public:
   BridgeClient(const BridgeLink& link, std::stop_token stop) : stop_(std::move(stop)) {
-    gateway::SecretSource token{.file = link.token_file};
-    if (token.file.empty()) token.variables = {sandbox::bridge_token_variable};
-    bridge_ = {.url = gateway::parse_url(link.url), .credential = {std::make_shared<gateway::Secret>(token)}};
+    policy::SecretSource token{.file = link.token_file};
+    if (token.file.empty()) token.variables = {lifecycle::bridge_token_variable};
+    bridge_ = {.url = net::parse_url(link.url), .credential = {std::make_shared<policy::Secret>(token)}};
     if (bridge_.url.site.is_tls)
       fail(ErrorCode::invalid_argument, "a bridge speaks plain HTTP", "start its URL with http://");
   }
@@ -32,32 +32,33 @@ class BridgeClient {
   using Writer = std::function<void(const Sink&)>;
 
   void call(const std::string& method, const std::string& target, const Writer& write,
-            const std::function<void(const gateway::BodySource&)>& read) const try {
-    // To a link, a stop looks like the departure of its own client.
+            const std::function<void(const net::BodySource&)>& read) const try {
+    // To the connection, a stop looks like the departure of its own client.
     const auto ends = make_socket_pair();
     const std::stop_callback unblock{stop_, [&] { ::shutdown(ends.first.get(), SHUT_RDWR); }};
-    gateway::Link link{gateway::host_network(), bridge_.url.site, &bridge_, ends.first.get()};
-    link.begin({method,
-                gateway::locate(bridge_.url.site, bridge_.url.prefix() + target),
-                {{{"Authorization", secret_header_value(bridge_.credential, "authorization")}}}},
-               write ? std::nullopt : std::optional<std::uint64_t>{0}, "");
+    gateway::UpstreamConnection connection{net::host_network(), bridge_.url.site, &bridge_, ends.first.get()};
+    connection.begin(
+        {method,
+         net::locate(bridge_.url.site, bridge_.url.prefix() + target),
+         {{{"Authorization", gateway::secret_header_value(bridge_.credential, "authorization")}}}},
+        write ? std::nullopt : std::optional<std::uint64_t>{0}, "");
     try {
-      if (write) write([&](std::string_view bytes) { link.send(bytes); });
-      link.end();
-    } catch (const gateway::TransportError&) {  // NOLINT(bugprone-empty-catch): the reply says why it stopped
-                                                // reading
+      if (write) write([&](std::string_view bytes) { connection.send(bytes); });
+      connection.end();
+    } catch (const net::TransportError&) {  // NOLINT(bugprone-empty-catch): the reply says why it stopped
+                                            // reading
     }
-    const auto reply = link.read_reply();
-    if (!reply) throw gateway::TransportError{"it closed the connection"};
-    const gateway::BodySource body = [&] { return link.read_body(); };
+    const auto reply = connection.read_reply();
+    if (!reply) throw net::TransportError{"it closed the connection"};
+    const net::BodySource body = [&] { return connection.read_body(); };
     if (reply->status < 300) return read(body);
-    const auto text = gateway::read_whole(body, 1 * MiB);
+    const auto text = net::read_whole(body, 1 * MiB);
     if (!text.starts_with(R"({"error":{"code")"))
-      throw gateway::TransportError{std::to_string(reply->status) + " " + reply->reason};
+      throw net::TransportError{std::to_string(reply->status) + " " + reply->reason};
     const auto error = wire::decode_error(text);
     fail(error.code(), std::string{"the bridge says: "} + error.what(), error.hint());
-  } catch (const gateway::TransportError& error) {
-    heed(stop_);
+  } catch (const net::TransportError& error) {
+    throw_if_cancelled(stop_);
     fail(ErrorCode::io_error,
          "cannot reach the bridge at " + bridge_.url.text() + ": " + printable(error.what()),
          "start the sandbox with --bridge, or give --bridge-url; nothing runs locally in its place");
@@ -67,7 +68,7 @@ class BridgeClient {
                                const Writer& write = {}) const {
     std::string text;
     call(method, target, write,
-         [&](const gateway::BodySource& body) { text = gateway::read_whole(body, 256 * MiB); });
+         [&](const net::BodySource& body) { text = net::read_whole(body, 256 * MiB); });
     auto json = wire::Json::parse(text, nullptr, false);
     if (!json.is_object())
       fail(ErrorCode::protocol_error, "the reply from " + bridge_.url.text() + " is not a bridge's",
@@ -86,7 +87,7 @@ class BridgeClient {
   }
 
  private:
-  gateway::Upstream bridge_;
+  policy::Upstream bridge_;
   std::stop_token stop_;
 };
 
@@ -121,7 +122,7 @@ EvalRequest make_request(const BridgeClient& bridge, const EvalOptions& options)
 
 }  // namespace
 
-JobResult evaluate_by_bridge(const EvalOptions& options, const EventHandler& tell) {
+JobResult evaluate_by_bridge(const EvalOptions& options, const EventHandler& emit) {
   const BridgeClient bridge{options.bridge, options.stop};
   auto request = make_request(bridge, options);
   const JobFolder folder{options, sha256_hex(encode(request))};
@@ -129,7 +130,7 @@ JobResult evaluate_by_bridge(const EvalOptions& options, const EventHandler& tel
   auto status = bridge.ask("POST", "/v1/evaluations", [&](const Sink& sink) { sink(encode(request)); });
   const auto target = "/v1/evaluations/" + wire::percent_encode(status.value("id", ""));
   const auto total = request.tasks.size() * request.attempts;
-  tell(EventLevel::progress, "running " + std::to_string(total) + " trials through the bridge at " +
+  emit(EventLevel::progress, "running " + std::to_string(total) + " trials through the bridge at " +
                                  options.bridge.url + ", into " + folder.path().string());
 
   JobResult job{.folder = folder.path(), .execution = Execution::bridge};
@@ -140,7 +141,7 @@ JobResult evaluate_by_bridge(const EvalOptions& options, const EventHandler& tel
     for (auto& item : fields.objects("trials")) {
       const auto& trial = job.trials.emplace_back(read_trial(item));
       if (!seen.insert(trial.name).second) continue;
-      tell(EventLevel::progress, printable(progress_line(trial, seen.size(), total)));
+      emit(EventLevel::progress, printable(progress_line(trial, seen.size(), total)));
       if (options.on_trial) options.on_trial(trial);
     }
     if (fields.text("state") != "pending" && fields.text("state") != "running") break;
@@ -153,10 +154,10 @@ JobResult evaluate_by_bridge(const EvalOptions& options, const EventHandler& tel
                    wire::Fields{status, ErrorCode::protocol_error}.text("error")),
          "run it again");
   }
-  bridge.call("GET", target + "/artifacts", {}, [&](const gateway::BodySource& body) {
-    unpack_archive(body, folder.path(), {1024 * GiB, tree::most_entries});
+  bridge.call("GET", target + "/artifacts", {}, [&](const net::BodySource& body) {
+    unpack_archive(body, folder.path(), {1024 * GiB, tree::max_entries});
   });
-  job.mean = mean_of_valid(job.trials);
+  job.mean = headline_mean(job.trials);
   return job;
 }
 

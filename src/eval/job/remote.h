@@ -5,7 +5,8 @@
 
 namespace sandboxctl::eval {
 
-/// Hands the job to a bridge, and fetches its results. If this is interrupted, the job goes on there.
-JobResult evaluate_by_bridge(const EvalOptions& options, const EventHandler& tell);
+/// Submits the job to a bridge, and fetches its results. If this call is interrupted, the job keeps running
+/// on the bridge.
+JobResult evaluate_by_bridge(const EvalOptions& options, const EventHandler& emit);
 
 }  // namespace sandboxctl::eval

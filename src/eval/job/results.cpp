@@ -102,6 +102,16 @@ Rewards mean_of_valid(const std::vector<TrialResult>& trials) {
   return mean_of(valid);
 }
 
+// Otherwise a candidate would gain by breaking the verifier where it could not pass it.
+Rewards headline_mean(const std::vector<TrialResult>& trials) {
+  std::vector<Rewards> counted;
+  for (const auto& trial : trials) {
+    if (counts_in_mean(trial)) counted.push_back(trial.reward_valid ? trial.rewards : Rewards{});
+  }
+  const auto mean = mean_of(counted);
+  return mean.empty() && !counted.empty() ? Rewards{{"reward", 0}} : mean;
+}
+
 TrialResult summarise(TrialResult trial, const TrialOutcome& outcome) {
   trial.rewards = outcome.rewards.value_or(Rewards{});
   trial.reward_valid = outcome.has_valid_reward();
@@ -151,7 +161,7 @@ Json harbor_trial_result(const JobFacts& job, const Task& task, const std::strin
             {"agent_setup", span_json(outcome.installing)},
             {"step_results", nullptr}};
   if (!task.has_steps())
-    json["verifier_environment_mode"] = task.steps.front().verifier_setting ? "separate" : "shared";
+    json["verifier_environment_mode"] = task.steps.front().verifier_environment ? "separate" : "shared";
   for (const auto& step : outcome.steps) {
     Json times{{"agent_execution", span_json(step.solving)}, {"verifier", span_json(step.grading)}};
     if (task.has_steps()) {
@@ -213,6 +223,17 @@ Json harbor_job_result(const JobFacts& job, const std::vector<TrialResult>& tria
 }
 
 }  // namespace eval
+
+bool counts_in_mean(const TrialResult& trial) { return !eval::is_infrastructure_failure(trial); }
+
+std::string to_json(const std::vector<TaskCheck>& checks) {
+  auto items = wire::Json::array();
+  for (const auto& check : checks)
+    items.push_back({{"name", check.name},
+                     {"error", eval::unless_empty(check.error)},
+                     {"hint", eval::unless_empty(check.hint)}});
+  return wire::dump(items);
+}
 
 std::string to_json(const JobResult& job) {
   return wire::dump({{"folder", job.folder},

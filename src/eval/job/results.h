@@ -3,21 +3,25 @@
 #include "eval/trial/outcome.h"
 #include "wire/json.h"
 
-// Results as JSON: in our own form, and in Harbor's.
+// These functions convert results to and from JSON, in our own format and in Harbor's.
 namespace sandboxctl::eval {
 
 wire::Json trials_json(const std::vector<TrialResult>& trials);
 wire::Json trial_json(const TrialResult& trial);
 TrialResult read_trial(wire::Fields fields);
+/// Gives the mean as Harbor computes it, over only the trials with a valid reward.
 Rewards mean_of_valid(const std::vector<TrialResult>& trials);
+/// Gives JobResult::mean, which leaves out infrastructure failures and counts any other invalid reward as
+/// zero.
+Rewards headline_mean(const std::vector<TrialResult>& trials);
 
-/// `trial` has the names and the counts.
+/// Adds the outcome to `trial`, which already has its names and counts.
 TrialResult summarise(TrialResult trial, const TrialOutcome& outcome);
 
 struct JobFacts {
   std::string id{}, started{};
   fs::path folder{};
-  /// `oracle` or `candidate`, and the digest of the latter.
+  /// `agent` is `oracle` or `candidate`. Only a candidate has a digest.
   std::string agent{}, agent_digest{};
   double timeout_multiplier = 1;
   std::size_t total = 0;

@@ -5,18 +5,19 @@
 #include <mutex>
 #include <stop_token>
 
-#include "eval/trial/alarm.h"
+#include "base/alarm.h"
 
 namespace sandboxctl::eval {
 
-/// Lets only so many trials run at once, in the order in which they asked, whichever jobs they are of.
+/// Limits how many trials run at once, across all jobs. Trials get their slots in the order in which they
+/// asked.
 class Slots {
  public:
   explicit Slots(std::size_t count) : count_(count) {}
 
   class Held {
    public:
-    /// Waits for its turn, or for `stop`.
+    /// Waits until a slot is free or a stop is requested.
     Held(Slots& slots, const std::stop_token& stop) : slots_(slots) {
       std::unique_lock lock{slots_.mutex_};
       place_ = slots_.line_.emplace(slots_.line_.end());

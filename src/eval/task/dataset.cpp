@@ -7,28 +7,42 @@
 #include <sandboxctl/error.h>
 
 #include "base/text.h"
+#include "eval/limits.h"
 #include "eval/task/files.h"
 #include "eval/task/task_file.h"
 
 namespace sandboxctl::eval {
+namespace {
+
+// A task whose file cannot be read is refused later, with the others, and can be excluded by this name.
+std::string name_or_folder(const fs::path& folder) try { return name_of_task(folder); } catch (const Error&) {
+  return folder.filename();
+}
+
+// A link is taken only if it is a task itself, since it could lead in a circle.
+void add_tasks(std::vector<CatalogTask>& tasks, const fs::path& folder, int depth) {
+  std::error_code missing;
+  if (is_regular_file(folder / "task.toml", missing)) {
+    tasks.push_back({.name = name_or_folder(folder), .folder = canonical(folder)});
+    return;
+  }
+  if (depth > 0 && (is_symlink(folder, missing) || folder.filename().native().starts_with('.'))) return;
+  for (const auto& entry : fs::directory_iterator{folder, missing}) {
+    if (depth < limits::nesting && entry.is_directory(missing)) add_tasks(tasks, entry.path(), depth + 1);
+  }
+}
+
+}  // namespace
 
 std::vector<CatalogTask> find_tasks(const fs::path& folder) {
   std::error_code missing;
-  const auto top = fs::canonical(folder, missing);
   std::vector<CatalogTask> tasks;
-  const auto take = [&](const fs::path& path) {
-    if (is_regular_file(path / "task.toml", missing))
-      tasks.push_back({.name = name_of_task(path), .folder = canonical(path)});
-  };
-  if (!top.empty()) take(top);
-  if (!tasks.empty()) return tasks;
-  for (const auto& entry : fs::directory_iterator{top, missing}) take(entry.path());
+  if (const auto top = fs::canonical(folder, missing); !top.empty()) add_tasks(tasks, top, 0);
   if (tasks.empty()) {
     fail(ErrorCode::invalid_argument, "there is no task in " + in_quotes(printable(folder.string())),
          "name a folder that holds a task.toml, or a folder of such folders");
   }
   std::ranges::sort(tasks, {}, &CatalogTask::name);
-  require_distinct(tasks);
   return tasks;
 }
 
@@ -46,12 +60,17 @@ bool matches_any(const Words& patterns, const std::string& text) {
 }
 
 void choose_tasks(std::vector<CatalogTask>& tasks, const EvalOptions& options) {
-  // `org/name` also answers to its last part.
+  // `org/name` also answers to its last part, and any task to the end of its folder's path.
   const auto fits = [](const Words& patterns, const CatalogTask& task) {
     return matches_any(patterns, task.name) ||
-           matches_any(patterns, task.name.substr(task.name.rfind('/') + 1));
+           matches_any(patterns, task.name.substr(task.name.rfind('/') + 1)) ||
+           std::ranges::any_of(patterns, [&](const std::string& one) {
+             return contains(one, "/") && task.folder.native().ends_with("/" + one);
+           });
   };
-  for (const auto& pattern : options.only) {
+  auto named = options.only;
+  named.insert(named.end(), options.exclude.begin(), options.exclude.end());
+  for (const auto& pattern : named) {
     if (std::ranges::any_of(tasks, [&](const CatalogTask& task) { return fits({pattern}, task); })) continue;
     fail(ErrorCode::invalid_argument, "no task is named " + in_quotes(printable(pattern)),
          tasks.empty() ? "add one" : "one of them is " + in_quotes(printable(tasks.front().name)));
@@ -60,6 +79,7 @@ void choose_tasks(std::vector<CatalogTask>& tasks, const EvalOptions& options) {
     return (!options.only.empty() && !fits(options.only, task)) || fits(options.exclude, task);
   });
   if (tasks.empty()) fail(ErrorCode::invalid_argument, "no task is left to run", "exclude fewer");
+  require_distinct(tasks);
 }
 
 void require_distinct(const std::vector<CatalogTask>& tasks) {
@@ -70,7 +90,7 @@ void require_distinct(const std::vector<CatalogTask>& tasks) {
     fail(ErrorCode::invalid_argument,
          printable(first->second->folder.string() + " and " + task.folder.string() + " are both named " +
                    in_quotes(task.name)),
-         "give one another name in its [task] table");
+         "give one another name in its [task] table, or leave it out with --exclude FOLDER/TASK");
   }
 }
 

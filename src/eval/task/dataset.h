@@ -6,19 +6,20 @@
 
 namespace sandboxctl::eval {
 
-/// A task's folder gives that task, and any other folder those that are in it. They have no digest yet.
+/// Gives the task in `folder`, or else all tasks below it. Their digests are not filled in yet.
 std::vector<CatalogTask> find_tasks(const fs::path& folder);
 
-/// Leaves out `jobs`, should that lie in it.
+/// Leaves out the folder `jobs`, if that lies inside the task.
 std::string digest_of_task(const fs::path& folder, const fs::path& jobs = {});
 
-/// Whether any pattern, in which `*` is any text, matches.
+/// Says whether any of the glob patterns matches. A `*` matches any text.
 bool matches_any(const Words& patterns, const std::string& text);
 
-/// Keeps those that EvalOptions::only and `exclude` choose. Throws if a pattern of `only` fits none.
+/// Keeps the tasks that EvalOptions::only and `exclude` select. Throws if a pattern of either matches no
+/// task.
 void choose_tasks(std::vector<CatalogTask>& tasks, const EvalOptions& options);
 
-/// Throws if two have one name.
+/// Throws if two tasks have the same name.
 void require_distinct(const std::vector<CatalogTask>& tasks);
 
 }  // namespace sandboxctl::eval

@@ -5,11 +5,13 @@
 
 #include <algorithm>
 
-#include "base/draft.h"
+#include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/sha256.h"
 #include "base/text.h"
+#include "document/lines.h"
 #include "document/source_file.h"
+#include "group/compose.h"
 #include "tree/walker.h"
 #include "workspace/ignore.h"
 #include "workspace/mounts.h"
@@ -39,15 +41,15 @@ void add_files(HostFiles& files, const fs::path& top, const std::string& prefix,
   tree::Walker walker{open_file("/", O_PATH).get(), top, {.keep = keep}};
   while (const auto found = walker.next()) {
     auto file = host_file(found->entry, top, prefix);
-    if (files.size() >= choice.most ||
+    if (files.size() >= choice.maximum ||
         std::cmp_greater(std::ranges::count(file.entry.path, '/'), tree::deepest - 2)) {
       fail(ErrorCode::limit_exceeded,
-           printable(top.string()) + " holds over " + std::to_string(choice.most) +
+           printable(top.string()) + " holds over " + std::to_string(choice.maximum) +
                " files, or a loop of links",
            "remove what is not needed");
     }
     if (file.entry.kind == tree::Kind::link && !choice.boundary.empty()) {
-      add_files(files, within_task(file.source, choice.boundary), file.entry.path, choice);
+      add_files(files, group::within_task(file.source, choice.boundary), file.entry.path, choice);
     } else {
       files.push_back(std::move(file));
     }
@@ -64,11 +66,13 @@ HostFiles list_files(const fs::path& top, const FileChoice& choice) {
 
 HostFiles list_task_files(const fs::path& folder, const fs::path& task) {
   const auto ignore_file = folder / ".harborignore";
-  const workspace::IgnoreFile ignored{exists(ignore_file) ? read_task_file(ignore_file, task) : ""};
+  const auto patterns = exists(ignore_file) ? read_task_file(ignore_file, task) : "";
+  const auto lines = document::lines_of(patterns);
+  const workspace::IgnoreFile ignored{join({lines.begin(), lines.end()}, "\n")};
   const auto keep = [&](const HostFile& file) {
     return !ignored.verdict(file.entry.path, file.entry.is_folder()).value_or(false);
   };
-  auto files = list_files(within_task(folder, task), {task, keep});
+  auto files = list_files(group::within_task(folder, task), {task, keep});
   for (auto& [entry, source] : files) {
     if (entry.path == "test.sh" || entry.path == "solve.sh") entry.mode = 0755;
   }
@@ -84,20 +88,10 @@ HostFiles list_project_files(const fs::path& folder, const std::vector<fs::path>
   return list_files(folder, {.keep = keep});
 }
 
-fs::path within_task(const fs::path& path, const fs::path& task) {
-  // Whether a path outside exists is not told.
-  std::error_code error;
-  auto resolved = fs::weakly_canonical(path, error);
-  if (error || !workspace::is_within(resolved, task))
-    fail(ErrorCode::invalid_argument, printable(path.string()) + " leads out of the task",
-         "copy it into the task");
-  if (!exists(path, error))
-    fail(ErrorCode::invalid_argument, printable(path.string()) + " is missing", "add it to the task");
-  return resolved;
-}
-
 std::string read_task_file(const fs::path& file, const fs::path& task) {
-  return std::string{without_bom(document::read_source(within_task(file, task), limits::task_file_bytes))};
+  const auto text = document::read_source(group::within_task(file, task), limits::task_file_bytes);
+  document::require_utf8(document::lines_of(text), file);
+  return std::string{without_bom(text)};
 }
 
 void read_content(const HostFile& file, const Sink& sink) {

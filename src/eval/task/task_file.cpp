@@ -5,11 +5,11 @@
 #include "base/names.h"
 #include "base/text.h"
 #include "eval/limits.h"
-#include "eval/task/compose.h"
 #include "eval/task/files.h"
 #include "eval/task/toml.h"
-#include "eval/task/variables.h"
-#include "gateway/rules.h"
+#include "group/compose.h"
+#include "group/variables.h"
+#include "policy/rules.h"
 #include "wire/limits.h"
 #include "wire/requests.h"
 #include "workspace/mounts.h"
@@ -49,12 +49,12 @@ class Table {
     return std::vector<Table>(at(key).begin(), at(key).end());
   }
 
-  [[nodiscard]] std::optional<double> amount(const std::string& key, double most) const {
+  [[nodiscard]] std::optional<double> amount(const std::string& key, double maximum) const {
     if (!has(key)) return std::nullopt;
     const auto value = fields().number(key);
-    if (value >= 0 && value <= most) return value;
+    if (value >= 0 && value <= maximum) return value;
     refuse_value(in_quotes(key) + " is out of range",
-                 "write a number from 0 to " + std::to_string(std::llround(most)));
+                 "write a number from 0 to " + std::to_string(std::llround(maximum)));
   }
 
   [[nodiscard]] std::optional<Duration> seconds(const std::string& key) const {
@@ -82,27 +82,28 @@ class Table {
   wire::Fields fields_;
 };
 
-std::optional<Reach> read_reach(const Table& table) {
-  constexpr auto modes = names<Reach::Mode>("public", "no-network", "allowlist");
-  Reach reach{modes.parse(table.text("network_mode", "public"), "a network_mode")};
+std::optional<NetworkMode> read_network_mode(const Table& table) {
+  constexpr auto modes = names<NetworkMode::Kind>("public", "no-network", "allowlist");
+  NetworkMode network_mode{modes.parse(table.text("network_mode", "public"), "a network_mode")};
   for (const auto& host : table.fields().texts("allowed_hosts")) {
-    if (reach.mode != Reach::Mode::listed)
+    if (network_mode.kind != NetworkMode::Kind::listed)
       refuse_value("'allowed_hosts' needs the network_mode 'allowlist'", "set that, or remove it");
     if (contains(host, "/"))
       refuse_value("the range " + in_quotes(host) + " in 'allowed_hosts' is not supported", "list names");
-    reach.hosts.push_back(
-        gateway::parse_host_pattern(std::ranges::count(host, ':') > 1 ? "[" + host + "]" : host));
+    network_mode.hosts.push_back(
+        policy::parse_host_pattern(std::ranges::count(host, ':') > 1 ? "[" + host + "]" : host));
   }
-  if (table.has("network_mode")) return reach;
-  if (table.has("allow_internet") && !table.fields().flag("allow_internet")) return Reach{Reach::Mode::none};
+  if (table.has("network_mode")) return network_mode;
+  if (table.has("allow_internet") && !table.fields().flag("allow_internet"))
+    return NetworkMode{NetworkMode::Kind::none};
   return std::nullopt;
 }
 
-std::optional<engine::Healthcheck> read_healthcheck(const Table& owner) {
+std::optional<backend::Healthcheck> read_healthcheck(const Table& owner) {
   if (!owner.has("healthcheck")) return std::nullopt;
   const auto table = owner.table("healthcheck");
   table.fields().require("command");
-  return engine::Healthcheck{
+  return backend::Healthcheck{
       .argv = {"bash", "-c", table.text("command")},
       .interval = table.seconds("interval_sec").value_or(5s),
       .timeout = table.seconds("timeout_sec").value_or(30s),
@@ -179,7 +180,7 @@ class TaskReader {
   }
 
   [[nodiscard]] Task read() const {
-    Task task{.name = name(), .folder = folder_, .setting = agent_setting(top_.table("environment"))};
+    Task task{.name = name(), .folder = folder_, .environment = agent_environment(top_.table("environment"))};
     task.takes_final_reward =
         names<bool>("mean", "final")
             .parse(top_.text("multi_step_reward_strategy", "mean"), "a multi_step_reward_strategy");
@@ -199,22 +200,23 @@ class TaskReader {
  private:
   [[nodiscard]] Environment variables_in(const Table& table) const {
     auto env = table.fields().text_map("env");
-    for (auto& entry : env) entry.second = expand_whole(entry.second, context_.variables);
+    for (auto& entry : env) entry.second = group::expand_whole(entry.second, context_.variables);
     wire::validate_environment(env);
     return env;
   }
 
-  [[nodiscard]] std::vector<Service> read_services(const Table& table, const fs::path& folder,
-                                                   const std::string& image) const {
-    Service main{.name = main_service,
-                 .image = {image},
-                 .env = variables_in(table),
-                 .command = idle_command(),
-                 .cpus = table.amount("cpus", 4096),
-                 .memory = table.size("memory")};
+  [[nodiscard]] std::vector<group::Service> read_services(const Table& table, const fs::path& folder,
+                                                          const std::string& image) const {
+    group::Service main{.name = main_service,
+                        .image = {image},
+                        .env = variables_in(table),
+                        .command = group::idle_command(),
+                        .cpus = table.amount("cpus", 4096),
+                        .memory = table.size("memory")};
     if (table.has("workdir")) main.workdir = workspace::normal_guest_path(table.text("workdir"));
-    if (image.empty() && exists(folder / "Dockerfile")) main.image.context = within_task(folder, folder_);
-    std::vector<Service> services{main};
+    if (image.empty() && exists(folder / "Dockerfile"))
+      main.image.context = group::within_task(folder, folder_);
+    std::vector<group::Service> services{main};
     if (const auto file = folder / compose_name; exists(file)) {
       Environment variables{{"CONTEXT_DIR", "."},
                             {"MAIN_IMAGE_NAME", main_service},
@@ -223,7 +225,14 @@ class TaskReader {
                             {"MEMORY", std::to_string(main.memory.value_or(2 * GiB) / MiB) + "M"}};
       variables.merge(Environment{main.env});
       variables.merge(Environment{context_.variables});
-      services = read_compose(read_task_file(file, folder_), file, folder_, main, variables);
+      // Harbor mounts these from the host on request. Here each is a volume that `main` has too.
+      for (const auto& [name, logs] : Labels{
+               {"AGENT_LOGS", agent_logs}, {"VERIFIER_LOGS", verifier_logs}, {"ARTIFACTS", artifact_logs}}) {
+        variables["HOST_" + name + "_PATH"] = name;
+        variables["ENV_" + name + "_PATH"] = logs;
+        main.volumes.push_back({.target = logs, .name = name});
+      }
+      services = group::read_compose(read_task_file(file, folder_), file, folder_, main, variables);
     }
     if (services.front().image.reference.empty() && services.front().image.context.empty())
       refuse_value("it has no image", "set docker_image, or add " +
@@ -231,28 +240,28 @@ class TaskReader {
     return services;
   }
 
-  [[nodiscard]] Setting read_setting(const Table& table, const fs::path& folder,
-                                     const std::string& image) const {
+  [[nodiscard]] TaskEnvironment read_environment(const Table& table, const fs::path& folder,
+                                                 const std::string& image) const {
     if (table.text("os", "linux") != "linux" || table.amount("gpus", 4096) > 0 || table.has("tpu"))
       fail(ErrorCode::unsupported, "it needs a GPU, a TPU or another system than Linux",
            "leave it out with --exclude");
-    Setting setting{.services = read_services(table, folder, image),
-                    .start_timeout = table.seconds("build_timeout_sec").value_or(600s),
-                    .storage = table.size("storage"),
-                    .reach = read_reach(table).value_or(Reach{}),
-                    .healthcheck = read_healthcheck(table)};
+    TaskEnvironment environment{.services = read_services(table, folder, image),
+                                .start_timeout = table.seconds("build_timeout_sec").value_or(600s),
+                                .storage = table.size("storage"),
+                                .network_mode = read_network_mode(table).value_or(NetworkMode{}),
+                                .healthcheck = read_healthcheck(table)};
     if (!table.tables("mcp_servers").empty())
-      setting.hints["TASK_MCP_SERVERS"] = wire::dump(table.at("mcp_servers"));
-    if (table.has("skills_dir")) setting.hints["TASK_SKILLS_DIR"] = table.text("skills_dir");
-    return setting;
+      environment.hints["TASK_MCP_SERVERS"] = wire::dump(table.at("mcp_servers"));
+    if (table.has("skills_dir")) environment.hints["TASK_SKILLS_DIR"] = table.text("skills_dir");
+    return environment;
   }
 
   // `table` may be a verifier's, which has the limits and not the image.
-  [[nodiscard]] Setting agent_setting(const Table& table) const {
+  [[nodiscard]] TaskEnvironment agent_environment(const Table& table) const {
     const auto folder = folder_ / "environment";
-    auto setting = read_setting(table, folder, top_.table("environment").text("docker_image"));
-    if (exists(folder) && !defines_image(folder)) setting.files = folder;
-    return setting;
+    auto environment = read_environment(table, folder, top_.table("environment").text("docker_image"));
+    if (exists(folder) && !defines_image(folder)) environment.files = folder;
+    return environment;
   }
 
   // The step's own image or Dockerfile, else the task's, else the agent's with the tests uploaded.
@@ -263,10 +272,10 @@ class TaskReader {
     for (const auto& [candidate, tests] : {std::pair{verifier, own_tests}, {common, folder_ / "tests"}}) {
       const auto image = candidate.table("environment").text("docker_image");
       if (image.empty() && (tests.empty() || !defines_image(tests))) continue;
-      step.verifier_setting = read_setting(table, tests, image);
+      step.verifier_environment = read_environment(table, tests, image);
       return;
     }
-    step.verifier_setting = agent_setting(table);
+    step.verifier_environment = agent_environment(table);
     find_tests(step, own_tests);
   }
 
@@ -274,7 +283,7 @@ class TaskReader {
     for (const auto& tests : {folder_ / "tests", own_tests}) {
       if (exists(tests)) step.tests.push_back(tests);
     }
-    within_task(
+    group::within_task(
         (!own_tests.empty() && exists(own_tests / "test.sh") ? own_tests : folder_ / "tests") / "test.sh",
         folder_);
   }
@@ -282,8 +291,9 @@ class TaskReader {
   [[nodiscard]] Phase read_phase(const Table& step, const std::string& key) const {
     const auto own = step.table(key);
     const auto common = top_.table(key);
-    Phase phase{own.seconds("timeout_sec"), own.user(common.user()), read_reach(own), variables_in(own)};
-    if (!phase.reach) phase.reach = read_reach(common);
+    Phase phase{own.seconds("timeout_sec"), own.user(common.user()), read_network_mode(own),
+                variables_in(own)};
+    if (!phase.network_mode) phase.network_mode = read_network_mode(common);
     // A step's verifier does not take the task's timeout.
     if (!phase.timeout && (key == "agent" || !step.has("name")))
       phase.timeout = common.seconds("timeout_sec");
@@ -310,7 +320,7 @@ class TaskReader {
     if (!step.name.empty() && exists(home / "workdir")) step.workdir = home / "workdir";
     if (context_.is_for_oracle) {
       step.solution = (exists(home / "solution") ? home : folder_) / "solution";
-      within_task(step.solution / "solve.sh", folder_);
+      group::within_task(step.solution / "solve.sh", folder_);
       step.agent.env = variables_in(top_.table("solution"));
     }
     add_evidence(step, top_);

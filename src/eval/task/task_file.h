@@ -5,19 +5,19 @@
 namespace sandboxctl::eval {
 
 struct TaskContext {
-  /// All that `${NAME}` can read.
+  /// `${NAME}` can read only these variables.
   Environment variables{};
-  /// Only then is the solution needed.
+  /// Only the oracle needs the task to have a solution.
   bool is_for_oracle = false;
 };
 
 /// Throws UsageError, which names the file.
 Task read_task(const fs::path& folder, const TaskContext& context);
 
-/// Reads no more than the name.
+/// Reads only the task's name.
 std::string name_of_task(const fs::path& folder);
 
-/// Without the lines at its start that mark it as a benchmark's.
+/// Removes the leading canary lines, which mark the text as benchmark data.
 std::string without_canary(std::string_view instruction);
 
 }  // namespace sandboxctl::eval

@@ -5,7 +5,7 @@
 
 #include "wire/json.h"
 
-// The only user of toml++.
+// This is the only code that uses toml++.
 namespace sandboxctl::eval {
 
 /// Dates and times become null. Throws UsageError, which names `file` and the line.

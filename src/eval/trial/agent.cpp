@@ -57,7 +57,8 @@ Agent::Agent(const fs::path& candidate, const std::vector<fs::path>& others, con
 }
 
 // Installing can run the candidate's code, so it gets no more rights than the candidate.
-void Agent::install(const Venue& venue, Container& container, const std::string& user) const {
+void Agent::install(const TrialContext& trial, group::ServiceContainer& container,
+                    const std::string& user) const {
   if (!files_) return;
   container.put(project_path, files_->stream());
   container.write(script_path, embedded::candidate_script());
@@ -65,9 +66,9 @@ void Agent::install(const Venue& venue, Container& container, const std::string&
   if (dependencies_.empty()) return;
   container.write(requirements_path, join(dependencies_, "\n") + "\n");
   container.make_folder("/installed-agent/packages");
-  const auto timeout = venue.scaled(limits::agent_setup);
-  const auto result = container.run_logged(std::string{"bash "} + script_path + " install", {timeout, user},
-                                           std::string{agent_logs} + "/install.txt");
+  const auto timeout = trial.scaled(limits::agent_setup);
+  const auto result = run_logged(container, std::string{"bash "} + script_path + " install", {timeout, user},
+                                 std::string{agent_logs} + "/install.txt");
   if (result.outcome == Outcome::timed_out)
     throw Failure{Fault::agent_setup_timeout,
                   "the candidate's dependencies were not installed after " + format_duration(timeout)};
@@ -76,18 +77,25 @@ void Agent::install(const Venue& venue, Container& container, const std::string&
                                       describe_end(result) + "; see agent/install.txt"};
 }
 
-void Agent::solve(const Venue& venue, Container& container, const Setting& setting, const Step& step) const {
+void Agent::require_runtime(group::ServiceContainer& container, const std::string& user) const {
+  if (is_oracle()) return;
+  const auto result = container.run({"bash", script_path, "check"}, {.user = user});
+  if (!result.ok()) throw Failure{Fault::runtime, "the candidate cannot start: " + result.text(Stream::err)};
+}
+
+void Agent::solve(const TrialContext& trial, group::ServiceContainer& container,
+                  const TaskEnvironment& environment, const Step& step) const {
   auto phase = step.agent;
-  if (phase.timeout) phase.timeout = venue.scaled(*phase.timeout);
+  if (phase.timeout) phase.timeout = trial.scaled(*phase.timeout);
   if (is_oracle()) {
-    container.put("/solution", venue.bundle(step.solution).stream());
+    container.put("/solution", trial.bundle(step.solution).stream());
   } else {
     container.write(prompt_path, step.instruction);
-    phase.env = setting.hints;
+    phase.env = environment.hints;
   }
   const auto line = is_oracle() ? "/solution/solve.sh" : std::string{"bash "} + script_path + " run";
   const auto log = name() + ".txt";
-  const auto result = container.run_logged(line, phase, std::string{agent_logs} + "/" + log);
+  const auto result = run_logged(container, line, phase, std::string{agent_logs} + "/" + log);
   if (result.outcome == Outcome::timed_out)
     throw Failure{Fault::agent_timeout, "the " + name() + " was stopped after " +
                                             format_duration(phase.timeout.value_or(Duration{}))};

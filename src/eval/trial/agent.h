@@ -2,33 +2,36 @@
 
 #include <memory>
 
-#include "eval/trial/stage.h"
+#include "eval/trial/task_group.h"
 
 namespace sandboxctl::eval {
 
-/// What is to solve the tasks: a candidate, or each task's own solution. Any number of trials may use one at
-/// once.
+/// An agent solves the tasks. It is either a candidate or the oracle, which runs each task's own solution.
+/// Any number of trials may use it at once.
 class Agent {
  public:
-  /// The oracle.
+  /// Makes the oracle.
   Agent() = default;
-  /// Takes the candidate's files as they are now, and none of `others`. Nothing of it runs. Throws
-  /// UsageError.
+  /// Copies the candidate's files as they are now, except the folders in `others`. It runs none of them.
+  /// Throws UsageError.
   Agent(const fs::path& candidate, const std::vector<fs::path>& others, const fs::path& spool_folder);
 
   [[nodiscard]] bool is_oracle() const { return !files_; }
   [[nodiscard]] std::string name() const { return is_oracle() ? "oracle" : "candidate"; }
-  /// Empty for the oracle.
+  /// The digest is empty for the oracle.
   [[nodiscard]] const std::string& digest() const { return digest_; }
 
-  /// These two throw Failure.
-  void install(const Venue& venue, Container& container, const std::string& user) const;
-  void solve(const Venue& venue, Container& container, const Setting& setting, const Step& step) const;
+  /// `install` and `solve` throw Failure.
+  void install(const TrialContext& trial, group::ServiceContainer& container, const std::string& user) const;
+  /// Throws Failure if the image cannot run a candidate, which is no fault of the candidate.
+  void require_runtime(group::ServiceContainer& container, const std::string& user) const;
+  void solve(const TrialContext& trial, group::ServiceContainer& container,
+             const TaskEnvironment& environment, const Step& step) const;
 
  private:
   std::optional<Bundle> files_;
   std::string digest_;
-  /// As lines of a requirements.txt.
+  /// Each entry is a line of a requirements.txt.
   Words dependencies_;
 };
 

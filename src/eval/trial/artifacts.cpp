@@ -5,11 +5,11 @@
 
 namespace sandboxctl::eval {
 
-Artifacts::Artifacts(const Venue& venue, const Step& step, fs::path folder)
-    : venue_(venue),
+Artifacts::Artifacts(const TrialContext& trial, const Step& step, fs::path folder)
+    : trial_(trial),
       step_(step),
       folder_(std::move(folder)),
-      allowance_{venue.terms.quotas.output, limits::files} {
+      allowance_{trial.terms.quotas.output, limits::files} {
   const auto is_usual = [](const Artifact& one) {
     return one.service == main_service && fs::path{one.source} / "" == fs::path{artifact_logs} / "";
   };
@@ -18,11 +18,11 @@ Artifacts::Artifacts(const Venue& venue, const Step& step, fs::path folder)
   for (const auto& artifact : step.artifacts) items_.push_back({artifact});
 }
 
-void Artifacts::collect(Stage& stage, bool halts_main) {
-  collect_from(stage, true);
-  if (stage.containers().size() > 1) {
-    if (halts_main) stage.main().halt();
-    collect_from(stage, false);
+void Artifacts::collect(TaskGroup& group, bool stops_main) {
+  collect_from(group, true);
+  if (group.containers().size() > 1) {
+    if (stops_main) group.main().stop_container();
+    collect_from(group, false);
   }
   auto manifest = wire::Json::array();
   for (const auto& [artifact, status, is_folder] : items_) {
@@ -38,34 +38,34 @@ void Artifacts::collect(Stage& stage, bool halts_main) {
   write_result_file(folder_ / "manifest.json", wire::dump(manifest));
 }
 
-void Artifacts::collect_from(Stage& stage, bool is_main) {
+void Artifacts::collect_from(TaskGroup& group, bool is_main) {
   const auto attempt = [&](const std::string& what, const std::function<void()>& work) {
     try {
       work();
     } catch (const std::exception&) {
-      venue_.host->tell(EventLevel::warning, what + ": " + current_failure().what());
+      trial_.context->emit(EventLevel::warning, what + ": " + current_failure().what());
     }
   };
   for (const auto& hook : step_.hooks) {
     if ((hook.service == main_service) != is_main) continue;
     attempt("the collect hook " + in_quotes(hook.command), [&] {
       const auto result =
-          stage.service(hook.service)
+          group.service(hook.service)
               .run({is_main ? "bash" : "sh", "-c", hook.command},
-                   {.timeout = venue_.scaled(hook.timeout), .user = hook.user, .max_output = 1 * KiB});
+                   {.timeout = trial_.scaled(hook.timeout), .user = hook.user, .max_output = 1 * KiB});
       if (!result.ok())
-        throw Failure{Fault::runtime,
-                      "status " + std::to_string(result.exit_code) + "\n" + result.out + result.err};
+        throw Failure{Fault::runtime, "status " + std::to_string(result.exit_code) + "\n" +
+                                          result.text(Stream::out) + result.text(Stream::err)};
     });
   }
   for (auto& item : items_) {
     if ((item.artifact.service == main_service) == is_main)
-      attempt("the artifact " + item.artifact.source, [&] { take(stage, item); });
+      attempt("the artifact " + item.artifact.source, [&] { take(group, item); });
   }
 }
 
 // Nothing is written below what an earlier one made, which could hold links.
-void Artifacts::take(Stage& stage, Taken& item) {
+void Artifacts::take(TaskGroup& group, Taken& item) {
   const auto& artifact = item.artifact;
   const auto overlaps = [&](const Taken& other) {
     return !other.status.empty() && other.status != "skipped" &&
@@ -78,11 +78,11 @@ void Artifacts::take(Stage& stage, Taken& item) {
   if (item.status == "skipped") return;
   const auto place = folder_ / artifact.destination;
   item.is_folder =
-      stage.service(artifact.service).fetch(artifact.source, place, allowance_, artifact.exclude);
+      download(group.service(artifact.service), artifact.source, place, allowance_, artifact.exclude);
   if (exists(place)) item.status = "ok";
 }
 
-void Artifacts::hand_to(Container& verifier) const {
+void Artifacts::copy_to(group::ServiceContainer& verifier) const {
   for (const auto& [artifact, status, is_folder] : items_) {
     if (status != "ok") continue;
     const auto path = workspace::normal_guest_path(verifier.absolute(artifact.source));
@@ -93,7 +93,7 @@ void Artifacts::hand_to(Container& verifier) const {
       verifier.empty_folder(path);
       files.front().entry.mode = 0777;
     }
-    verifier.put(path, Bundle{files, venue_.host->state.path()}.stream());
+    verifier.put(path, Bundle{files, trial_.context->state.path()}.stream());
   }
 }
 

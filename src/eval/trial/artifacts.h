@@ -1,33 +1,34 @@
 #pragma once
 
-#include "eval/trial/stage.h"
+#include "eval/trial/task_group.h"
 
 namespace sandboxctl::eval {
 
-/// The evidence of one step: all that a separate verifier gets of the candidate's work.
+/// These are the files collected after one step. A separate verifier gets nothing else of the candidate's
+/// work.
 class Artifacts {
  public:
-  /// `folder` is where they go on the host.
-  Artifacts(const Venue& venue, const Step& step, fs::path folder);
+  /// The artifacts are stored in `folder` on the host.
+  Artifacts(const TrialContext& trial, const Step& step, fs::path folder);
 
-  /// Runs the hooks and takes the files, those of `main` first, and writes the manifest. What fails is only
-  /// logged. `halts_main` keeps the candidate from changing what its sidecars hold.
-  void collect(Stage& stage, bool halts_main);
-  /// Puts each at the path that it came from.
-  void hand_to(Container& verifier) const;
+  /// Runs the hooks and downloads the files, for `main` first, and writes the manifest. A failure is only
+  /// logged. `stops_main` keeps the candidate from changing what its sidecars hold.
+  void collect(TaskGroup& group, bool stops_main);
+  /// Copies each artifact into the verifier, at the path that it came from.
+  void copy_to(group::ServiceContainer& verifier) const;
 
  private:
   struct Taken {
     Artifact artifact;
-    /// As in the manifest.
+    /// The status is `ok`, `failed` or `skipped`, and goes into the manifest.
     std::string status{};
     bool is_folder = false;
   };
 
-  void collect_from(Stage& stage, bool is_main);
-  void take(Stage& stage, Taken& item);
+  void collect_from(TaskGroup& group, bool is_main);
+  void take(TaskGroup& group, Taken& item);
 
-  const Venue& venue_;
+  const TrialContext& trial_;
   const Step& step_;
   fs::path folder_;
   Allowance allowance_;

@@ -2,28 +2,31 @@
 
 #include <sys/socket.h>
 
-#include "eval/trial/alarm.h"
+#include "base/alarm.h"
 
 namespace sandboxctl::eval {
 
-Egress::Egress(Border& border, const Reach& reach, const Files& files, std::shared_ptr<client::Client> server,
-               const std::stop_token& stop)
-    : judge_(border.rules_for(reach), border.seed, files.ledger),
-      audit_(files.audit, judge_.rules),
-      gateway_{judge_, border.authority(), audit_, gateway::host_network()},
-      switchboard_(gateway_, std::move(server)),
-      listener_([this, line = switchboard_.open_line(stop)](const std::stop_token& ending) mutable {
-        serve(std::move(line), ending);
+Egress::Egress(TrialPolicy& policy, const NetworkMode& network_mode, const Files& files,
+               std::shared_ptr<client::Client> server, const std::stop_token& stop)
+    : matcher_(policy.rules_for(network_mode), policy.seed, files.ledger),
+      audit_(files.audit, matcher_.rules),
+      gateway_{matcher_, policy.authority(), audit_, net::host_network()},
+      acceptor_(gateway_, std::move(server)),
+      listener_([this, stream = acceptor_.open_event_stream(stop)](const std::stop_token& ending) mutable {
+        serve(std::move(stream), ending);
       }) {}
 
 // A tunnel can be cut while the container lives on.
-void Egress::serve(UniqueFd line, const std::stop_token& stop) {
+void Egress::serve(UniqueFd stream, const std::stop_token& stop) {
+  std::string last_failure;
   do {
     try {
-      const auto open = line ? std::exchange(line, {}) : switchboard_.open_line(stop);
-      const std::stop_callback unblock{stop, [&] { ::shutdown(open.get(), SHUT_RDWR); }};
-      switchboard_.listen(open.get());
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next turn tries again
+      const auto current = stream ? std::exchange(stream, {}) : acceptor_.open_event_stream(stop);
+      const std::stop_callback unblock{stop, [&] { ::shutdown(current.get(), SHUT_RDWR); }};
+      acceptor_.listen(current.get());
+    } catch (const std::exception& error) {
+      if (!stop.stop_requested() && std::exchange(last_failure, error.what()) != error.what())
+        audit_.try_to_add({.event = "failed", .subject = "the link to the sandbox", .reason = error.what()});
     }
   } while (pause_for(Duration{250}, stop));
 }

@@ -2,31 +2,31 @@
 
 #include <thread>
 
-#include "eval/trial/border.h"
-#include "sandbox/gateway/switchboard.h"
+#include "eval/trial/trial_policy.h"
+#include "gateway/egress_acceptor.h"
 
 namespace sandboxctl::eval {
 
-/// The gateway for one network mode of one group of containers. It runs in this process, as their owner does,
-/// and cuts all its connections when it goes.
+/// This is the gateway for one network mode of one group of containers. It runs in the process that owns
+/// them, and its destructor closes all its connections.
 class Egress {
  public:
   struct Files {
-    /// As for gateway::Judge.
+    /// This file counts the requests to the model.
     fs::path ledger;
     fs::path audit;
   };
 
-  Egress(Border& border, const Reach& reach, const Files& files, std::shared_ptr<client::Client> server,
-         const std::stop_token& stop);
+  Egress(TrialPolicy& policy, const NetworkMode& network_mode, const Files& files,
+         std::shared_ptr<client::Client> server, const std::stop_token& stop);
 
  private:
-  void serve(UniqueFd line, const std::stop_token& stop);
+  void serve(UniqueFd stream, const std::stop_token& stop);
 
-  gateway::Judge judge_;
+  policy::PolicyMatcher matcher_;
   gateway::AuditLog audit_;
   gateway::Gateway gateway_;
-  sandbox::Switchboard switchboard_;
+  gateway::EgressAcceptor acceptor_;
   std::jthread listener_;
 };
 

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "base/draft.h"
+#include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/names.h"
 #include "base/text.h"
@@ -18,11 +18,16 @@ constexpr auto fault_names = names<Fault>(
     "RuntimeError", "EnvironmentStartTimeoutError", "HealthcheckError", "AgentSetupTimeoutError",
     "NonZeroAgentExitCodeError", "AgentTimeoutError", "AddTestsDirError", "DownloadVerifierDirError",
     "VerifierTimeoutError", "RewardFileNotFoundError", "RewardFileEmptyError", "VerifierOutputParseError",
-    "DiskLimitExceededError", "TimeLimitExceededError");
+    "DiskLimitExceededError", "TimeLimitExceededError", "ModelUnavailableError", "PortConflictError");
+
+// A candidate can make the upload of the tests fail, and the download of their logs, so those are not among
+// them.
+bool is_of_infrastructure(Fault fault) {
+  return fault <= Fault::agent_setup_timeout || fault == Fault::model_unavailable;
+}
 
 bool leaves_reward_valid(const std::optional<Failure>& failure) {
-  return !failure || failure->fault == Fault::runtime || failure->fault == Fault::agent_exit ||
-         failure->fault == Fault::agent_timeout;
+  return !failure || failure->fault == Fault::agent_exit || failure->fault == Fault::agent_timeout;
 }
 
 }  // namespace
@@ -30,8 +35,12 @@ bool leaves_reward_valid(const std::optional<Failure>& failure) {
 std::string_view to_string(Fault fault) { return fault_names.of(fault); }
 
 bool is_worth_retrying(Fault fault) {
-  return fault <= Fault::agent_setup_timeout || fault == Fault::add_tests ||
-         fault == Fault::download_verifier_logs;
+  return is_of_infrastructure(fault) || fault == Fault::add_tests || fault == Fault::download_verifier_logs;
+}
+
+bool is_infrastructure_failure(const TrialResult& trial) {
+  const auto fault = fault_names.find(trial.error_type);
+  return !trial.reward_valid && fault && is_of_infrastructure(*fault);
 }
 
 Failure current_failure(Fault unless_known) {
@@ -65,9 +74,9 @@ std::optional<double> parse_number(std::string_view text) {
 
 void write_result_file(const fs::path& file, std::string_view content) {
   const auto folder = open_file(file.parent_path(), O_PATH | O_DIRECTORY);
-  Draft draft{folder.get(), file.filename(), file.native(), 0644};
-  draft.write(content);
-  draft.publish();
+  AtomicFile atomic_file{folder.get(), file.filename(), file.native(), 0644};
+  atomic_file.write(content);
+  atomic_file.publish();
 }
 
 Rewards parse_rewards(std::string_view text, bool is_json) {
@@ -93,6 +102,7 @@ Rewards parse_rewards(std::string_view text, bool is_json) {
       rewards[item.key()] = item.value().is_boolean() ? static_cast<double>(fields.flag(item.key()))
                                                       : fields.number(item.key());
     }
+    if (rewards.empty()) throw Failure{Fault::reward_empty, file + " holds no reward"};
     return rewards;
   } catch (const Error&) {
     throw unreadable();

@@ -6,10 +6,10 @@
 #include "base/utc.h"
 #include "eval/task/task.h"
 
-// What became of a trial, by Harbor's rules.
+// These types describe the outcome of a trial, by Harbor's rules.
 namespace sandboxctl::eval {
 
-/// All but the last two are Harbor's. `runtime` is any failure of the engine's or a container's.
+/// All but the last four faults are Harbor's. `runtime` is any failure of the engine or of a container.
 enum class Fault {
   runtime,
   start_timeout,
@@ -25,10 +25,14 @@ enum class Fault {
   reward_unreadable,
   disk_limit,
   time_limit,
+  model_unavailable,
+  port_conflict,
 };
 
 std::string_view to_string(Fault fault);
 bool is_worth_retrying(Fault fault);
+/// Says whether a trial lacks a reward through no fault of its candidate or its verifier.
+bool is_infrastructure_failure(const TrialResult& trial);
 
 struct Failure : std::runtime_error {
   Failure(Fault its_fault, const std::string& message) : std::runtime_error(message), fault(its_fault) {}
@@ -37,14 +41,14 @@ struct Failure : std::runtime_error {
   std::runtime_error time{utc_now()};  // a string that can be copied without throwing
 };
 
-/// The exception that is being handled, as a Failure. Cancelled is thrown on.
+/// Gives the exception that is being handled as a Failure. Cancelled is rethrown.
 Failure current_failure(Fault unless_known = Fault::runtime);
 
 struct Span {
   std::string started{}, finished{};
 };
 
-/// Fills a span with the life of its scope.
+/// Records the start and the end of its own lifetime in a span.
 class Timed {
  public:
   explicit Timed(Span& span) : span_(span) { span_.started = utc_now(); }
@@ -59,9 +63,9 @@ class Timed {
 struct StepOutcome {
   std::string name{};
   std::optional<Rewards> rewards{};
-  /// The first.
+  /// Only the step's first failure is kept.
   std::optional<Failure> failure{};
-  /// As TrialResult::verifier.
+  /// This is `shared`, `separate` or `snapshot`. It is empty if grading never began.
   std::string verifier{};
   Span solving{}, grading{};
 };
@@ -69,7 +73,7 @@ struct StepOutcome {
 struct TrialOutcome {
   Span whole{}, starting{}, installing{};
   Duration duration{};
-  /// In a task without steps, that of its one step too.
+  /// In a task without steps, this also holds the failure of the one implicit step.
   std::optional<Failure> failure{};
   std::vector<StepOutcome> steps{};
   std::optional<Rewards> rewards{};
@@ -80,16 +84,16 @@ struct TrialOutcome {
 /// Gives nothing unless all of `text` is a finite number.
 std::optional<double> parse_number(std::string_view text);
 
-/// Readers see all of it or none, even after a kill.
+/// Writes atomically, so readers see the whole file or none of it, even after a kill.
 void write_result_file(const fs::path& file, std::string_view content);
 
 /// `is_json` tells reward.json from reward.txt. Throws Failure.
 Rewards parse_rewards(std::string_view text, bool is_json);
-/// From the verifier's logs, once they are on the host. Throws Failure.
+/// Reads the rewards from the verifier's logs, once those are on the host. Throws Failure.
 Rewards read_rewards(const fs::path& logs);
 
 bool lets_next_step_run(const Step& step, const StepOutcome& outcome);
-/// A key that one lacks counts as zero there.
+/// A key that is missing from one entry counts as zero for that entry.
 Rewards mean_of(const std::vector<Rewards>& all);
 std::optional<Rewards> rewards_of_steps(const Task& task, const std::vector<StepOutcome>& steps);
 

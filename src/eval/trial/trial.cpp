@@ -3,26 +3,27 @@
 #include <fcntl.h>
 
 #include "eval/limits.h"
+#include "eval/trial/port_conflicts.h"
 
 namespace sandboxctl::eval {
 
-Trial::Trial(Venue venue, const Task& task, const Agent& agent, fs::path folder)
+Trial::Trial(TrialContext trial, const Task& task, const Agent& agent, fs::path folder)
     : task_(task),
       agent_(agent),
       folder_(std::move(folder)),
       log_(open_file(folder_ / "trial.log", O_WRONLY | O_APPEND | O_CREAT, 0644)),
-      cancel_(venue.stop),
-      alarm_(cancel_, venue.terms.quotas.time),
-      venue_(std::move(venue)) {
-  auto host = std::make_shared<Manager::Host>(*venue_.host);
-  host->tell = [this](EventLevel level, std::string_view message) {
+      cancel_(trial.stop),
+      alarm_(cancel_, trial.terms.quotas.time),
+      trial_(std::move(trial)) {
+  auto context = std::make_shared<Manager::Context>(*trial_.context);
+  context->emit = [this](EventLevel level, std::string_view message) {
     if (level != EventLevel::bars && !message.empty()) log(message);
   };
-  venue_.host = std::move(host);
-  venue_.task = task.folder;
-  venue_.audit_file = folder_ / "gateway.jsonl";
-  venue_.stop = alarm_.token();
-  venue_.on_disk_excess = [this](std::uint64_t limit) {
+  trial_.context = std::move(context);
+  trial_.task = task.folder;
+  trial_.audit_file = folder_ / "gateway.jsonl";
+  trial_.stop = alarm_.token();
+  trial_.on_disk_excess = [this](std::uint64_t limit) {
     exceeded_disk_ = limit;
     alarm_.stop();
   };
@@ -41,46 +42,50 @@ TrialOutcome Trial::run() {
     for (const auto& step : task_.steps) {
       auto& outcome = outcome_.steps.emplace_back(StepOutcome{step.name});
       run_step(step, outcome);
+      note_model_outage();
+      if (model_outage_) throw Failure{*model_outage_};
       if (!lets_next_step_run(step, outcome)) break;
     }
     outcome_.rewards = rewards_of_steps(task_, outcome_.steps);
     if (!task_.has_steps()) outcome_.failure = outcome_.steps.front().failure;
-    save_service_logs();
+    save_service_logs(group_.get());
   } catch (const std::exception&) {
-    heed(cancel_);
+    throw_if_cancelled(cancel_);
     if (exceeded_disk_ > 0) {
       outcome_.failure.emplace(Fault::disk_limit,
                                "it was stopped for writing over " + format_size(exceeded_disk_));
-    } else if (alarm_.has_rung()) {
+    } else if (alarm_.has_timed_out()) {
       outcome_.failure.emplace(
           Fault::time_limit,
-          "it was stopped after " + format_duration(venue_.terms.quotas.time.value_or(Duration{})));
+          "it was stopped after " + format_duration(trial_.terms.quotas.time.value_or(Duration{})));
     } else {
       outcome_.failure = current_failure();
     }
-    salvage();
+    save_logs_after_failure();
   }
   // A failure that a cancellation has caused is no result.
-  heed(cancel_);
+  throw_if_cancelled(cancel_);
   outcome_.whole.finished = utc_now();
   outcome_.duration = std::chrono::ceil<Duration>(Clock::now() - began);
   return outcome_;
 }
 
 void Trial::set_up() {
-  Stage::Options options{.ledger = path_of(ledger_.get())};
+  TaskGroup::Options options{.ledger = path_of(ledger_.get()),
+                             .on_failure = [this](TaskGroup& group) { save_service_logs(&group); }};
   for (const auto& step : task_.steps) {
-    if (step.agent.reach) options.reaches.push_back(*step.agent.reach);
-    if (step.verifier.reach && !step.verifier_setting) options.reaches.push_back(*step.verifier.reach);
+    if (step.agent.network_mode) options.network_modes.push_back(*step.agent.network_mode);
+    if (step.verifier.network_mode && !step.verifier_environment)
+      options.network_modes.push_back(*step.verifier.network_mode);
   }
   {
     const Timed timed{outcome_.starting};
-    stage_ = std::make_unique<Stage>(venue_, task_.setting, std::move(options));
+    group_ = std::make_unique<TaskGroup>(trial_, task_.environment, std::move(options));
   }
-  auto& main = stage_->main();
-  if (task_.setting.healthcheck) main.await_health(*task_.setting.healthcheck, Fault::healthcheck);
+  auto& main = group_->main();
+  require_health(main, task_.environment.healthcheck);
   const Timed timed{outcome_.installing};
-  agent_.install(venue_, main, task_.steps.front().agent.user);
+  agent_.install(trial_, main, task_.steps.front().agent.user);
 }
 
 fs::path Trial::folder_of(const Step& step) const {
@@ -91,116 +96,141 @@ void Trial::run_step(const Step& step, StepOutcome& outcome) {
   try {
     for (const auto* name : {"agent", "verifier"}) fs::create_directories(folder_of(step) / name);
     if (task_.has_steps()) prepare_step(step);
+    // By a later step the candidate could have removed it, to avoid a 0.
+    if (&step == &task_.steps.front()) agent_.require_runtime(group_->main(), step.agent.user);
+    const auto named_ports = local_ports_of(task_, step);
+    require_local_ports_free(*group_, named_ports);
     solve(step, outcome);
+    note_model_outage();
+    if (model_outage_) return;
+    // A sidecar without a health check may have begun to listen only now.
+    require_local_ports_free(*group_, named_ports);
+    const auto conflict = port_conflict_in_log(*group_, folder_of(step) / "agent" / (agent_.name() + ".txt"));
     const auto mode = verifier_mode(step);
-    Artifacts artifacts{venue_, step, folder_of(step) / "artifacts"};
-    artifacts.collect(*stage_, mode == "separate" && &step == &task_.steps.back());
+    Artifacts artifacts{trial_, step, folder_of(step) / "artifacts"};
+    artifacts.collect(*group_, mode == "separate" && &step == &task_.steps.back());
     const Timed timed{outcome.grading};
     outcome.verifier = mode;
-    outcome.rewards = grade(step, mode == "shared" ? *stage_ : verifier_stage(step, artifacts));
+    outcome.rewards = grade(step, mode == "shared" ? *group_ : verifier_group(step, artifacts));
+    // An agent that earned something has found its way around the port.
+    if (conflict && std::ranges::all_of(*outcome.rewards, [](const auto& one) { return one.second <= 0; }))
+      outcome.failure = conflict;
   } catch (const std::exception&) {
-    heed(venue_.stop);
+    throw_if_cancelled(trial_.stop);
     const auto failure = current_failure();
     log(failure.what());
     if (!outcome.failure) outcome.failure = failure;
   }
-  heed(venue_.stop);
+  throw_if_cancelled(trial_.stop);
 }
 
 void Trial::prepare_step(const Step& step) {
   verifier_.reset();
-  auto& main = stage_->main();
+  auto& main = group_->main();
   if (&step != &task_.steps.front()) {
     for (const auto* folder : {agent_logs, verifier_logs}) main.empty_folder(folder);
     if (outcome_.steps.end()[-2].verifier == "shared") main.empty_folder("/tests");
   }
-  stage_->set_reach(std::nullopt);
-  if (!step.workdir.empty()) main.put_into(main.workdir, venue_.bundle(step.workdir).stream());
+  group_->set_network_mode(std::nullopt);
+  if (!step.workdir.empty()) main.put_into(main.workdir, trial_.bundle(step.workdir).stream());
   if (!step.workdir.empty() && exists(step.workdir / "setup.sh")) {
     const auto result = main.run({"bash", main.absolute("setup.sh")},
                                  {.timeout = std::nullopt, .user = step.agent.user, .max_output = 2 * KiB});
     if (!result.ok())
       throw Failure{Fault::runtime, "setup.sh ended with status " + std::to_string(result.exit_code) + "\n" +
-                                        result.out + result.err};
+                                        result.text(Stream::out) + result.text(Stream::err)};
   }
-  if (step.healthcheck) main.await_health(*step.healthcheck, Fault::healthcheck, step.agent.user);
+  require_health(main, step.healthcheck, step.agent.user);
 }
 
 // One that fails or times out is still graded.
 void Trial::solve(const Step& step, StepOutcome& outcome) {
-  stage_->set_reach(step.agent.reach);
+  group_->set_network_mode(step.agent.network_mode);
   try {
     const Timed timed{outcome.solving};
-    agent_.solve(venue_, stage_->main(), task_.setting, step);
-    stage_->require_sidecars();
+    agent_.solve(trial_, group_->main(), task_.environment, step);
+    group_->require_sidecars();
   } catch (const std::exception&) {
     outcome.failure = current_failure();
     log(outcome.failure->what());
   }
-  stage_->check_disk();
+  group_->check_disk(trial_.stop);
   save_agent_logs(folder_of(step));
 }
 
+// A phase that had an answer after a failure has got over it.
+void Trial::note_model_outage() {
+  if (!audit_ && !fs::exists(trial_.audit_file)) return;
+  if (!audit_) audit_.emplace(trial_.audit_file);
+  std::string last_failure;
+  audit_->read_on([&](const AuditEntry& entry) {
+    if (entry.rule == policy::inference_rule && entry.subject.starts_with("POST "))
+      last_failure = entry.reason;
+  });
+  if (!last_failure.empty())
+    model_outage_.emplace(Fault::model_unavailable, "the last request failed: " + last_failure);
+}
+
 std::string Trial::verifier_mode(const Step& step) const {
-  if (step.verifier_setting) return "separate";
-  if (venue_.terms.verifier == VerifierMode::task) return "shared";
+  if (step.verifier_environment) return "separate";
+  if (trial_.terms.verifier == VerifierMode::task) return "shared";
   return step.artifacts.empty() ? "snapshot" : "separate";
 }
 
-Stage& Trial::verifier_stage(const Step& step, const Artifacts& artifacts) {
+TaskGroup& Trial::verifier_group(const Step& step, const Artifacts& artifacts) {
   const bool is_last = &step == &task_.steps.back();
-  const auto& setting = step.verifier_setting ? *step.verifier_setting : task_.setting;
-  Stage::Options options{.ledger = path_of(verifier_ledger_.get())};
-  if (step.verifier.reach) options.reaches.push_back(*step.verifier.reach);
+  const auto& environment = step.verifier_environment ? *step.verifier_environment : task_.environment;
+  TaskGroup::Options options{.ledger = path_of(verifier_ledger_.get())};
+  if (step.verifier.network_mode) options.network_modes.push_back(*step.verifier.network_mode);
   const auto drop_candidate = [&] {
     if (!is_last) return;
-    save_service_logs();
-    stage_.reset();
+    save_service_logs(group_.get());
+    group_.reset();
   };
   if (verifier_mode(step) == "separate") {
     drop_candidate();
-    verifier_ = std::make_unique<Stage>(venue_, setting, std::move(options));
-    artifacts.hand_to(verifier_->main());
+    verifier_ = std::make_unique<TaskGroup>(trial_, environment, std::move(options));
+    artifacts.copy_to(verifier_->main());
     return *verifier_;
   }
 
-  options.snapshot = stage_->main().snapshot();
+  options.snapshot = group_->main().snapshot();
   // Tests that were written for the candidate's container expect its sidecars, with all that they hold.
-  if (setting.services.size() > 1) {
-    options.beside = stage_.get();
+  if (environment.services.size() > 1) {
+    options.beside = group_.get();
     options.runs_entrypoint = is_last;
-    if (is_last) stage_->main().run({"sh", "-c", "kill -KILL -1"}, {.user = "0"});
+    if (is_last) group_->main().run({"sh", "-c", "kill -KILL -1"}, {.user = "0"});
   }
   const bool is_alone = options.beside == nullptr;
-  verifier_ = std::make_unique<Stage>(venue_, setting, std::move(options));
+  verifier_ = std::make_unique<TaskGroup>(trial_, environment, std::move(options));
   if (is_alone) drop_candidate();
   for (const auto* folder : {verifier_logs, "/tests"}) verifier_->main().empty_folder(folder);
-  if (setting.healthcheck) verifier_->main().await_health(*setting.healthcheck, Fault::healthcheck);
+  require_health(verifier_->main(), environment.healthcheck);
   return *verifier_;
 }
 
-Rewards Trial::grade(const Step& step, Stage& stage) {
-  auto& main = stage.main();
-  stage.set_reach(step.verifier.reach);
+Rewards Trial::grade(const Step& step, TaskGroup& group) {
+  auto& main = group.main();
+  group.set_network_mode(step.verifier.network_mode);
   main.make_folder(verifier_logs);
   for (const auto* name : {"/reward.json", "/reward.txt", "/test-stdout.txt"})
     main.remove(verifier_logs + std::string{name});
   try {
-    for (const auto& tests : step.tests) main.put("/tests", venue_.bundle(tests).stream());
+    for (const auto& tests : step.tests) main.put("/tests", trial_.bundle(tests).stream());
     if (step.tests.empty()) main.run({"chmod", "+x", "/tests/test.sh"}, {.user = "0"});
   } catch (const std::exception&) {
     throw current_failure(Fault::add_tests);
   }
 
   auto phase = step.verifier;
-  const auto timeout = venue_.scaled(phase.timeout.value_or(Duration{}));
+  const auto timeout = trial_.scaled(phase.timeout.value_or(Duration{}));
   phase.timeout = timeout;
   const auto result =
-      main.run_logged("/tests/test.sh", phase, std::string{verifier_logs} + "/test-stdout.txt");
+      run_logged(main, "/tests/test.sh", phase, std::string{verifier_logs} + "/test-stdout.txt");
   const auto logs = folder_of(step) / "verifier";
   try {
-    Allowance allowance{venue_.terms.quotas.output, limits::files};
-    main.fetch(verifier_logs, logs, allowance);
+    Allowance allowance{trial_.terms.quotas.output, limits::files};
+    download(main, verifier_logs, logs, allowance);
   } catch (const std::exception&) {
     if (result.outcome != Outcome::timed_out) throw current_failure(Fault::download_verifier_logs);
   }
@@ -210,15 +240,15 @@ Rewards Trial::grade(const Step& step, Stage& stage) {
 }
 
 void Trial::save_agent_logs(const fs::path& folder) try {
-  Allowance allowance{venue_.terms.quotas.output, limits::files};
-  stage_->main().fetch(agent_logs, folder / "agent", allowance);
+  Allowance allowance{trial_.terms.quotas.output, limits::files};
+  download(group_->main(), agent_logs, folder / "agent", allowance);
 } catch (const std::exception& error) {
   log(std::string{"cannot take the logs of the agent: "} + error.what());
 }
 
-void Trial::save_service_logs() {
-  if (!stage_) return;
-  for (const auto& container : stage_->containers()) {
+void Trial::save_service_logs(TaskGroup* group) {
+  if (group == nullptr) return;
+  for (const auto& container : group->containers()) {
     try {
       const auto output = container.output();
       if (output.empty()) continue;
@@ -231,16 +261,16 @@ void Trial::save_service_logs() {
 }
 
 // One that is over its disk may still be writing, so it gets only a moment.
-void Trial::salvage() {
+void Trial::save_logs_after_failure() {
   verifier_.reset();
-  if (!stage_) return;
+  if (!group_) return;
   const Alarm alarm{cancel_, std::chrono::seconds{exceeded_disk_ > 0 ? 1 : 30}};
-  stage_->set_stop(alarm.token());
+  group_->set_stop(alarm.token());
   const auto& step = task_.steps.at(std::max<std::size_t>(outcome_.steps.size(), 1) - 1);
   if (std::error_code missing; is_empty(folder_of(step) / "agent", missing) || missing)
     save_agent_logs(folder_of(step));
-  save_service_logs();
-  stage_.reset();
+  save_service_logs(group_.get());
+  group_.reset();
 }
 
 }  // namespace sandboxctl::eval

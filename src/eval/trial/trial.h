@@ -3,15 +3,17 @@
 #include "eval/trial/agent.h"
 #include "eval/trial/artifacts.h"
 #include "eval/trial/outcome.h"
+#include "gateway/audit.h"
 
 namespace sandboxctl::eval {
 
-/// One attempt at one task. Its containers stay until it goes, so that its result can be saved first.
+/// A trial is one attempt at one task. Its containers stay until it is destroyed, so that its result can be
+/// saved first.
 class Trial {
  public:
-  /// It writes its logs into `folder`, which exists. The venue's host, audit file and disk handler are set
-  /// here.
-  Trial(Venue venue, const Task& task, const Agent& agent, fs::path folder);
+  /// Logs go into `folder`, which must exist. The constructor sets the event handler, task folder, audit file
+  /// and disk handler of `trial`.
+  Trial(TrialContext trial, const Task& task, const Agent& agent, fs::path folder);
 
   /// Throws only Cancelled.
   TrialOutcome run();
@@ -23,26 +25,29 @@ class Trial {
   void prepare_step(const Step& step);
   void solve(const Step& step, StepOutcome& outcome);
   [[nodiscard]] std::string verifier_mode(const Step& step) const;
-  Stage& verifier_stage(const Step& step, const Artifacts& artifacts);
-  Rewards grade(const Step& step, Stage& stage);
+  TaskGroup& verifier_group(const Step& step, const Artifacts& artifacts);
+  Rewards grade(const Step& step, TaskGroup& group);
   [[nodiscard]] fs::path folder_of(const Step& step) const;
   void save_agent_logs(const fs::path& folder);
-  void save_service_logs();
-  void salvage();
+  void save_service_logs(TaskGroup* group);
+  void save_logs_after_failure();
+  void note_model_outage();
 
   const Task& task_;
   const Agent& agent_;
   const fs::path folder_;
   const UniqueFd log_;
-  /// Each counts the requests to the model: of the candidate's containers, and of separate verifiers.
+  /// These files count the requests to the model from the candidate's containers and from separate verifiers.
   const UniqueFd ledger_ = make_memory_file(), verifier_ledger_ = make_memory_file();
   const std::stop_token cancel_;
   Alarm alarm_;
-  /// The limit, once it is passed.
+  /// This is zero until the disk limit is exceeded, and then holds that limit.
   std::atomic<std::uint64_t> exceeded_disk_ = 0;
-  Venue venue_;
+  TrialContext trial_;
   TrialOutcome outcome_;
-  std::unique_ptr<Stage> stage_, verifier_;
+  std::optional<gateway::AuditReader> audit_;
+  std::optional<Failure> model_outage_;
+  std::unique_ptr<TaskGroup> group_, verifier_;
 };
 
 }  // namespace sandboxctl::eval

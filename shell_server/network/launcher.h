@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Setting the rules of the `public` network takes NET_ADMIN, which no program of the image may have. Either a
+// short-lived container sets them, or the sandbox's own has the capability, and its entrypoint and each exec
+// go through wire::launcher_path, which drops it.
+namespace sandboxctl::server {
+
+/// Sets the encoded wire::NetworkRules in this network namespace. It also allows the name servers, and denies
+/// the subnets that the namespace is on, where other containers are.
+void restrict_network(std::string_view encoded_rules);
+
+/// Drops NET_ADMIN, and replaces this process with `argv`. No descendant can regain the capability.
+[[noreturn]] void execute_without_net_admin(const std::vector<std::string>& argv);
+
+}  // namespace sandboxctl::server

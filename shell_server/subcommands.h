@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+// The host runs these subcommands of the server's program, since the image may have no tools for the same
+// jobs.
+namespace sandboxctl::server {
+
+/// Joins stdin and stdout to a port on the sandbox's loopback, until the port's side ends.
+void connect_streams(const std::string& port);
+
+/// Connects to a port on the sandbox's loopback. With a path, sends a GET and prints the reply's first line.
+void probe_port(const std::string& port, const std::string& path);
+
+/// Prints the version of Landlock that the kernel and the seccomp profile allow, or 0.
+void print_landlock_abi();
+
+/// Removes all that a folder holds.
+void empty_folder(const std::string& path);
+
+}  // namespace sandboxctl::server

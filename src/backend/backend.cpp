@@ -1,0 +1,80 @@
+#include "backend/backend.h"
+
+#include "backend/docker/docker_backend.h"
+#include "backend/kubernetes/kubernetes_backend.h"
+#include "base/environment.h"
+#include "base/error.h"
+#include "base/names.h"
+
+namespace sandboxctl::backend {
+
+std::vector<std::string> healthcheck_argv(std::vector<std::string> test) {
+  if (test.size() < 2) return {};
+  if (test.front() == "CMD-SHELL") return {"/bin/sh", "-c", test[1]};
+  test.erase(test.begin());
+  return test;
+}
+
+std::string_view to_string(ContainerState state) {
+  return names<ContainerState>("created", "running", "paused", "restarting", "removing", "exited", "dead",
+                               "saved")
+      .of(state);
+}
+
+std::uint16_t Container::server_port() const {
+  const auto found = std::ranges::find(ports, wire::tcp_port, &Port::guest);
+  return found != ports.end() ? found->local : 0;
+}
+
+std::vector<std::string> EndedFiles::folders() const {
+  std::vector<std::string> parents;
+  for (const std::filesystem::path file : paths) {
+    if (file.parent_path() != "/") parents.push_back(file.parent_path());
+  }
+  return parents;
+}
+
+// To the server, a lease that was cut looks like the owner's death. Over a local socket it almost surely is
+// one.
+wire::Lifetime owned_lifetime(std::chrono::milliseconds start_timeout, bool is_remote) {
+  using namespace std::chrono_literals;
+  return {.first_lease = (2 * start_timeout) + 1min, .next_lease = is_remote ? 65s : 3s};
+}
+
+std::uint64_t Backend::written_bytes(const std::string& /*id*/) { refuse("measuring a container", {}); }
+
+void Backend::stop(const std::string& /*id*/) { refuse("keeping an ended container", {}); }
+
+void Backend::empty_as_root(const std::filesystem::path& /*folder*/, const EventHandler& /*emit*/) {
+  refuse("removing root's files", {});
+}
+
+void Backend::remove_named(const std::string& name) {
+  if (const auto container = find(name)) remove(container->id);
+}
+
+void Backend::refuse(const std::string& what, const std::string& instead) const {
+  fail(ErrorCode::unsupported, what + " cannot work on " + features().name,
+       instead.empty() ? "use Docker or Podman for that" : instead);
+}
+
+ImageStore& Backend::require_images(const std::string& what, const std::string& instead) {
+  if (auto* store = images()) return *store;
+  refuse(what, instead);
+}
+
+void Backend::release_image(const std::string& image) {
+  if (auto* store = images()) store->remove(image, Parents::keep);
+}
+
+std::shared_ptr<Backend> make_backend(const std::string& url, std::chrono::milliseconds timeout,
+                                      const state::StateFolder& state) {
+  if (timeout.count() <= 0)
+    fail(ErrorCode::invalid_argument, "the engine timeout must be above zero", "the default is 2m");
+  const auto named = url.empty() ? variable("SANDBOXCTL_ENGINE").value_or("") : url;
+  if (named.starts_with(kubernetes::scheme))
+    return std::make_shared<kubernetes::KubernetesBackend>(kubernetes::find_access(named), timeout);
+  return std::make_shared<docker::DockerBackend>(docker::find_endpoint(named), timeout, state);
+}
+
+}  // namespace sandboxctl::backend

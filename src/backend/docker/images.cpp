@@ -1,0 +1,193 @@
+#include "backend/docker/images.h"
+
+#include "backend/docker/podman.h"
+#include "backend/docker/proxies.h"
+#include "backend/docker/pull.h"
+#include "backend/docker/temp_container.h"
+#include "backend/labels.h"
+#include "base/rollback.h"
+#include "base/text.h"
+#include "provision/images.h"
+#include "provision/payload.h"
+#include "wire/url.h"
+#include "workspace/dockerfile.h"
+
+namespace sandboxctl::backend::docker {
+namespace {
+
+using namespace std::chrono_literals;
+using wire::make_target;
+
+[[noreturn]] void fail_to_build(const std::string& reason) {
+  fail(ErrorCode::build_failed, "cannot build the Dockerfile: " + printable(reason),
+       "correct it; if it needs BuildKit or a registry's login, run 'docker build' and give --image");
+}
+
+// This view emits each step once, and keeps a bar for each layer that is on its way.
+class PullView {
+ public:
+  explicit PullView(const EventHandler& emit) : emit_(emit) {}
+
+  void show(const PullStep& step) {
+    if (step.done == 0 && step.total == 0) {
+      bars_.erase(step.layer);
+      emit_(EventLevel::progress, (step.layer.empty() ? "" : step.layer + ": ") + step.status);
+    } else {
+      const bool is_new = bars_.insert_or_assign(step.layer, line_for(step)).second;
+      if (!is_new && !next_drawing_.passed()) return;
+    }
+    next_drawing_ = Deadline{std::chrono::milliseconds{100}};
+    std::string lines;
+    for (const auto& bar : bars_) lines += bar.second + "\n";
+    if (!lines.empty()) emit_(EventLevel::bars, lines);
+  }
+
+ private:
+  static std::string line_for(const PullStep& step) {
+    return step.layer + ": " + step.status +
+           (step.total > 0 ? " " + progress_bar(step.done, step.total) : "");
+  }
+
+  const EventHandler& emit_;
+  std::map<std::string, std::string> bars_;
+  Deadline next_drawing_{{}};
+};
+
+class DockerImages final : public ImageStore {
+ public:
+  explicit DockerImages(DockerBackend& backend) : backend_(backend), api_(backend.api()) {}
+
+  std::optional<Image> find(const std::string& reference) override {
+    return api_.get_if_present("/images/" + reference + "/json", read_image);
+  }
+
+  void make_empty(const std::string& reference) override {
+    const std::string empty_tar(1024, '\0');
+    api_.call({.method = "POST",
+               .target = make_target("/images/create", {{"fromSrc", "-"}, {"repo", reference}}),
+               .body = empty_tar,
+               .content_type = "application/x-tar"});
+  }
+
+  // The engine keeps the proxy variables, alone among a build's arguments, out of the image's history.
+  std::string build(const BuildRequest& request) override {
+    if (const auto file = request.folder / request.dockerfile; !api_.is_podman())
+      workspace::require_classic_syntax(read_whole_file(file).value_or(""), file, request.arguments);
+    std::string id;
+    const auto take_lines = each_stream_line([&](const StreamLine& line) {
+      if (!line.error.empty()) fail_to_build(line.error);
+      if (!line.image_id.empty()) id = line.image_id;
+      request.on_output(line.step.status.empty() || line.step.done > 0 ? line.output
+                                                                       : line.step.status + "\n");
+    });
+    auto arguments = request.arguments;
+    arguments.merge(proxy_variables());
+    const auto target = make_target("/build", {{"t", request.reference},
+                                               {"dockerfile", request.dockerfile},
+                                               {"forcerm", "1"},
+                                               {"platform", request.platform},
+                                               {"pull", request.pulls_base ? "1" : "0"},
+                                               {"buildargs", build_arguments(arguments)}});
+    const auto response = api_.send({.method = "POST",
+                                     .target = target,
+                                     .content_type = "application/x-tar",
+                                     .source = request.context,
+                                     .sink = take_lines,
+                                     .io_timeout = 1h,
+                                     .stop = request.stop});
+    if (!response.ok()) fail_to_build(error_text_of(response));
+    if (id.empty()) fail_to_build("the engine named no image");
+    return id;
+  }
+
+  [[nodiscard]] Environment proxy_variables() const override { return docker::proxy_variables(); }
+
+  std::vector<TaggedImage> list(const std::string& repository) override {
+    const auto target = make_target("/images/json", {{"filters", filter("reference", repository)}});
+    return read_images(api_.call({.target = target}).body, repository);
+  }
+
+  bool remove(const std::string& image, Parents parents) override {
+    const auto response = api_.send(
+        {.method = "DELETE", .target = "/images/" + image + (parents == Parents::keep ? "?noprune=1" : "")});
+    if (!response.ok() && response.status != 404 && response.status != 409) fail_with(response);
+    return response.ok();
+  }
+
+  std::string commit(const std::string& id, const CommitRequest& request) override {
+    const auto container = read_container(api_.call({.target = "/containers/" + id + "/json"}).body);
+    const auto body =
+        commit_body(request, api_.call({.target = "/images/" + container.image + "/json"}).body);
+    if (api_.is_podman()) return podman::commit(api_, id, request.reference, body);
+    const auto target =
+        make_target("/commit", {{"container", id}, {"repo", request.reference}, {"pause", "1"}});
+    return read_created(api_.call({.method = "POST", .target = target, .body = body, .io_timeout = 1h}).body)
+        .id;
+  }
+
+  std::string add_files(const std::string& base, const Source& tar, const std::string& reference,
+                        const EventHandler& emit) override {
+    const TempContainer temporary{backend_, {.image = base, .entrypoint = {wire::server_path}}, emit};
+    backend_.upload_replacing(temporary.id(), tar);
+    return commit(temporary.id(), {.reference = reference, .labels = instance_labels("", "")});
+  }
+
+ private:
+  DockerBackend& backend_;
+  Api& api_;
+};
+
+}  // namespace
+
+std::unique_ptr<ImageStore> make_image_store(DockerBackend& backend) {
+  return std::make_unique<DockerImages>(backend);
+}
+
+void tag_image(Api& api, const std::string& image, const std::string& reference) {
+  const auto colon = reference.rfind(':');
+  api.call({.method = "POST",
+            .target = make_target("/images/" + image + "/tag", {{"repo", reference.substr(0, colon)},
+                                                                {"tag", reference.substr(colon + 1)}})});
+}
+
+Image empty_image(ImageStore& images) {
+  const std::string reference = "sandboxctl-empty:1";
+  if (auto image = images.find(reference)) return std::move(*image);
+  images.make_empty(reference);
+  if (auto image = images.find(reference)) return std::move(*image);
+  fail(ErrorCode::image_not_found, "the image " + reference + " was removed as soon as it was made",
+       "try again");
+}
+
+Image DockerBackend::obtain_image(const WantedImage& wanted, const EventHandler& emit,
+                                  const std::stop_token& stop) {
+  const auto& reference = wanted.reference;
+  const auto architecture = provision::architecture_of(wanted.platform);
+  if (!architecture.empty()) provision::require_server(architecture);
+  const auto suits = [&](const Image& one) {
+    return architecture.empty() || one.architecture == architecture;
+  };
+  auto image = wanted.pull == PullPolicy::always ? std::nullopt : images_->find(reference);
+  if ((!image || !suits(*image)) && wanted.pull != PullPolicy::never) {
+    // The pull is not announced until the engine has something to say, so that an unknown image gives only
+    // its error.
+    PullView view{emit};
+    const Rollback end_bars{[&] { emit(EventLevel::bars, ""); }};
+    pull_image(api_, {reference, wanted.platform, [&](const PullStep& step) { view.show(step); }, stop});
+    image = images_->find(reference);
+  }
+  if (!image) {
+    fail(ErrorCode::image_not_found, "the engine has no image " + in_quotes(reference),
+         "fetch it with: docker pull " + reference);
+  }
+  if (!suits(*image)) {
+    fail(ErrorCode::image_not_found,
+         "the image " + in_quotes(reference) + " is for " + printable(image->architecture) + ", not " +
+             architecture,
+         "leave out --platform, or name that platform's image by its digest");
+  }
+  provision::require_server(image->architecture);
+  return *image;
+}
+
+}  // namespace sandboxctl::backend::docker

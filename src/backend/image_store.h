@@ -1,0 +1,103 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include <sandboxctl/event.h>
+#include <sandboxctl/files.h>
+#include <sandboxctl/spec.h>
+
+namespace sandboxctl::backend {
+
+/// The defaults are those of a Dockerfile's HEALTHCHECK.
+struct Healthcheck {
+  /// An empty command means that there is no check.
+  std::vector<std::string> argv{};
+  std::chrono::milliseconds interval{30'000}, timeout{30'000}, start_period{0};
+  std::int64_t retries = 3;
+};
+
+/// Takes `[CMD, ...]`, `[CMD-SHELL, LINE]` or `[NONE]`.
+std::vector<std::string> healthcheck_argv(std::vector<std::string> test);
+
+struct Image {
+  std::string id{};
+  /// The architecture has Go's spelling: `amd64` or `arm64`.
+  std::string architecture{};
+  std::string user{};
+  std::string workdir{};
+  /// This is the value of the image's PATH.
+  std::string path{};
+  std::vector<std::string> entrypoint{}, command{};
+  Healthcheck healthcheck{};
+  Labels labels{};
+  /// The image declares a VOLUME at each of these paths.
+  std::vector<std::string> volumes{};
+};
+
+struct TaggedImage {
+  std::string id{}, reference{};
+  Labels labels{};
+};
+
+/// Says what becomes of the untagged parents of a removed image.
+enum class Parents { keep, prune };
+
+struct BuildRequest {
+  /// The context is a tar archive of `folder`.
+  Source context{};
+  std::filesystem::path folder{};
+  /// The path is relative to `folder`.
+  std::string dockerfile{};
+  std::string reference{};
+  std::string platform{};
+  Environment arguments{};
+  /// The base image is pulled even if the store has it.
+  bool pulls_base = false;
+  Sink on_output{};
+  std::stop_token stop{};
+};
+
+struct CommitRequest {
+  /// An empty reference leaves the image untagged.
+  std::string reference{};
+  /// These two add to the container's values or override them, and cannot remove any.
+  Environment env{};
+  Labels labels{};
+  /// An empty user keeps that of the container's image.
+  std::string user{};
+};
+
+/// A store holds the images of one back end. It is safe to use from several threads, and its calls throw
+/// EngineError.
+class ImageStore {
+ public:
+  ImageStore() = default;
+  ImageStore(const ImageStore&) = delete;
+  ImageStore& operator=(const ImageStore&) = delete;
+  virtual ~ImageStore() = default;
+
+  virtual std::optional<Image> find(const std::string& reference) = 0;
+  virtual std::vector<TaggedImage> list(const std::string& repository) = 0;
+  /// Takes an id or a reference. Gives false for an image that is gone already, or still in use.
+  virtual bool remove(const std::string& image, Parents parents) = 0;
+
+  virtual void make_empty(const std::string& reference) = 0;
+  /// Gives the image's id. Throws build_failed.
+  virtual std::string build(const BuildRequest& request) = 0;
+  /// Gives the user's proxy settings, as variables for the commands that make an image.
+  [[nodiscard]] virtual Environment proxy_variables() const = 0;
+  /// Makes an image of a container's files, without its mounts, and gives the id. The image keeps the
+  /// entrypoint and user of the container's own image.
+  virtual std::string commit(const std::string& container_id, const CommitRequest& request) = 0;
+  /// Makes an image of `base` with a tar archive unpacked over it, and gives the id. A file may replace a
+  /// folder.
+  virtual std::string add_files(const std::string& base, const Source& tar, const std::string& reference,
+                                const EventHandler& emit) = 0;
+};
+
+}  // namespace sandboxctl::backend

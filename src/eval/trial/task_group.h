@@ -1,0 +1,73 @@
+#pragma once
+
+#include "base/alarm.h"
+#include "eval/task/files.h"
+#include "eval/trial/container_calls.h"
+#include "eval/trial/egress.h"
+#include "group/group.h"
+#include "group/images.h"
+
+namespace sandboxctl::eval {
+
+/// A trial or a bridge's shell gives this to its groups, and it must outlive them.
+struct TrialContext {
+  std::shared_ptr<const Manager::Context> context;
+  const EvalTerms& terms;
+  TrialPolicy& policy;
+  group::Images& images;
+  /// This is the folder of the task.
+  fs::path task{};
+  fs::path audit_file{};
+  Labels labels{};
+  double timeout_multiplier = 1;
+  std::stop_token stop{};
+  /// This is called with the limit when a group has written too much, and must request a stop on `stop`.
+  std::function<void(std::uint64_t)> on_disk_excess{};
+
+  [[nodiscard]] Duration scaled(Duration timeout) const;
+  /// Packs one of the task's folders for a container.
+  [[nodiscard]] Bundle bundle(const fs::path& folder) const;
+};
+
+/// This group runs a task's environment, with Harbor's folders, the quotas and the gateway.
+class TaskGroup : public group::Group {
+ public:
+  struct Options {
+    /// The task's phases will ask for these modes, as well as the environment's.
+    std::vector<NetworkMode> network_modes{};
+    /// This file counts the group's requests to the model.
+    fs::path ledger{};
+    /// This replaces the environment's image for `main`.
+    std::optional<backend::Image> snapshot{};
+    /// If this is set, only `main` is started, on the loopback and with the volumes of that group.
+    TaskGroup* beside = nullptr;
+    bool runs_entrypoint = true;
+    /// This is called if the start fails, while the containers are still there.
+    std::function<void(TaskGroup&)> on_failure{};
+  };
+
+  /// Returns when all services are ready. Throws Failure if they are not ready in time.
+  TaskGroup(const TrialContext& trial, const TaskEnvironment& environment, Options options);
+
+  /// Given no mode, it uses the environment's. Connections that were opened under another mode are closed.
+  void set_network_mode(const std::optional<NetworkMode>& network_mode);
+
+ private:
+  void start(const std::stop_token& stop);
+  Spec spec_for(const group::Service& service);
+  void add_service(group::Service service, const std::stop_token& stop);
+  void open_gateway(const NetworkMode& network_mode, const fs::path& ledger);
+
+  const TrialContext& trial_;
+  const TaskEnvironment& environment_;
+  Options options_;
+  /// The gateway belongs to this group, which is either this one or the one that it is beside.
+  TaskGroup& network_owner_;
+  bool has_gateway_;
+  /// `egress_` was opened with these two.
+  NetworkMode network_mode_;
+  fs::path ledger_;
+  std::optional<Egress> egress_;
+};
+
+}  // namespace sandboxctl::eval

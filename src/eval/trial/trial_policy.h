@@ -1,0 +1,42 @@
+#pragma once
+
+#include <mutex>
+
+#include "eval/task/task.h"
+#include "net/tls.h"
+#include "policy/rules.h"
+
+namespace sandboxctl::eval {
+
+/// Applies the operator's policy, if there is one, to the trials of a job. It is safe to use from several
+/// threads.
+class TrialPolicy {
+ public:
+  /// Throws UsageError. It reads no secret.
+  explicit TrialPolicy(const std::optional<Policy>& policy);
+
+  [[nodiscard]] bool has_policy() const { return has_policy_; }
+  /// Throws if a secret cannot be read.
+  void read_secrets() const;
+  /// Throws if a variable or a mount of the spec holds a secret.
+  void refuse_exposure(const Spec& spec) const;
+  /// Gives the variables that `${NAME}` can read, which are `listed` and the placeholders. Throws if `listed`
+  /// holds a secret.
+  [[nodiscard]] Environment variables_for_tasks(const Environment& listed) const;
+
+  [[nodiscard]] policy::Rules rules_for(const NetworkMode& network_mode) const;
+  /// `neighbours` are the host names that resolve to loopback, and so bypass the proxy.
+  wire::GuestPolicy guest_policy(const Words& neighbours);
+  net::CertificateAuthority& authority();
+
+  const std::string seed;
+
+ private:
+  bool has_policy_;
+  policy::Rules rules_;
+  std::once_flag has_authority_;
+  std::string certificate_;
+  std::unique_ptr<net::CertificateAuthority> authority_;
+};
+
+}  // namespace sandboxctl::eval

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <mutex>
+
+#include "group/service.h"
+#include "lifecycle/context.h"
+
+namespace sandboxctl::group {
+
+/// This cache pulls or builds each image once for any number of groups. It is safe to use from several
+/// threads.
+class Images {
+ public:
+  backend::Image obtain(const Manager::Context& context, const ImageSource& source, PullPolicy pull,
+                        const std::stop_token& stop);
+
+ private:
+  struct Entry {
+    std::mutex busy;
+    std::optional<backend::Image> image;
+  };
+
+  std::mutex mutex_;
+  std::map<std::string, Entry> entries_;
+};
+
+}  // namespace sandboxctl::group

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/rules.h"
+#include "state/folders.h"
+
+namespace sandboxctl::lifecycle {
+
+inline constexpr auto bridge_token_variable = "SANDBOXCTL_BRIDGE_TOKEN";
+
+/// The plan holds all that a sandbox's gateway needs to start or restart. It says where to read the user's
+/// secrets, but holds none of them.
+struct GatewayPlan {
+  Policy policy{};
+  std::vector<std::string> providers{};
+  std::optional<BridgeLink> bridge{};
+  /// These are the git origins of the mounts at the first start, if a provider needed them.
+  std::vector<std::string> remotes{};
+
+  std::string name{}, container_id{}, token{};
+  Route route = Route::tunnel;
+  /// The sandbox's placeholders are derived from this seed.
+  std::string seed{};
+  /// This names a file in the state folder's `audit/NAME`.
+  std::string audit_file{};
+
+  [[nodiscard]] policy::Rules rules() const;
+};
+
+/// Gives access to the gateway's files in a sandbox's folder.
+class GatewayFolder {
+ public:
+  explicit GatewayFolder(const state::SandboxFolder& folder) : path_(folder.path()) {}
+
+  [[nodiscard]] std::filesystem::path authority() const { return path_ / "authority.pem"; }
+  [[nodiscard]] std::filesystem::path ledger() const { return path_ / "inference.count"; }
+
+  [[nodiscard]] bool has_plan() const;
+  void save(const GatewayPlan& plan) const;
+  /// Throws if the plan is missing, or of an unknown format.
+  [[nodiscard]] GatewayPlan load() const;
+
+  /// Waits for the lock that serialises launches of the gateway. Each lock is held while its descriptor is
+  /// open.
+  [[nodiscard]] UniqueFd lock_launch() const;
+  /// Takes the lock that a running gateway holds. Throws if another gateway has it.
+  [[nodiscard]] UniqueFd lock_service() const;
+  /// Gives `running` or `stopped`, or an empty string if the sandbox has no gateway.
+  [[nodiscard]] std::string state() const;
+
+ private:
+  [[nodiscard]] std::filesystem::path lock_file() const { return path_ / "gateway.locks"; }
+
+  std::filesystem::path path_;
+};
+
+}  // namespace sandboxctl::lifecycle

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "lifecycle/gateway/plan.h"
+#include "lifecycle/pending_sandbox.h"
+
+namespace sandboxctl::lifecycle {
+
+/// Starts the gateway of a sandbox whose server answers, and points the sandbox's programs at it. `plan`
+/// comes from plan_for(), and must have a seed.
+void apply_policy(PendingSandbox& pending, GatewayPlan plan);
+
+/// Makes `client` check the gateway before each call, and restart it if it has died.
+void keep_gateway_alive(const std::shared_ptr<const Manager::Context>& context,
+                        const backend::Container& container, client::Client& client);
+
+/// Replaces the placeholders of the plan `from` in `text` with those of `seed`.
+std::string with_placeholders(std::string text, const GatewayPlan& from, const std::string& seed);
+
+}  // namespace sandboxctl::lifecycle

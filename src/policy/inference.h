@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <mutex>
+
+#include "base/fd.h"
+#include "policy/permit.h"
+
+namespace sandboxctl::policy {
+
+/// Serves inference.local to clients in the style of OpenAI and of Anthropic.
+class InferenceRoute {
+ public:
+  /// The file `ledger` counts the requests across restarts. With an empty path, nothing is counted.
+  InferenceRoute(const Inference& inference, std::filesystem::path ledger)
+      : inference_(inference), ledger_(std::move(ledger)) {}
+
+  Permit route(Request request);
+
+ private:
+  void charge();
+
+  const Inference& inference_;
+  std::filesystem::path ledger_;
+  std::mutex mutex_;
+};
+
+/// Gives the JSON object `body` with `model` in place of any model that it names. All other members stay byte
+/// for byte. Throws UsageError.
+std::string with_model(std::string_view body, const std::string& model);
+
+}  // namespace sandboxctl::policy

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "policy/rules.h"
+
+namespace sandboxctl::policy {
+
+/// The proxy offers these calls to a rule that checks a request's body.
+class Inspection {
+ public:
+  Inspection() = default;
+  Inspection(const Inspection&) = delete;
+  Inspection& operator=(const Inspection&) = delete;
+  virtual ~Inspection() = default;
+
+  /// Gives the next piece of the body, or an empty piece at the end. What is read is not forwarded, unless it
+  /// is put into Permit::body.
+  virtual std::string_view read_some() = 0;
+  /// Refuses a body over `maximum` bytes.
+  virtual std::string read_all(std::size_t maximum) = 0;
+  /// Sends a request of the gateway's own, with the upstream's secret. Gives the body of a successful reply.
+  virtual std::string ask(const Upstream& upstream, const Request& request, std::string_view body) = 0;
+};
+
+/// A permit says how to send a request that a rule allows.
+struct Permit {
+  /// This is the name of the rule that allows the request.
+  std::string rule{};
+  Request request{};
+  /// This is null for a host that the user did not name as an upstream. Such a host gets no secret, and must
+  /// be public.
+  const Upstream* upstream = nullptr;
+  /// The gateway puts the secret into this header by itself.
+  std::string secret_header{};
+  /// The URL's query is a credential, so the audit log leaves it out.
+  bool is_signed_link = false;
+
+  /// This is set if the rule also depends on the body. It throws to deny, and may change the permit.
+  std::function<void(Permit&, Inspection&)> inspect{};
+  /// Tells the user what `inspect` requires.
+  std::string condition{};
+  /// These bytes are sent ahead of the unread rest of the body.
+  std::string body{};
+  std::uint64_t max_body = UINT64_MAX;
+  /// Runs just before the request is sent, and may deny it.
+  std::function<void()> charge{};
+
+  /// Rewrites the headers of a reply.
+  std::function<void(net::Headers&)> amend_headers{};
+  /// Takes the Location of a redirect.
+  std::function<void(const std::string&)> on_redirect{};
+  /// Rewrites the whole body of a successful reply.
+  std::function<std::string(std::string_view)> amend_reply{};
+};
+
+}  // namespace sandboxctl::policy

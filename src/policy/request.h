@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sandboxctl/error.h>
+
+#include "net/headers.h"
+#include "net/network.h"
+
+namespace sandboxctl::policy {
+
+struct Request {
+  std::string method = "GET";
+  net::Url url{};
+  net::Headers headers{};
+
+  [[nodiscard]] bool only_reads() const { return method == "GET" || method == "HEAD"; }
+};
+
+/// `reason` is for the agent. `remedy`, which says what would allow it, is only for the user.
+[[noreturn]] inline void deny(const std::string& reason, const std::string& remedy = {}) {
+  fail(ErrorCode::permission_denied, reason, remedy);
+}
+
+/// Denies a site unless all of its `addresses` are public.
+inline void require_public(const net::Site& site, const std::vector<std::string>& addresses) {
+  if (std::ranges::all_of(addresses, net::is_public_address)) return;
+  deny(site.host + " has a private, loopback or link-local address",
+       "services: {NAME: {url: \"" + site.text() + "\"}}");
+}
+
+}  // namespace sandboxctl::policy

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+// These types say what a back end is to mount, in terms that every back end has.
+namespace sandboxctl::workspace {
+
+struct Bind {
+  std::filesystem::path source{};
+  std::string target{};
+  bool read_only = false;
+};
+
+struct Overlay {
+  /// A name in an earlier layer hides the same name in the later ones.
+  std::vector<std::filesystem::path> lowers{};
+  std::filesystem::path upper{}, work{};
+  /// The overlay keeps its metadata in `user.` attributes, and then cannot rename a folder.
+  bool user_xattrs = false;
+};
+
+/// A volume lasts as long as its container. It starts empty, unless it is an overlay.
+struct Volume {
+  std::string target{};
+  std::optional<Overlay> overlay{};
+  /// A named volume can be shared, starts with the first container's files, and stays until it is removed.
+  std::string name{};
+  bool read_only = false;
+  /// A named volume with this flag takes none of the image's files.
+  bool starts_empty = false;
+};
+
+}  // namespace sandboxctl::workspace

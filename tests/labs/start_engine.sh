@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# Runs one engine inside a container of the image `engines`, on the socket /run/engine/socket.
+#
+# usage: start_engine.sh ENGINE
+set -euo pipefail
+
+mount --bind /proc/sys/net /proc/sys/net
+for target in /proc/sys/net $(findmnt --list --noheadings --types cgroup,cgroup2 --output TARGET); do
+  mount -o remount,bind,rw "$target"
+done
+# The kernel lets a user namespace mount these two only where one that hides nothing is mounted already.
+install -d -m 700 /run/whole
+mount --mkdir -t proc proc /run/whole/proc
+mount --mkdir -t sysfs -o ro sysfs /run/whole/sys
+# The tests load the libgit2 that they were built for.
+echo /shared/lib >/etc/ld.so.conf.d/zz-tests.conf
+ldconfig
+
+useradd --uid 4242 --create-home --home-dir /var/lib/engine/guest guest
+install -d -o guest /run/engine
+ln -s /run/engine/socket /var/run/docker.sock
+as_guest=(setpriv --reuid guest --regid guest --init-groups env HOME=/var/lib/engine/guest XDG_RUNTIME_DIR=/run/engine)
+
+# These limits need no CAP_SYS_RESOURCE, and nothing here needs systemd.
+cat >/etc/containers/containers.conf <<END
+[containers]
+default_ulimits = ["nofile=4096:4096", "nproc=8192:8192"]
+[engine]
+cgroup_manager = "cgroupfs"
+events_logger = "file"
+runtime = "runc"
+END
+dockerd=(dockerd --iptables=false --host unix:///run/engine/socket)
+podman_service=(system service --time 0 unix:///run/engine/socket)
+
+case $1 in
+  docker-containerd)
+    echo '{"features": {"containerd-snapshotter": true}}' >/run/daemon.json
+    exec "${dockerd[@]}" --data-root /var/lib/engine/root --config-file /run/daemon.json
+    ;;
+  docker-rootless)
+    exec "${as_guest[@]}" rootlesskit --copy-up /run --propagation rslave sh -c 'rm -f /run/docker /run/containerd; exec "$@"' sh \
+      "${dockerd[@]}" --bridge none
+    ;;
+  podman) exec podman --root /var/lib/engine/root "${podman_service[@]}" ;;
+  podman-rootless) exec "${as_guest[@]}" podman "${podman_service[@]}" ;;
+esac
