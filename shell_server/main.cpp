@@ -1,5 +1,5 @@
 // The program inside a sandbox. With no arguments it is PID 1; for the others, see relay.h, reach.h,
-// subcommands.h, lfs_filters.h and network/launcher.h.
+// subcommands.h, lfs_filters.h, network/launcher.h and network/group_network.h.
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,6 +14,7 @@
 #include "lfs_filters.h"
 #include "lifetime/claim_note.h"
 #include "loop/log.h"
+#include "network/group_network.h"
 #include "network/launcher.h"
 #include "reach.h"
 #include "relay.h"
@@ -108,6 +109,10 @@ int main(int argc, char** argv) {
       if (words.size() > 2) execute_without_net_admin({words.begin() + 2, words.end()});
     } else if (words.size() >= 2 && words[0] == "without-net-admin") {
       execute_without_net_admin({words.begin() + 1, words.end()});
+    } else if (words.size() == 2 && words[0] == "join-group") {
+      join_group(words[1]);
+    } else if (words.size() == 2 && words[0] == "bridge-group") {
+      bridge_group(words[1]);
     } else if (words.size() == 1 && words[0] == "landlock") {
       print_landlock_abi();
     } else if (!words.empty() && words[0] == "lfs-clean") {

@@ -7,7 +7,7 @@ base=apt
 . "${here:?}/recipes/apt.sh"
 
 write_rootfs() {
-  write_stock_script "'?name(\"^libcurl4(t64)?\$\")' '?name(^libarchive13)' '?name(^libgit2-[0-9])' libsqlite3-0 libyaml-0-2"
+  write_stock_script "'?name(\"^libcurl4(t64)?\$\")' '?name(^libarchive13)' '?name(^libgit2-[0-9])' '?name(\"^libspdlog1[.][0-9]+\$\")' libsqlite3-0 libyaml-0-2"
   local hook="--customize-hook=chroot \"\$1\" bash -e <'${scratch:?}/stock'"
   if grep -qx ID=ubuntu /etc/os-release; then
     as_root mmdebstrap --quiet --variant=minbase --components=main,universe "$hook" \

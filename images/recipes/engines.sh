@@ -6,7 +6,7 @@ config=('CMD ["bash"]')
 write_rootfs() {
   as_root mmdebstrap --quiet --variant=minbase --keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
     --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt=force-unsafe-io \
-    --include=docker.io,docker-cli,docker-buildx,rootlesskit,uidmap,podman,crun,iproute2 \
+    --include=docker.io,docker-cli,docker-buildx,rootlesskit,uidmap,podman,crun,runsc,iproute2 \
     --include=git,curl,strace,bash-static,busybox-static,libarchive13t64,libyaml-0-2 \
     trixie - http://deb.debian.org/debian
 }

@@ -46,7 +46,8 @@ class Sandbox {
 
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] SandboxInfo info() const;
-  /// What the server, and the image's entrypoint if it runs, have written.
+  /// Gives the log of the gateway's process, if there is one, and then what the server and the image's
+  /// entrypoint have written.
   [[nodiscard]] std::string logs() const;
 
   /// Runs `line` in a persistent bash, which keeps its variables, functions, aliases, options and folder.

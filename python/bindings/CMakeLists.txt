@@ -11,11 +11,10 @@ target_link_libraries(_core PRIVATE sandboxctl::sandboxctl)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 
 if(SKBUILD)
-  # auditwheel copies into the wheel only what is linked, so here these four are not left to be loaded on first use.
-  foreach(target _core sandboxctl_cli)
-    target_link_libraries(${target} PRIVATE -Wl,--no-as-needed CURL::libcurl ${LibArchive_LIBRARIES} ${LIBGIT2_LINK_LIBRARIES}
-      SQLite::SQLite3)
+  # auditwheel copies into the wheel only what is linked, so here these three are not left to be loaded on first use.
+  foreach(target _core sandboxctl_cli sandboxctl_service)
+    target_link_libraries(${target} PRIVATE -Wl,--no-as-needed CURL::libcurl ${LibArchive_LIBRARIES} ${LIBGIT2_LINK_LIBRARIES})
   endforeach()
   install(TARGETS _core DESTINATION sandboxctl)
-  install(TARGETS sandboxctl_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(TARGETS sandboxctl_cli sandboxctl_service DESTINATION ${SKBUILD_SCRIPTS_DIR})
 endif()

@@ -21,8 +21,8 @@ build_first_release() {
   rm -r "$folder/source"
 }
 
-install_packages git iproute2 strace
-images/build.sh engines
+install_packages git iproute2 strace e2fsprogs qemu-system-x86
+images/build.sh engines machine
 use_python_tools
 build_first_release
 say "installing tests/labs/requirements.txt into $tools"

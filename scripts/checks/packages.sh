@@ -61,6 +61,10 @@ read -ra flags < <(PKG_CONFIG_PATH=$(echo "$scratch"/prefix/lib*/pkgconfig) pkg-
 g++ -std=c++20 -o "$scratch/harness/plain" "$scratch/harness/harness.cpp" "${flags[@]}"
 for program in build/harness plain; do "$scratch/harness/$program" sandboxctl-local/devcontainer | grep -x 'it works'; done
 
+say "scripts/quickstart.sh"
+scripts/quickstart.sh >"$scratch/quickstart" 2>&1 || { cat "$scratch/quickstart" && exit 1; }
+grep -q 'hello from /tmp' "$scratch/quickstart"
+
 say "the manual page and the completions"
 [[ -z $(man --warnings -l "$scratch/prefix/share/man/man1/sandboxctl.1" 2>&1 >"$scratch/manual") ]]
 grep -q -- '--idle-timeout DURATION' "$scratch/manual"

@@ -19,6 +19,12 @@ class NetlinkRequests {
     begin_with(type, flags, std::as_bytes(std::span{&header, 1}));
   }
 
+  /// Adds the fixed header with which some nested attributes start.
+  template <typename Header>
+  void put_header(const Header& header) {
+    append(std::as_bytes(std::span{&header, 1}));
+  }
+
   template <typename Value>
   void put(unsigned type, const Value& value) {
     put_bytes(type, std::as_bytes(std::span{&value, 1}));

@@ -1,4 +1,3 @@
 sandboxctl_module(api SOURCES
-  audit.cpp changes_json.cpp doctor.cpp fork.cpp gateway.cpp info_json.cpp manager.cpp pool.cpp sandbox.cpp skills.cpp
-  wait.cpp work.cpp
+  audit.cpp changes_json.cpp fork.cpp info_json.cpp manager.cpp pool.cpp sandbox.cpp skills.cpp wait.cpp work.cpp
   PUBLIC sandboxctl_lifecycle)

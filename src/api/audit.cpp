@@ -1,4 +1,4 @@
-#include "gateway/audit.h"
+#include "policy/audit.h"
 
 #include <poll.h>
 
@@ -20,7 +20,7 @@ void Manager::read_audit(const std::string& name, const AuditHandler& handler,
   const auto file = lifecycle::AuditFolder{context_->state, name}.latest_log();
   const auto stem = file.stem().string();
   const lifecycle::GatewayFolder folder{context_->state.of(stem.substr(stem.find('-') + 1))};
-  gateway::AuditReader reader{file};
+  policy::AuditReader reader{file};
   bool has_stopped = false;
   const auto take = [&](const AuditEntry& entry) {
     has_stopped = entry.event == "stop";

@@ -1,5 +1,6 @@
 #include <sandboxctl/json.h>
 
+#include "base/names.h"
 #include "wire/json.h"
 
 namespace sandboxctl {
@@ -86,6 +87,8 @@ std::string to_json(const std::vector<Leftover>& leftovers, const std::vector<Ca
     json["images"].push_back({{"image", image.reference}, {"from", text_or_null(image.from)}});
   return wire::dump(json);
 }
+
+std::string_view to_string(Verdict verdict) { return names<Verdict>("ok", "warning", "failed").of(verdict); }
 
 std::string to_json(const std::vector<Finding>& findings) {
   auto items = Json::array();

@@ -88,7 +88,7 @@ SandboxInfo Manager::inspect(const std::string& name) const {
 std::string Manager::logs(const std::string& name) const {
   const auto container = context_->find(name);
   if (container.state == backend::ContainerState::saved) fail_as_only_saved(name);
-  return context_->backend->logs(container.id);
+  return lifecycle::logs_of(*context_, container);
 }
 
 void Manager::stop(const std::string& name, const StopOptions& options) const {

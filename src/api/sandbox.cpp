@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "client/copy.h"
 #include "client/files.h"
+#include "lifecycle/gateway/process.h"
 #include "lifecycle/snapshot.h"
 #include "lifecycle/stop.h"
 #include "lifecycle/tools.h"
@@ -67,7 +68,7 @@ SandboxInfo Sandbox::info() const {
   return state_->context->inspect(state_->context->find_again(state_->container));
 }
 
-std::string Sandbox::logs() const { return state_->context->backend->logs(info().container_id); }
+std::string Sandbox::logs() const { return lifecycle::logs_of(*state_->context, state_->container); }
 
 Result Sandbox::shell(std::string_view line, const CommandOptions& options) {
   if (!options.user.empty() || !options.cwd.empty() || !options.env.empty()) {

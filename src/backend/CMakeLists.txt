@@ -1,7 +1,8 @@
 sandboxctl_module(backend SOURCES
   backend.cpp exec_backend.cpp labels.cpp network_rules.cpp steps.cpp docker/api.cpp docker/config_file.cpp
-  docker/credentials.cpp docker/docker_backend.cpp docker/endpoint.cpp docker/formats.cpp docker/images.cpp
-  docker/launch.cpp docker/podman.cpp docker/proxies.cpp docker/public_network.cpp docker/pull.cpp
+  docker/credentials.cpp docker/docker_backend.cpp docker/endpoint.cpp docker/formats.cpp
+  docker/group_network.cpp docker/images.cpp docker/launch.cpp docker/podman.cpp docker/proxies.cpp
+  docker/public_network.cpp docker/pull.cpp
   docker/temp_container.cpp docker/transport.cpp kubernetes/api.cpp kubernetes/credentials.cpp kubernetes/exec.cpp
   kubernetes/isolation.cpp kubernetes/kubeconfig.cpp kubernetes/kubernetes_backend.cpp kubernetes/launch.cpp
   kubernetes/name_config_maps.cpp kubernetes/network_policies.cpp kubernetes/pods.cpp kubernetes/volume_claims.cpp

@@ -41,6 +41,16 @@ wire::Lifetime owned_lifetime(std::chrono::milliseconds start_timeout, bool is_r
   return {.first_lease = (2 * start_timeout) + 1min, .next_lease = is_remote ? 65s : 3s};
 }
 
+void Backend::link_containers(const std::vector<std::string>& /*ids*/, const EventHandler& /*emit*/,
+                              const std::stop_token& /*stop*/) {
+  refuse("linking containers", {});
+}
+
+// If the container of a remote engine still runs, the connection to it was probably cut.
+bool Backend::may_have_ended_itself(const std::string& id) {
+  return socket_path() || !find(id).value_or(Container{}).is_running();
+}
+
 std::uint64_t Backend::written_bytes(const std::string& /*id*/) { refuse("measuring a container", {}); }
 
 void Backend::stop(const std::string& /*id*/) { refuse("keeping an ended container", {}); }

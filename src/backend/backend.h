@@ -15,8 +15,8 @@ struct Features {
   bool mounts_host_files = false;
   /// A container that has ended keeps its root's files, and Backend::stop works.
   bool keeps_ended_files = false;
-  /// A container can join the network of another, as the services of a group do.
-  bool shares_networks = false;
+  /// A container can join the network of another, and Backend::link_containers works.
+  bool links_containers = false;
   bool limits_pids = false, limits_disk = false;
   /// The network is restricted by a policy that the back end may turn out not to enforce.
   bool uses_network_policy = false;
@@ -93,6 +93,10 @@ class Backend {
   /// Restores what a restart of the container has dropped. It comes before any use of an attached sandbox.
   virtual void reattach(const Container& /*container*/, const Spec& /*spec*/, client::Client& /*client*/,
                         const EventHandler& /*emit*/) {}
+  /// Puts running containers on one link, where each has the wire::group_address of its index. The link lasts
+  /// as long as the last of them. This needs Features::links_containers.
+  virtual void link_containers(const std::vector<std::string>& ids, const EventHandler& emit,
+                               const std::stop_token& stop);
 
   /// Takes an id or a whole name.
   virtual std::optional<Container> find(const std::string& container) = 0;
@@ -101,6 +105,8 @@ class Backend {
   virtual std::string logs(const std::string& id) = 0;
   /// Gives the reason why a container is lost, where the back end has one.
   virtual std::string explain_end(const std::string& /*id*/) { return {}; }
+  /// Says of a container whose server has stopped answering whether its own processes may be the cause.
+  virtual bool may_have_ended_itself(const std::string& id);
   /// Gives the size of what a container has written outside its mounts. Only a back end without
   /// Features::limits_disk is asked.
   virtual std::uint64_t written_bytes(const std::string& id);

@@ -37,6 +37,8 @@ struct ContainerRequest {
   std::string network{};
   /// If this names a running container, the new one joins its network namespace and `network` is not used.
   std::string network_of{};
+  /// If this names a running container, the new one joins its PID namespace.
+  std::string processes_of{};
   std::vector<Port> ports{};
   std::optional<double> cpus{};
   std::optional<std::uint64_t> memory{}, shm_size{};

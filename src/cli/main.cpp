@@ -1,43 +1,43 @@
-#include <fcntl.h>
+// This is `sandboxctl`. Each shared library would slow every command, so it has only the verbs that need
+// none, and leaves all else to `sandboxctl-service`.
 #include <unistd.h>
 
-#include <csignal>
-#include <tuple>
+#include <algorithm>
+#include <cstring>
 
-#include "parser.h"
+#include "program.h"
 
+namespace sandboxctl::cli {
 namespace {
 
-// Otherwise a socket could be given the number of a closed stdout, and have output written to it.
-void fill_closed_streams() {
-  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
-    if (::fcntl(fd, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
-  }
+using Arguments = std::vector<std::string>;
+
+// This is decided before the flags are parsed, since a flag may read a pipe, which can be read only once.
+bool needs_service(const Arguments& arguments, const std::vector<Verb>& verbs) {
+  if (arguments.empty() || std::ranges::count(verbs, arguments.front(), &Verb::name) == 0) return true;
+  return std::any_of(arguments.begin(), std::ranges::find(arguments, "--"), [](const std::string& word) {
+    return word == "--bridge" || word.starts_with("--bridge=");
+  });
+}
+
+[[noreturn]] void execute_service(char** argv) {
+  const auto service = std::filesystem::read_symlink("/proc/self/exe").replace_filename("sandboxctl-service");
+  ::execv(service.c_str(), argv);
+  const std::string reason = std::strerror(errno);
+  fail(ErrorCode::not_found, "cannot run " + service.string() + ": " + reason,
+       "keep sandboxctl and sandboxctl-service in one folder");
 }
 
 }  // namespace
+}  // namespace sandboxctl::cli
 
 int main(int argc, char** argv) {
-  using namespace sandboxctl;
   using namespace sandboxctl::cli;
-  fill_closed_streams();
-  std::ignore = std::signal(SIGPIPE, SIG_IGN);
-
-  Context context;
-  try {
-    const auto verbs = all_verbs();
-    const auto invocation = parse({argv + 1, argv + argc}, verbs, context);
-    return invocation.verb != nullptr ? invocation.verb->run(context, invocation.operands) : 0;
-  } catch (const BrokenPipe&) {
-    return 128 + SIGPIPE;
-  } catch (const Cancelled& error) {
-    context.console.report(error);
-    return 128 + SIGINT;
-  } catch (const Error& error) {
-    context.console.report(error);
-  } catch (const std::exception& error) {
-    context.console.report(
-        {ErrorCode::internal, error.what(), "this is a fault in sandboxctl: please report it"});
-  }
-  return own_failure;
+  return run_program([&](Context& context) {
+    Arguments arguments{argv + 1, argv + argc};
+    const auto verbs = quick_verbs();
+    if (!needs_service(arguments, verbs)) return run_verb_of(std::move(arguments), verbs, context);
+    context.console.json = std::ranges::count(arguments, "--json") > 0;
+    execute_service(argv);
+  });
 }

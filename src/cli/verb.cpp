@@ -26,13 +26,12 @@ std::vector<Flag> common_flags(Context& context) {
           {"-q,--quiet", "", "Tell nothing but errors", turn_on(console.quiet)}};
 }
 
-std::vector<Verb> all_verbs() {
-  return {start_verb(),   run_verb(),  shell_verb(),   exec_verb(),     stop_verb(),       ls_verb(),
-          inspect_verb(), logs_verb(), diff_verb(),    apply_verb(),    fetch_verb(),      merge_verb(),
-          export_verb(),  cp_verb(),   forward_verb(), snapshot_verb(), fork_verb(),       prepare_verb(),
-          pool_verb(),    tool_verb(), audit_verb(),   policy_verb(),   gateway_verb(),    eval_verb(),
-          bridge_verb(),  mcp_verb(),  gc_verb(),      doctor_verb(),   completion_verb(), manual_verb(),
-          version_verb()};
+std::vector<Verb> quick_verbs() {
+  return {start_verb(),    run_verb(),     shell_verb(),   exec_verb(), stop_verb(),
+          ls_verb(),       inspect_verb(), logs_verb(),    diff_verb(), apply_verb(),
+          fetch_verb(),    merge_verb(),   export_verb(),  cp_verb(),   forward_verb(),
+          snapshot_verb(), fork_verb(),    prepare_verb(), pool_verb(), tool_verb(),
+          audit_verb(),    policy_verb(),  mcp_verb(),     gc_verb(),   version_verb()};
 }
 
 Setter append(std::vector<std::string>& target) {

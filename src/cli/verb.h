@@ -17,6 +17,9 @@ struct Context {
   std::chrono::milliseconds engine_timeout = ManagerOptions{}.engine_timeout;
   /// These are the arguments after `--`.
   std::vector<std::string> program{};
+  /// This starts a bridge, which lasts as long as the result, and links the spec to it. Only
+  /// `sandboxctl-service` sets it.
+  std::function<std::shared_ptr<Bridge>(const Manager&, const BridgeOptions&, Spec&)> start_bridge{};
 
   /// The manager is made only when a verb runs, so that help and usage errors need no engine.
   [[nodiscard]] Manager manager() const;
@@ -78,7 +81,8 @@ std::string describe_network(const SandboxSummary& sandbox);
 std::string describe(const std::vector<std::string>& words);
 
 std::vector<Flag> common_flags(Context& context);
-std::vector<Verb> all_verbs();
+/// Gives the verbs that both programs have.
+std::vector<Verb> quick_verbs();
 
 Verb start_verb();
 Verb run_verb();
@@ -102,14 +106,8 @@ Verb pool_verb();
 Verb tool_verb();
 Verb audit_verb();
 Verb policy_verb();
-Verb gateway_verb();
-Verb eval_verb();
-Verb bridge_verb();
 Verb mcp_verb();
 Verb gc_verb();
-Verb doctor_verb();
-Verb completion_verb();
-Verb manual_verb();
 Verb version_verb();
 
 }  // namespace sandboxctl::cli

@@ -3,7 +3,7 @@ sandboxctl_module(eval SOURCES
   bridge/shells.cpp bridge/store.cpp bridge/uploads.cpp job/archives.cpp job/evaluate.cpp job/job.cpp
   job/job_folder.cpp job/options.cpp job/remote.cpp job/results.cpp task/dataset.cpp task/files.cpp task/task_file.cpp
   task/toml.cpp trial/agent.cpp trial/artifacts.cpp trial/container_calls.cpp trial/egress.cpp trial/outcome.cpp
-  trial/port_conflicts.cpp trial/task_group.cpp trial/trial.cpp trial/trial_policy.cpp
-  PUBLIC sandboxctl_group)
-target_include_directories(sandboxctl_eval SYSTEM PRIVATE ${TOML_HEADERS} ${SQLite3_INCLUDE_DIRS})
+  trial/task_group.cpp trial/trial.cpp trial/trial_policy.cpp
+  PUBLIC sandboxctl_gateway sandboxctl_group PRIVATE SQLite::SQLite3)
+target_include_directories(sandboxctl_eval SYSTEM PRIVATE ${TOML_HEADERS})
 sandboxctl_embed(sandboxctl_eval candidate_script ${PROJECT_SOURCE_DIR}/scripts/candidate.sh)

@@ -1,3 +1,4 @@
 sandboxctl_module(gateway SOURCES
-  audit.cpp egress_acceptor.cpp proxied_request.cpp proxy.cpp refusal.cpp scrubber.cpp upstream_connection.cpp
-  PUBLIC sandboxctl_policy)
+  egress_acceptor.cpp inflate.cpp process.cpp process_log.cpp proxied_request.cpp proxy.cpp refusal.cpp
+  upstream_connection.cpp
+  PUBLIC sandboxctl_api sandboxctl_tls PRIVATE ZLIB::ZLIB spdlog::spdlog)

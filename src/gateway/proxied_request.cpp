@@ -2,9 +2,10 @@
 
 #include <poll.h>
 
+#include "gateway/inflate.h"
 #include "gateway/refusal.h"
-#include "gateway/scrubber.h"
-#include "net/inflate.h"
+#include "policy/limits.h"
+#include "policy/scrubber.h"
 
 namespace sandboxctl::gateway {
 namespace {
@@ -17,7 +18,7 @@ net::BodySource decoded_body(net::Head& reply, net::BodySource source) {
     throw net::TransportError{"its reply is encoded in a way that cannot be searched for secrets"};
   reply.headers.erase("content-encoding");
   reply.length.reset();
-  return net::inflated(std::move(source));
+  return inflated(std::move(source));
 }
 
 // Other statuses are the caller's own doing.
@@ -178,7 +179,8 @@ net::Head ProxiedRequest::fetch_reply() {
 }
 
 bool ProxiedRequest::relay(net::Head reply) {
-  Scrubber scrubber{is_scrubbed_ ? gateway_.matcher.rules.known_secret_values() : std::vector<std::string>{}};
+  policy::Scrubber scrubber{is_scrubbed_ ? gateway_.matcher.rules.known_secret_values()
+                                         : std::vector<std::string>{}};
   net::BodySource source = [this] { return client_.connection->read_body(); };
   if (is_scrubbed_) source = decoded_body(reply, std::move(source));
   auto& headers = reply.headers;
@@ -236,7 +238,7 @@ bool ProxiedRequest::refuse(const Error& error) {
   const bool is_too_large =
       error.code() == ErrorCode::limit_exceeded && head_.length > policy::limits::push_bytes;
   const bool goes_on = !is_too_large && discard_body() && head_.keeps_alive;
-  const Scrubber scrubber{gateway_.matcher.rules.known_secret_values()};
+  const policy::Scrubber scrubber{gateway_.matcher.rules.known_secret_values()};
   client_.socket->write(scrubber.scrub(refusal(error, head_, goes_on)));
   return goes_on;
 }

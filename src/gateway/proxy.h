@@ -2,18 +2,18 @@
 
 #include <atomic>
 
-#include "gateway/audit.h"
 #include "net/network.h"
-#include "net/tls.h"
+#include "policy/audit.h"
 #include "policy/matcher.h"
+#include "tls/tls.h"
 
 namespace sandboxctl::gateway {
 
 /// All connections of one sandbox share this state.
 struct Gateway {
   policy::PolicyMatcher& matcher;
-  net::CertificateAuthority& authority;
-  AuditLog& audit;
+  tls::CertificateAuthority& authority;
+  policy::AuditLog& audit;
   net::Network network;
   /// This counts the bytes now buffered for bodies that must be read whole.
   std::atomic<std::size_t> held_bytes = 0;

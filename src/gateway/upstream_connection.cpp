@@ -3,7 +3,8 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "net/tls.h"
+#include "policy/limits.h"
+#include "tls/tls.h"
 
 namespace sandboxctl::gateway {
 namespace {
@@ -44,7 +45,7 @@ UpstreamConnection::UpstreamConnection(const net::Network& network, net::Site si
   socket_->io_timeout = net::limits::connect;
   if (site_.is_tls) {
     if (const auto proxy = std::exchange(proxy_, std::nullopt)) open_tunnel(*proxy);
-    socket_ = net::connect_tls(std::move(*socket_), site_.host, upstream != nullptr ? upstream->ca_file : "");
+    socket_ = tls::connect_tls(std::move(*socket_), site_.host, upstream != nullptr ? upstream->ca_file : "");
   }
   socket_->io_timeout = net::limits::silence;
 }

@@ -9,7 +9,6 @@
 #include "document/yaml_document.h"
 #include "group/limits.h"
 #include "group/variables.h"
-#include "wire/guest_policy.h"
 #include "wire/requests.h"
 #include "workspace/mounts.h"
 
@@ -33,10 +32,9 @@ std::string why_refused(const std::string& key) {
     return "it can share the host's namespaces";
   if (is_among("env_file secrets configs extends include volumes_from external driver driver_opts"))
     return "it can reach the host's files";
-  if (key == "hostname")
-    return "all services share one host name; 'container_name' gives one more name to dial";
+  if (key == "hostname") return "it would not be set; 'container_name' gives one more name to dial";
   if (key == "ports") return "it opens a port on the host";
-  return key == "networks" ? "all services share one loopback" : "it is not supported";
+  return key == "networks" ? "all services are on one network" : "it is not supported";
 }
 
 // As a shell would, without expanding anything.
@@ -259,25 +257,12 @@ class ComposeReader {
     }
   }
 
-  void read_port(const YamlNode& node, const Service& service) {
+  // As under Compose, the services reach all of one another's ports, whichever they expose.
+  void check_port(const YamlNode& node) {
     const auto given = text(node);
-    const auto slash = given.find('/');
-    const auto protocol = slash == std::string::npos ? "/tcp" : given.substr(slash);
-    const auto ends = split(std::string_view{given}.substr(0, slash), '-');
-    const auto first = parse_integer<std::uint16_t>(ends.front());
-    const auto last = parse_integer<std::uint16_t>(ends.back());
-    if (!first || !last)
+    const auto ends = split(std::string_view{given}.substr(0, given.find('/')), '-');
+    if (!parse_integer<std::uint16_t>(ends.front()) || !parse_integer<std::uint16_t>(ends.back()))
       document_.refuse(node, in_quotes(given) + " is not a port", "write 8000, or 8000-8010/udp");
-    for (const auto& taken : ports_) {
-      if (taken.service == service.name || taken.protocol != protocol || *first > taken.last ||
-          *last < taken.first)
-        continue;
-      document_.refuse(node,
-                       in_quotes(service.name) + " and " + in_quotes(taken.service) + " both expose port " +
-                           std::to_string(std::max(*first, taken.first)),
-                       "all services share one loopback, so move one to another port");
-    }
-    ports_.push_back({service.name, protocol, *first, *last});
   }
 
   void read_volume(const YamlNode& node, Service& service) {
@@ -349,7 +334,7 @@ class ComposeReader {
       service.aliases.push_back(host_name(*alias, text(*alias)));
     if (const auto* check = find(node, "healthcheck")) read_healthcheck(*check, service);
     read_dependencies(find(node, "depends_on"), service);
-    for (const auto* port : items(find(node, "expose"))) read_port(*port, service);
+    for (const auto* port : items(find(node, "expose"))) check_port(*port);
     for (const auto* volume : items(find(node, "volumes"))) read_volume(*volume, service);
     read_limits(node, service);
   }
@@ -389,11 +374,6 @@ class ComposeReader {
     }
   }
 
-  struct Ports {
-    std::string service, protocol;
-    std::uint16_t first, last;
-  };
-
   document::YamlDocument document_;
   const fs::path& task_;
   Environment variables_;
@@ -401,7 +381,6 @@ class ComposeReader {
   /// By the names under which other services can ask for them.
   std::map<std::string, ImageSource> built_;
   std::vector<Service> services_;
-  std::vector<Ports> ports_{{"the gateway", "/tcp", wire::proxy_port, wire::proxy_port}};
   std::size_t expanded_bytes_ = 0;
 };
 

@@ -4,9 +4,26 @@
 #include "base/random.h"
 #include "base/sha256.h"
 #include "base/text.h"
+#include "wire/group_network.h"
 
 namespace sandboxctl::group {
 namespace {
+
+// The script takes the link's interface, the container's own address, and the lines for /etc/hosts. A service
+// that listens on its host name must be on the link, so that name moves there. The engine may have mounted
+// the file, so it cannot be replaced.
+constexpr auto write_hosts = R"(
+[ -e "/sys/class/net/$1" ] || { echo "its runtime does not show it the interface $1" >&2; exit 1; }
+read -r host </proc/sys/kernel/hostname
+kept=$(while read -r line; do echo "${line%[[:blank:]]$host}"; done </etc/hosts)
+printf '%s\n%s%s %s\n' "$kept" "$3" "$2" "$host" >/etc/hosts)";
+
+std::string address_of(std::size_t member) {
+  Words parts;
+  for (const auto part : wire::group_address(static_cast<std::uint8_t>(member)))
+    parts.push_back(std::to_string(part));
+  return join(parts, ".");
+}
 
 // As `docker compose up --wait` does, this also waits for the health of one that need only have started.
 void await(ServiceContainer& container, Dependency::Until until) {
@@ -24,12 +41,6 @@ void await(ServiceContainer& container, Dependency::Until until) {
 Group::Group(std::shared_ptr<const Manager::Context> context, Group* joined)
     : context_(std::move(context)), owner_(joined != nullptr ? *joined : *this), id_(random_hex(8)) {}
 
-// The containers that joined a network go before the one that has it.
-Group::~Group() {
-  disk_.reset();
-  while (!containers_.empty()) containers_.pop_back();
-}
-
 void Group::limit_disk(std::uint64_t bytes, std::function<void(std::uint64_t)> on_excess) {
   disk_limit_ = bytes;
   if (!context_->backend->features().limits_disk)
@@ -37,7 +48,7 @@ void Group::limit_disk(std::uint64_t bytes, std::function<void(std::uint64_t)> o
 }
 
 void Group::add(Service service, const backend::Image& image, const Spec& spec, const std::stop_token& stop) {
-  lifecycle::GroupMembership membership{.network_of = owner_.containers_.empty() ? "" : owner_.main().id(),
+  lifecycle::GroupMembership membership{.network_of = &owner_ == this ? "" : owner_.main().id(),
                                         .volumes = service.volumes,
                                         .disk = disk_limit_};
   for (auto& volume : membership.volumes)
@@ -47,14 +58,31 @@ void Group::add(Service service, const backend::Image& image, const Spec& spec, 
   if (disk_) disk_->add(made);
 }
 
-void Group::configure(const Words& names) {
-  // The engine may have mounted /etc/hosts, so that file cannot be replaced.
-  const Words add_names{"sh", "-c", "echo \"127.0.0.1 $*\" >>/etc/hosts", "sh", join(names, " ")};
+void Group::configure() {
+  if (owner_.containers_.size() > 1) link();
   for (auto& container : containers_) {
-    if (names.size() > 1 && !container.run(add_names, {.user = "0"}).ok())
-      fail(ErrorCode::start_failed, "cannot name the services in /etc/hosts");
     for (const auto& folder : container.service.folders)
       container.run({"mkdir", "-p", "--", folder}, {.user = "0"});
+  }
+}
+
+// The link needs the last container, which is a sidecar, so `main` can be stopped before the others.
+void Group::link() {
+  Words ids;
+  std::string lines;
+  for (const auto& container : owner_.containers_) {
+    const auto& service = container.service;
+    lines += address_of(ids.size()) + " " + service.name + " " + join(service.aliases, " ") + "\n";
+    ids.push_back(container.id());
+  }
+  if (&owner_ == this) context_->backend->link_containers(ids, context_->emit, main().stop);
+  std::size_t member = 0;
+  for (auto& container : containers_) {
+    const auto result = container.run(
+        {"sh", "-c", write_hosts, "sh", wire::group_interface, address_of(member++), lines}, {.user = "0"});
+    if (!result.ok())
+      fail(ErrorCode::start_failed, "cannot link the service " + in_quotes(container.service.name) +
+                                        " to the others: " + printable(trim(result.text(Stream::err))));
   }
 }
 

@@ -7,15 +7,15 @@
 
 namespace sandboxctl::group {
 
-/// A group is a set of services that share one loopback and their named volumes. Its containers start idle,
-/// and their commands are launched afterwards, so that a caller can configure them between the two.
+/// A group is a set of services that share a link and their named volumes. Its containers start idle, and
+/// their commands are launched afterwards, so that a caller can configure them between the two.
 class Group {
  public:
-  /// With `joined`, the services get that group's network and volumes, and their dependencies count as met.
+  /// With `joined`, the services get that group's volumes and the network namespace of its `main`, and their
+  /// dependencies count as met.
   explicit Group(std::shared_ptr<const Manager::Context> context, Group* joined = nullptr);
   Group(const Group&) = delete;
   Group& operator=(const Group&) = delete;
-  ~Group();
 
   [[nodiscard]] const std::string& id() const { return id_; }
 
@@ -24,8 +24,9 @@ class Group {
   void limit_disk(std::uint64_t bytes, std::function<void(std::uint64_t)> on_excess);
   /// The first service is `main`.
   void add(Service service, const backend::Image& image, const Spec& spec, const std::stop_token& stop);
-  /// Makes each service's folders, and makes `names` lead to the loopback.
-  void configure(const Words& names);
+  /// Gives each service its address, its folders and the names of the others. This comes after the last
+  /// `add`.
+  void configure();
   /// Launches the services in the order of their dependencies, and waits until each is healthy.
   void launch();
 
@@ -34,13 +35,14 @@ class Group {
   ServiceContainer& service(const std::string& name);
   std::list<ServiceContainer>& containers() { return containers_; }
 
-  /// Throws start_failed if a sidecar has failed, as when two listen on one port.
+  /// Throws start_failed if a sidecar has failed.
   void require_sidecars();
   /// Measures the disk now, rather than within a second.
   void check_disk(const std::stop_token& stop);
   void set_stop(const std::stop_token& stop);
 
  private:
+  void link();
   void launch(ServiceContainer& container, Words& launched);
 
   std::shared_ptr<const Manager::Context> context_;
@@ -49,6 +51,7 @@ class Group {
   std::string id_;
   std::optional<std::uint64_t> disk_limit_;
   std::list<ServiceContainer> containers_;
+  /// This comes after the containers, since it uses them until its end.
   std::optional<DiskWatch> disk_;
 };
 

@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 using Duration = std::chrono::milliseconds;
 using Words = std::vector<std::string>;
 
-/// The first service of a group has this name. The others are its sidecars, and join its network.
+/// The first service of a group has this name. The others are its sidecars.
 inline constexpr auto main_service = "main";
 /// A `main` with this command and no entrypoint needs no process.
 inline Words idle_command() { return {"sh", "-c", "sleep infinity"}; }
@@ -42,7 +42,7 @@ struct Restart {
 
 struct Service {
   std::string name{};
-  /// The service also has these names on the loopback.
+  /// The other services can also dial it by these names.
   Words aliases{};
   ImageSource image{};
   Environment env{};

@@ -114,10 +114,14 @@ std::string ServiceContainer::output() const {
 std::optional<std::string> ServiceContainer::await_health(const backend::Healthcheck& check,
                                                           const std::string& user) {
   const Deadline start_period{check.start_period};
+  // BusyBox's wget, the usual check on Alpine, ignores no_proxy and would ask the gateway for localhost.
+  auto env = service.env;
+  env.emplace("http_proxy", "");
   for (std::int64_t failures = 0;;) {
     const bool is_starting = !start_period.passed();
     const auto result = run(
-        check.argv, {.timeout = std::max(check.timeout, Duration{1}), .user = user, .max_output = 1 * KiB});
+        check.argv,
+        {.timeout = std::max(check.timeout, Duration{1}), .user = user, .env = env, .max_output = 1 * KiB});
     if (const auto ended = end(); ended && service.name != main_service) fail_as_ended(*ended);
     if (result.ok()) return std::nullopt;
     if (!is_starting && ++failures >= check.retries) {

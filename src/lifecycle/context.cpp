@@ -103,15 +103,15 @@ bool Manager::Context::is_engine_of(const state::Record& record) const {
 // Any container that is made from a snapshot or a prepared image has the label too. The folders are read
 // first, since a container is older than its record.
 std::vector<backend::Container> Manager::Context::list() const {
-  auto stand_ins = lifecycle::stand_ins(*this);
+  auto all_saved = lifecycle::saved_containers(*this);
   auto containers = backend->list(backend::format_label);
   std::erase_if(containers, std::not_fn(backend::is_ours));
   std::set<std::optional<std::string>> instances;
   for (const auto& container : containers) {
     if (!is_mount_holder(container)) instances.insert(instance_of(container));
   }
-  for (auto& stand_in : stand_ins) {
-    if (instances.insert(instance_of(stand_in)).second) containers.push_back(std::move(stand_in));
+  for (auto& saved : all_saved) {
+    if (instances.insert(instance_of(saved)).second) containers.push_back(std::move(saved));
   }
   std::erase_if(containers, [&](const backend::Container& one) {
     return (is_mount_holder(one) && instances.contains(instance_of(one))) ||
@@ -124,8 +124,8 @@ backend::Container Manager::Context::find(const std::string& name) const {
   wire::validate_name(name, "sandbox name");
   auto container = backend->find(backend::container_name(name));
   if (container && is_ours(*container)) return std::move(*container);
-  for (auto& stand_in : lifecycle::stand_ins(*this)) {
-    if (stand_in.name == backend::container_name(name)) return std::move(stand_in);
+  for (auto& saved : lifecycle::saved_containers(*this)) {
+    if (saved.name == backend::container_name(name)) return std::move(saved);
   }
   for (auto& mount_holder : backend->list(backend::holder_label + ("=" + name))) {
     if (is_mount_holder(mount_holder) && !lifecycle::SavedNotes{folder_of(mount_holder)}.is_renamed())

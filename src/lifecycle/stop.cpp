@@ -43,7 +43,7 @@ void warn_of_saved_work(WorkAccess& access, const WorkSummary& work, bool still_
           "\n  drop it: sandboxctl stop --force " + name);
 }
 
-void save_or_remove(const Manager::Context& context, const backend::Container& container) {
+void close_and_report(const Manager::Context& context, const backend::Container& container) {
   WorkAccess access{context, container};
   const auto work = access.count();
   if (work.text.empty()) {
@@ -93,7 +93,7 @@ void close(const Manager::Context& context, const backend::Container& container)
       return;
     }
     try {
-      save_or_remove(context, container);
+      close_and_report(context, container);
       return;
     } catch (const std::exception&) {
       const auto error = current_error();

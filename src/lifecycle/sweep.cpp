@@ -128,8 +128,8 @@ class Sweep {
     if (!folder.load() || folder.is_of_another_machine()) return;
     auto containers = list(backend::instance_label, instance);
     std::erase_if(containers, backend::is_mount_holder);
-    const auto container = containers.empty() ? stand_in(context_, instance) : containers.front();
-    if (!container || settle(context_, *container, options_.dry_run) == Disposition::kept) return;
+    const auto container = containers.empty() ? saved_container(context_, instance) : containers.front();
+    if (!container || save_or_remove(context_, *container, options_.dry_run) == Disposition::kept) return;
     removed_.push_back({containers.empty() ? "" : container->name, folder.path()});
   }
 

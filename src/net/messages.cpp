@@ -1,6 +1,7 @@
 #include "net/messages.h"
 
 #include <boost/beast/http/basic_parser.hpp>
+#include <boost/beast/http/status.hpp>
 
 #include <array>
 #include <cstring>
@@ -179,6 +180,11 @@ void drop_hop_headers(Headers& headers) {
       ",connection,keep-alive,proxy-authenticate,proxy-authorization,proxy-connection,te,trailer,"
       "transfer-encoding,upgrade,expect,alt-svc";
   for (const auto name : split(names, ',')) headers.erase(trim(name));
+}
+
+std::string status_line(int status) {
+  const auto reason = beast::http::obsolete_reason(static_cast<beast::http::status>(status));
+  return "HTTP/1.1 " + std::to_string(status) + " " + std::string{reason};
 }
 
 std::string format_head(const std::string& first_line, const Headers& headers) {

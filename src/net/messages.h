@@ -61,6 +61,8 @@ class MessageReader {
 
 /// Removes the hop-by-hop headers.
 void drop_hop_headers(Headers& headers);
+/// Gives the first line of a reply, with the usual reason phrase.
+std::string status_line(int status);
 std::string format_head(const std::string& first_line, const Headers& headers);
 /// Writes nothing for an empty piece, which would end the body.
 void write_piece(Socket& socket, std::string_view piece, bool is_chunked);

@@ -60,6 +60,10 @@ std::vector<std::string> usually_writable(const Spec& spec) {
 
 }  // namespace
 
+std::string certificate_in(const std::string& pem) {
+  return pem.substr(0, pem.find("-----BEGIN PRIVATE KEY"));
+}
+
 wire::GuestPolicy guest_policy_for(const Rules& rules, const Placeholders& placeholders,
                                    const std::string& certificate, const Spec& spec) {
   // Every connection ends at the gateway, so no other authority is needed.

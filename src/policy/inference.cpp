@@ -93,16 +93,16 @@ Permit InferenceRoute::route(Request request) {
   return permit;
 }
 
-// The ledger has one byte for each request.
+// The file has one byte for each request.
 void InferenceRoute::charge() {
-  if (!inference_.max_requests || ledger_.empty()) return;
+  if (!inference_.max_requests || request_count_.empty()) return;
   const std::scoped_lock lock{mutex_};
-  const auto ledger = open_file(ledger_, O_WRONLY | O_APPEND | O_CREAT, 0600);
-  if (std::cmp_greater_equal(status_of(ledger.get()).st_size, *inference_.max_requests)) {
+  const auto request_count = open_file(request_count_, O_WRONLY | O_APPEND | O_CREAT, 0600);
+  if (std::cmp_greater_equal(status_of(request_count.get()).st_size, *inference_.max_requests)) {
     deny("the budget of " + std::to_string(*inference_.max_requests) + " requests is used up",
          "raise inference.max_requests");
   }
-  write_all(ledger.get(), ".", "to the inference ledger");
+  write_all(request_count.get(), ".", "to the count of requests");
 }
 
 }  // namespace sandboxctl::policy

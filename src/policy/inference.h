@@ -11,9 +11,9 @@ namespace sandboxctl::policy {
 /// Serves inference.local to clients in the style of OpenAI and of Anthropic.
 class InferenceRoute {
  public:
-  /// The file `ledger` counts the requests across restarts. With an empty path, nothing is counted.
-  InferenceRoute(const Inference& inference, std::filesystem::path ledger)
-      : inference_(inference), ledger_(std::move(ledger)) {}
+  /// The file `request_count` counts the requests across restarts. With an empty path, nothing is counted.
+  InferenceRoute(const Inference& inference, std::filesystem::path request_count)
+      : inference_(inference), request_count_(std::move(request_count)) {}
 
   Permit route(Request request);
 
@@ -21,7 +21,7 @@ class InferenceRoute {
   void charge();
 
   const Inference& inference_;
-  std::filesystem::path ledger_;
+  std::filesystem::path request_count_;
   std::mutex mutex_;
 };
 

@@ -52,9 +52,10 @@ Permit to_service(const UpstreamService& service, Request request) {
 
 }  // namespace
 
-PolicyMatcher::PolicyMatcher(Rules given_rules, const std::string& seed, const std::filesystem::path& ledger)
+PolicyMatcher::PolicyMatcher(Rules given_rules, const std::string& seed,
+                             const std::filesystem::path& request_count)
     : rules(std::move(given_rules)), placeholders(seed), forges_(rules.providers) {
-  if (rules.inference) inference_.emplace(*rules.inference, ledger);
+  if (rules.inference) inference_.emplace(*rules.inference, request_count);
 }
 
 Permit PolicyMatcher::find_permit(const Request& request) {

@@ -12,9 +12,9 @@ namespace sandboxctl::policy {
 /// Finds the rule for each request. It opens no connection, and is safe to use from several threads.
 class PolicyMatcher {
  public:
-  /// The file `ledger` counts the requests to the model across restarts. With an empty path, nothing is
-  /// counted.
-  PolicyMatcher(Rules given_rules, const std::string& seed, const std::filesystem::path& ledger = {});
+  /// The file `request_count` counts the requests to the model across restarts. With an empty path, nothing
+  /// is counted.
+  PolicyMatcher(Rules given_rules, const std::string& seed, const std::filesystem::path& request_count = {});
   PolicyMatcher(const PolicyMatcher&) = delete;
   PolicyMatcher& operator=(const PolicyMatcher&) = delete;
   ~PolicyMatcher() = default;

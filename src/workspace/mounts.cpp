@@ -158,7 +158,7 @@ Identity agent_identity(const std::vector<Mount>& mounts, Identity usual) {
   Identity agent{::geteuid(), ::getegid()};
   if (agent.uid == 0 && !mounts.empty()) agent = owner_of(mounts.front().host);
   if (agent.uid == 0) agent = usual;
-  if (agent.uid == 0) return stand_in_for_root;
+  if (agent.uid == 0) return fallback_agent;
   // Group 0 can write parts of many images.
   if (agent.gid == 0) agent.gid = agent.uid;
   return agent;

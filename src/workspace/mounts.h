@@ -21,10 +21,10 @@ struct Secrets {
 /// Gives the mounts with links resolved and paths made normal, or throws UsageError.
 std::vector<Mount> resolve_mounts(std::vector<Mount> mounts, const Secrets& secrets);
 
-inline constexpr Identity stand_in_for_root{1001, 1001};
+inline constexpr Identity fallback_agent{1001, 1001};
 
 /// Gives the caller's ids, so that the agent's files on the host belong to the caller. For root, it gives the
-/// first non-root identity among the first mount's owner, `usual` and `stand_in_for_root`.
+/// first non-root identity among the first mount's owner, `usual` and `fallback_agent`.
 Identity agent_identity(const std::vector<Mount>& mounts, Identity usual);
 
 Identity owner_of(const std::filesystem::path& path);

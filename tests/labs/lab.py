@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import secrets
+import shutil
 import subprocess
 import time
 from collections.abc import Callable
@@ -36,7 +38,7 @@ class Lab:
         self.run("sh", "-ec", "for f in edited removed moved; do echo $f >$f; done; git init -qb main; git add .")
         self.run("git", "commit", "-qm", "first")
 
-    def run(self, *argv: str | Path) -> str:
+    def run(self, *argv: str | Path, timeout: int = 600) -> str:
         """Runs a program in the repository, and gives its stdout. It must succeed."""
         finished = subprocess.run(
             argv,
@@ -45,13 +47,23 @@ class Lab:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=600,
+            timeout=timeout,
         )
         assert finished.returncode == 0, f"{argv}\n{finished.stdout}{finished.stderr}"
         return finished.stdout
 
     def cli(self, *arguments: str | Path) -> str:
         return self.run(PROGRAM, *arguments)
+
+    def copy_programs(self, folder: Path) -> None:
+        """Gives another system the programs and the tests, and in `lib` the libraries that they were built for."""
+        shutil.copytree(BUILD.parent / "tests/cases", folder / "cases")
+        for name in ("sandboxctl", "sandboxctl-service", "sandboxctl_tests"):
+            shutil.copy(BUILD / name, folder)
+        (folder / "lib").mkdir()
+        libgit2 = re.findall(r"libgit2\.so\.\S+ .* => (\S+)", self.run("/sbin/ldconfig", "--print-cache"))[0]
+        for file in (libgit2, *re.findall(r"=> (\S+)", self.run("ldd", libgit2, BUILD / "sandboxctl-service"))):
+            shutil.copy(file, folder / "lib")
 
     def listed_state(self) -> str | None:
         """Gives what `ls` says of this test's sandbox."""

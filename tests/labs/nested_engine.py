@@ -1,12 +1,11 @@
 """A newer engine that runs inside a container of the machine's, where the tests then run beside it."""
 
-import re
 import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
-from lab import BUILD, Lab, wait_until
+from lab import Lab, wait_until
 
 GUEST = "4242"
 OPTIONS = shlex.split(
@@ -23,10 +22,8 @@ class NestedEngine:
 
     def start(self, *images: str) -> None:
         shared = self.lab.scratch / "shared"
-        shutil.copytree(BUILD.parent / "tests/cases", shared / "cases")
-        for file in (BUILD / "sandboxctl", BUILD / "sandboxctl_tests", Path(__file__).with_name("start_engine.sh")):
-            shutil.copy(file, shared)
-        self.copy_libgit2(shared / "lib")
+        self.lab.copy_programs(shared)
+        shutil.copy(Path(__file__).with_name("start_engine.sh"), shared)
         command = ("sandboxctl-local/engines", "/shared/start_engine.sh", self.kind)
         self.lab.run("docker", "run", "--name", self.lab.name, *OPTIONS, "--volume", f"{shared}:/shared", *command)
         wait_until(self.answers)
@@ -36,12 +33,6 @@ class NestedEngine:
         self.lab.run(
             "bash", "-eo", "pipefail", "-c", load, self.lab.name, *(f"sandboxctl-local/{one}" for one in images)
         )
-
-    def copy_libgit2(self, folder: Path) -> None:
-        folder.mkdir()
-        library = re.findall(r"libgit2\.so\.\S+ .* => (\S+)", self.lab.run("/sbin/ldconfig", "--print-cache"))[0]
-        for file in (library, *re.findall(r"=> (\S+)", self.lab.run("ldd", library))):
-            shutil.copy(file, folder)
 
     def answers(self) -> bool:
         if self.lab.run("docker", "inspect", "--format", "{{.State.Running}}", self.lab.name) != "true\n":

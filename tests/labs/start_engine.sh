@@ -12,7 +12,7 @@ done
 install -d -m 700 /run/whole
 mount --mkdir -t proc proc /run/whole/proc
 mount --mkdir -t sysfs -o ro sysfs /run/whole/sys
-# The tests load the libgit2 that they were built for.
+# The tests load the libgit2 and spdlog that they were built for.
 echo /shared/lib >/etc/ld.so.conf.d/zz-tests.conf
 ldconfig
 
@@ -36,6 +36,12 @@ podman_service=(system service --time 0 unix:///run/engine/socket)
 case $1 in
   docker-containerd)
     echo '{"features": {"containerd-snapshotter": true}}' >/run/daemon.json
+    exec "${dockerd[@]}" --data-root /var/lib/engine/root --config-file /run/daemon.json
+    ;;
+  gvisor)
+    # gVisor's own network needs raw sockets, and the tests need none.
+    echo '{"default-runtime": "runsc", "runtimes": {"runsc": {"path": "runsc", "runtimeArgs": ["--network=none"]}}}' \
+      >/run/daemon.json
     exec "${dockerd[@]}" --data-root /var/lib/engine/root --config-file /run/daemon.json
     ;;
   docker-rootless)

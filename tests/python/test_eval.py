@@ -276,7 +276,7 @@ def test_services_restart_and_one_that_fails_is_told(candidate, tmp_path):
     write_task(tmp_path / "task", toml, solve=solve, test=passes_if("[ $(stat -c %a key) = 600 ]"), files=files)
     (trial,) = Manager().evaluate("task", oracle=True).trials
     assert (trial.rewards, trial.error.splitlines()[0]) == (ONE, "the service 'frail' ended with status 7")
-    assert not trial.reward_valid
+    assert (trial.reward_valid, trial.error_type) == (False, "EnvironmentBrokenError")
 
 
 def test_an_outage_of_the_model_is_no_reward_and_the_trial_runs_again(candidate, upstreams, tmp_path):

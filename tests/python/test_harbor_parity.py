@@ -32,6 +32,18 @@ COMPOSE = f"""
     volumes:
       notes:
 """
+ONE_PORT = f"""
+    services:
+      a: &server
+        image: {TINY}
+        environment: [NAME=a]
+        command: sh -c 'echo $$NAME >/tmp/name; exec httpd -f -p 8000 -h /tmp'
+        healthcheck: {{test: "wget -O- localhost:8000/name", interval: 1s, retries: 60}}
+        stop_grace_period: 0s
+      b:
+        <<: *server
+        environment: [NAME=b]
+"""
 WEB = """
     ARG WORD
     RUN echo $WORD >/word
@@ -100,6 +112,13 @@ def write_tasks(top):
             "environment/docker-compose.yaml": COMPOSE,
             "environment/web/Dockerfile": dockerfile + WEB,
         },
+    )
+    write_task(
+        top / "one-port",
+        "",
+        solve="cd /tmp; echo main >name; httpd -p 8000 && wget -qO- {localhost,a,b}:8000/name >seen",
+        test=passes_if('[ "$(echo $(cat /tmp/seen))" = "main a b" ]'),
+        files={"environment/Dockerfile": dockerfile, "environment/docker-compose.yaml": ONE_PORT},
     )
     write_task(
         top / "own-environment",
@@ -202,6 +221,7 @@ def test_rewards_and_errors_equal_harbors(tasks, tmp_path):
         "own-verifier-image": ({"reward": 1}, None),
         "steps": ({"reward": 0.75}, None),
         "compose": ({"reward": 1}, None),
+        "one-port": ({"reward": 1}, None),
         "own-environment": ({"reward": 1}, None),
         "setuid": ({"reward": 1}, None),
         "read-only-volume": ({"reward": 1}, None),

@@ -1,4 +1,4 @@
-"""Runs the fenced examples of the README, the tutorial and the recipes, as a reader would.
+"""Runs the fenced examples of the README, the tutorial and the recipes as a reader would, and checks the others.
 
 A block after "Save this as `NAME`:" is written to that file. An `sh` block must succeed, and a `console` block must
 print what it shows. Only the names of images, sandboxes and packages and the model's URL are replaced.
@@ -12,6 +12,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import textwrap
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -240,3 +241,46 @@ def test_each_option_after_a_fetch(reader, option):
     state = reader.sh("git branch --show-current; git rev-list --count HEAD; git rev-list --count main; ls")
     assert state.split() == AFTER_FETCH[option].split()
     assert reader.sh("git for-each-ref refs/sandboxctl") == ""
+
+
+def examples_in(*languages):
+    pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+    return [text for page in pages for language, text in FENCE.findall(page.read_text()) if language in languages]
+
+
+def test_every_cpp_example_compiles(tmp_path):
+    given = "sandboxctl::Manager& manager, sandboxctl::Sandbox& box, std::string prompt, std::string untrusted_text"
+    source = (
+        "#include <csignal>\n#include <iostream>\n#include <sandboxctl/sandboxctl.h>\nusing namespace std::literals;\n"
+    )
+    for number, text in enumerate(examples_in("cpp")):
+        body = re.sub(r"^#include .*", "", text, flags=re.M)
+        source += f"void example{number}({given}) {{{{\n{body}}}}}\n"
+    assert source.count("void example") > 5
+    (tmp_path / "examples.cpp").write_text(source)
+    run("c++", "-std=c++20", "-fsyntax-only", "-I", ROOT / "include", tmp_path / "examples.cpp")
+
+
+def test_every_command_in_an_example_has_its_verb_and_flags():
+    scripts = "\n".join(examples_in("sh", "console")).replace("\\\n", " ")
+    # The arguments end where a quote, a comment, a pipe or another program's arguments begin.
+    commands = re.findall(r"(?:^|\$ |\$\()sandboxctl ([a-z]+)((?:(?! -- )[^'\"#|)\n])*)", scripts, re.M)
+    assert len(commands) > 50
+    for verb, arguments in commands:
+        known = re.findall(r"--?[a-z][\w-]*", run("sandboxctl", verb, "--help"))
+        assert set(re.findall(r"(?<= )--?[a-z][\w-]*", arguments)) <= set(known), verb + arguments
+
+
+def test_the_python_reference_runs(reader):
+    plain, asynchronous = (reader.localised(block.text) for block in blocks_of("docs/reference/python.md"))
+    printed = run(sys.executable, "-c", plain.replace('["python",', '["python3",'), cwd=reader.folder)
+    assert "+hi" in printed
+    assert (reader.folder / "notes.txt").read_text() == "hi"
+    body = textwrap.indent(asynchronous + "print(sum(result.ok for result in results))", "    ")
+    program = f"import asyncio\nfrom sandboxctl import AsyncSandbox\nasync def main():\n{body}\nasyncio.run(main())"
+    assert run(sys.executable, "-c", program) == "50\n"
+
+
+def test_the_page_on_policies_shows_a_true_refusal(reader):
+    reader.words = {"ubuntu:24.04 --package curl": DEVCONTAINER, "box": reader.name, "2030-01-02T03:04:05.678Z": "..."}
+    reader.check_transcript(reader.localised(blocks_of("docs/reference/policy.md")[0].text).replace("\\\n", ""))

@@ -4,13 +4,14 @@
 #include <sys/socket.h>
 
 #include "base/socket.h"
+#include "policy/guest.h"
 #include "support/rig.h"
 
 namespace sandboxctl::test {
 
 WebServer::WebServer(Script script, const std::string& host, const fs::path& ca_file)
     : script_(std::move(script)), listener_(listen_loopback(0)) {
-  write_text(ca_file, net::certificate_in(pem_));
+  write_text(ca_file, policy::certificate_in(pem_));
   acceptor_ = std::jthread{[this, host] {
     block_sigpipe();
     std::array polled{pollfd{ending_.get(), POLLIN, 0}, pollfd{listener_.get(), POLLIN, 0}};

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "net/messages.h"
-#include "net/tls.h"
+#include "tls/tls.h"
 
 namespace sandboxctl::test {
 
@@ -31,8 +31,8 @@ class WebServer {
   void serve(int client, const std::string& host);
 
   Script script_;
-  std::string pem_ = net::CertificateAuthority::generate("test");
-  net::CertificateAuthority authority_{pem_};
+  std::string pem_ = tls::CertificateAuthority::generate("test");
+  tls::CertificateAuthority authority_{pem_};
   UniqueFd listener_, ending_ = make_eventfd();
   std::mutex mutex_;
   std::vector<std::string> requests_;

@@ -62,6 +62,15 @@ TEST_CASE("an engine that is missing, down or closed to the user") {
       "engine_permission_denied", "usermod -aG docker");
 }
 
+TEST_CASE("the first program loads none of the second's libraries, and says when that one is missing") {
+  const Rig rig;
+  const auto alone = rig.scratch / "sandboxctl";
+  fs::copy_file(BINARY_DIR "/sandboxctl", alone);
+  CHECK_THAT(output_of({"ldd", alone}), !Has("libssl") && !Has("libsqlite") && !Has("libspdlog"));
+  CHECK(run({alone, "version"}).status == 0);
+  check_refusal({alone, "eval", "check", "tasks"}, "not_found", "sandboxctl-service");
+}
+
 TEST_CASE("bad usage is refused before anything is made") {
   const Rig rig;
   const auto start = rig.cli(Words{"start"} + rig.spec_flags());

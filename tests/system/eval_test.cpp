@@ -59,44 +59,74 @@ services:
   CHECK(rig.leftovers().empty());
 }
 
-TEST_CASE("a trial that wants the port of a sidecar has no valid reward, and names the service") {
-  const Rig rig;
-  const auto* const listen = "import socket; socket.create_server(('', 8000))";
-  write_eval_task(rig, "named", "# Serve http://localhost:8000/.");
-  write_eval_task(rig, "tried", listen);
-  write_eval_task(rig, "recovered", std::string{"open('/shared/done', 'w'); "} + listen);
-  write_eval_task(rig, "unrelated", "# Serve http://localhost:8001/.");
-  write_text(rig.folder("candidate") / "main.py", "import sys\nexec(open(sys.argv[2]).read())");
-  const auto job = rig.manager.evaluate(
-      {.tasks = rig.scratch / "tasks", .candidate = rig.scratch / "candidate", .jobs = rig.scratch / "jobs"});
-  std::map<std::string, TrialResult> trials;
-  for (const auto& trial : job.trials) trials[trial.task] = trial;
-  CHECK_THAT(trials["named"].error, Has("name localhost:8000, on which the service 'web' listens"));
-  CHECK_THAT(trials["tried"].error, Has("'web' on 8000"));
-  CHECK(trials["tried"].error_type == "PortConflictError");
-  CHECK_FALSE((trials["named"].reward_valid || trials["tried"].reward_valid));
-  CHECK((trials["recovered"].reward_valid && trials["unrelated"].reward_valid));
-  // Any candidate can print such words, so its trial stays in the mean.
-  CHECK(job.mean.at("reward") == Approx(1.0 / 3));
-}
-
-TEST_CASE("two services that listen on one port without saying so leave no valid reward") {
+TEST_CASE("each service has its own address, so that all of them and the agent can listen on one port") {
   const Rig rig;
   const auto task = write_eval_task(rig, "one", "");
+  const std::string mode =
+      GENERATE("'no-network'", "'public'", "'allowlist'\nallowed_hosts = ['example.test']");
+  write_text(task / "task.toml",
+             "[environment]\ndocker_image = '" + std::string{devcontainer} + "'\nnetwork_mode = " + mode);
   write_text(task / "environment/docker-compose.yaml", R"(
 services:
   first:
-    image: ${PREBUILT_IMAGE_NAME}
-    command: python3 -m http.server
-    healthcheck: {test: curl localhost:8000, retries: 600, interval: 100ms}
+    image: )" + std::string{busybox} + R"(
+    container_name: alias
+    command: sh -c 'cd /tmp; echo first >name; httpd -p 127.0.0.1:8001; httpd -f -p 8000'
+    healthcheck: {test: "wget -O- localhost:8000/name", retries: 600, interval: 100ms}
   second:
-    image: ${PREBUILT_IMAGE_NAME}
-    command: python3 -m http.server
+    image: )" + busybox + R"(
+    command: sh -c 'cd /tmp; echo second, after $$(wget -qO- -Y off first:8000/name) >name; httpd -f -p $$(hostname -i):8000'
     depends_on: {first: {condition: service_healthy}}
-    healthcheck: {test: "false", retries: 600, interval: 100ms})");
+    healthcheck: {test: "wget -O- second:8000/name", retries: 600, interval: 100ms})");
+  write_text(task / "solution/solve.sh", R"(#!/bin/bash
+cd /tmp; echo main >name
+python3 -m http.server &>/dev/null &
+curl -s --retry 60 --retry-delay 1 --retry-connrefused 127.0.0.1:8000/name
+curl -s {main,first,alias,second}:8000/name
+curl -s first:8001/name; echo $?)");
+  write_text(task / "tests/test.sh", "#!/bin/bash\necho 1 >/logs/verifier/reward.txt");
   const auto job = rig.manager.evaluate({.tasks = task, .oracle = true, .jobs = rig.scratch / "jobs"});
-  CHECK_THAT(job.trials.at(0).error, Has("'second' ended") && Has("Address already in use"));
-  CHECK(job.mean.empty());
+  CAPTURE(mode, job.trials.at(0).error);
+  REQUIRE(job.trials.at(0).error.empty());
+  CHECK(read_text(job.folder / job.trials[0].name / "agent/oracle.txt") ==
+        "main\nmain\nfirst\nfirst\nsecond, after first\n7\n");
+  CHECK(rig.leftovers().empty());
+}
+
+TEST_CASE("a candidate that breaks its environment counts as 0, and does not run again") {
+  const Rig rig;
+  const auto write = [&](const std::string& name, const std::string& solution) {
+    auto task = write_eval_task(rig, name, "");
+    write_text(task / "solution/solve.sh", "#!/bin/sh\ntouch /shared/done /tmp/changed\n" + solution);
+    return task;
+  };
+  write("right", "");
+  write("files", "rm -r /logs; touch /logs");
+  write("container", "kill 1; sleep 300");
+  write_text(write("service", "while curl -s frail:82; [ $? != 7 ]; do :; done; sleep 1") /
+                 "environment/docker-compose.yaml",
+             R"(
+services:
+  frail:
+    image: ${PREBUILT_IMAGE_NAME}
+    command: python3 -c 'import socket; socket.create_server(("", 82)).accept(); exit(7)'
+    healthcheck: {test: "grep ':0052 ' /proc/net/tcp", interval: 100ms, retries: 600})");
+  const auto health = write("health", "") / "task.toml";
+  write_text(health, read_text(health) +
+                         "\n[environment.healthcheck]\ncommand = '! [ -e /tmp/changed ]'\nretries = 1");
+
+  const auto job = rig.manager.evaluate({.tasks = rig.scratch / "tasks",
+                                         .oracle = true,
+                                         .retries = 1,
+                                         .jobs = rig.scratch / "jobs",
+                                         .terms = {.verifier = VerifierMode::separate}});
+  for (const auto& trial : job.trials) {
+    CAPTURE(trial.task, trial.error);
+    CHECK(trial.error_type == (trial.task == "right" ? "" : "EnvironmentBrokenError"));
+    CHECK(trial.reward_valid == (trial.task == "right"));
+    CHECK(trial.retries == 0);
+  }
+  CHECK(job.mean.at("reward") == Approx(1.0 / 5));
 }
 
 TEST_CASE("root in a trial has the capabilities of root in any sandbox, and no more") {

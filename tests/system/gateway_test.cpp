@@ -3,7 +3,7 @@
 
 #include "backend/exec_backend.h"
 #include "base/text.h"
-#include "gateway/audit.h"
+#include "policy/audit.h"
 #include "support/faulty_engine.h"
 #include "support/rig.h"
 #include "support/web_server.h"
@@ -119,6 +119,9 @@ TEST_CASE("a killed gateway leaves no network, until the next call starts it aga
       run(setup.rig.cli({"shell", setup.rig.name, "-c", std::string{"echo ran; "} + call_api}));
   CHECK((without.status != 0 && without.out == "ran\n"));
   CHECK_THAT(without.err, Has("has no network") && Has("cannot read the secret"));
+  CHECK_THAT(output_of(setup.rig.cli({"logs", setup.rig.name})),
+             Has("gateway info: serving " + setup.rig.name) && Has("gateway error: cannot read the secret") &&
+                 Has("echo ran"));
   fs::rename(setup.rig.scratch / "away", setup.rig.scratch / "token");
   CHECK(run(setup.rig.cli({"exec", setup.rig.name, "--", "bash", "-c", call_api})).status == 0);
   CHECK(eventually([&] { return contains(setup.audit(), "echo ran"); }));
@@ -130,7 +133,7 @@ TEST_CASE("the log is followed until a late gateway's last entry, and not past a
   const auto gateway = setup.gateways().at(0);
   ::kill(gateway, SIGSTOP);
   box.stop();
-  const gateway::AuditReader log{fs::directory_iterator{setup.rig.state / "audit" / setup.rig.name}->path()};
+  const policy::AuditReader log{fs::directory_iterator{setup.rig.state / "audit" / setup.rig.name}->path()};
   CHECK(log.has_writer());
 
   Program follower{setup.rig.cli({"audit", setup.rig.name, "--follow"})};

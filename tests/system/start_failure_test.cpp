@@ -208,6 +208,15 @@ TEST_CASE("the automatic route is the tunnel when the engine may not enter the s
   CHECK(rig.leftovers().empty());
 }
 
+TEST_CASE("a network that the engine lacks is refused with the names that work") {
+  const Rig rig;
+  auto spec = rig.complete({});
+  spec.network = "Public";
+  CHECK_THAT(failure_of([&] { std::ignore = rig.manager.start(spec); }),
+             Has("no such network") && Has("Public"));
+  CHECK(rig.leftovers().empty());
+}
+
 TEST_CASE("a limit that the engine drops is reported") {
   const Rig rig;
   const auto add_warning = [](const std::string& reply) {

@@ -1,4 +1,5 @@
 // What a real cluster does not do on demand. tests/cluster has the rest.
+#include "backend/kubernetes/pods.h"
 #include "base/text.h"
 #include "base/utc.h"
 #include "net/websocket.h"
@@ -130,6 +131,22 @@ TEST_CASE("WebSocket messages come whole, however their bytes and frames are cut
   CHECK((decoder.is_closed() && replies.size() == 8 && replies.starts_with("\x8a\x82")));
   CHECK_THROWS_AS(net::websocket::Decoder{}.feed("\x82\x7f\x7f\0\0\0\0\0\0\0"s, replies),
                   net::TransportError);
+}
+
+TEST_CASE("a pod that has ended itself is told from one that the cluster has ended") {
+  const auto has_ended_itself = [](const std::string& reason, const std::string& more) {
+    const auto json = wire::Json::parse(
+        R"({"status": {"containerStatuses": [{"name": "sandbox", "state": {"terminated": {"exitCode": 137, "reason": ")" +
+        reason + R"("}}}])" + more + "}}");
+    return backend::kubernetes::read_pod({json, ErrorCode::engine_error}).has_ended_itself;
+  };
+  const std::string disrupted = R"(, "conditions": [{"type": "DisruptionTarget", "status": "True"}])";
+  CHECK(has_ended_itself("OOMKilled", ""));
+  CHECK(has_ended_itself("ContainerStatusUnknown", R"(, "reason": "Evicted")"));
+  CHECK_FALSE(has_ended_itself("ContainerStatusUnknown", R"(, "reason": "Evicted")" + disrupted));
+  CHECK_FALSE(has_ended_itself("Error", disrupted));
+  CHECK_FALSE(has_ended_itself("Error", R"(, "reason": "Terminated")"));
+  CHECK_FALSE(has_ended_itself("Unknown", ""));
 }
 
 TEST_CASE("a time is read with its fraction and its offset") {

@@ -1,10 +1,10 @@
 #include <random>
 
-#include "gateway/scrubber.h"
 #include "net/network.h"
 #include "policy/matcher.h"
 #include "policy/policy_file.h"
 #include "policy/profiles.h"
+#include "policy/scrubber.h"
 #include "support/rig.h"
 
 namespace sandboxctl::test {
@@ -143,19 +143,19 @@ TEST_CASE("the scrubber finds a secret in each form, however the stream is cut")
   std::string text =
       "plain " + secret + R"( json s3cret\/token+with\"marks url s3cret%2Ftoken%2Bwith%22marks s3cret/to)";
   for (const auto* user : {"a:", "ab:", "abc:"}) text += " " + to_base64(user + secret);
-  const auto whole = gateway::Scrubber{{secret}}.scrub(text);
+  const auto whole = policy::Scrubber{{secret}}.scrub(text);
   CHECK(whole.size() == text.size());
   CHECK(whole.find("s3cret") == text.find("s3cret/to "));
   CHECK(std::ranges::count(whole, '*') > 6 * std::ssize(secret));
   std::mt19937 random{1};
   for (int round = 0; round < 200; ++round) {
-    gateway::Scrubber scrubber{{secret}};
+    policy::Scrubber scrubber{{secret}};
     std::string streamed;
     for (std::size_t at = 0, size = 0; at < text.size(); at += size)
       streamed += scrubber.feed(std::string_view{text}.substr(at, size = 1 + (random() % 12)));
     REQUIRE(streamed.append(scrubber.finish()) == whole);
   }
-  CHECK(gateway::Scrubber{{secret}}.feed("data: event\n\n") == std::string_view{"data: event\n\n"});
+  CHECK(policy::Scrubber{{secret}}.feed("data: event\n\n") == std::string_view{"data: event\n\n"});
 }
 
 TEST_CASE("the model is set, and the rest of the body stays as it is") {

@@ -6,6 +6,7 @@
 
 #include "base/socket.h"
 #include "gateway/egress_acceptor.h"
+#include "policy/guest.h"
 #include "policy/policy_file.h"
 #include "support/rig.h"
 #include "support/web_server.h"
@@ -19,8 +20,8 @@ class ProxyRig {
       const std::string& policy, WebServer::Script script = [](auto&) { return WebServer::reply("hello"); })
       : server(std::move(script), "site.test", rig.scratch / "ca.pem"),
         matcher(policy::read_rules({policy, rig.scratch / "policy.yaml"}, {}, {}), "seed",
-                rig.scratch / "ledger") {
-    write_text(rig.scratch / "gateway.pem", net::certificate_in(pem_));
+                rig.scratch / "request_count") {
+    write_text(rig.scratch / "gateway.pem", policy::certificate_in(pem_));
     write_text(rig.scratch / "token", "the-real-token\r\n");
   }
 
@@ -36,7 +37,7 @@ class ProxyRig {
     if (!tunnel.empty()) {
       socket->write("CONNECT " + tunnel + " HTTP/1.1\r\n\r\n");
       socket->read(buffer);
-      socket = connect_tls(std::move(*socket), tls_name, rig.scratch / "gateway.pem");
+      socket = tls::connect_tls(std::move(*socket), tls_name, rig.scratch / "gateway.pem");
     }
     socket->write(bytes);
     ::shutdown(socket->fd(), SHUT_WR);
@@ -66,9 +67,9 @@ class ProxyRig {
   Words resolved, dialled;
 
  private:
-  std::string pem_ = net::CertificateAuthority::generate("test");
-  net::CertificateAuthority authority_{pem_};
-  gateway::AuditLog audit_{rig.scratch / "audit", matcher.rules};
+  std::string pem_ = tls::CertificateAuthority::generate("test");
+  tls::CertificateAuthority authority_{pem_};
+  policy::AuditLog audit_{rig.scratch / "audit", matcher.rules};
   gateway::Gateway gateway_{matcher,
                             authority_,
                             audit_,
@@ -259,7 +260,8 @@ TEST_CASE("inference.local sets the key and the model, and its budget outlasts a
   CHECK_THAT(post("/v1/messages"), Has("hello"));
   CHECK_THAT(proxy.server.requests().back(), Has("x-api-key: the-real-token") && !Has("Bearer"));
   CHECK_THAT(post("/v1/messages"), Has("budget of 2"));
-  policy::PolicyMatcher again{policy::read_rules({policy}, {}, {}), "seed", proxy.rig.scratch / "ledger"};
+  policy::PolicyMatcher again{policy::read_rules({policy}, {}, {}), "seed",
+                              proxy.rig.scratch / "request_count"};
   CHECK_FAILS(again.route({"POST", net::parse_url("https://inference.local/v1/messages")}).charge(),
               "budget of 2");
 }

@@ -163,10 +163,9 @@ TEST_CASE("Compose keys that reach past a task's own containers are refused by n
   CHECK_FAILS(folder.compose("services: {main: {privileged: true}}"), "'privileged' is refused");
   CHECK_FAILS(folder.sidecar("build: ../.."), "leads out of the task");
   CHECK_FAILS(folder.sidecar("depends_on: [db]"), "missing or in a circle");
-  CHECK_FAILS(folder.compose("services: {a: {image: a, expose: [80]}, b: {image: b, expose: ['70-90/tcp']}}"),
-              "'b' and 'a' both expose port 80");
-  CHECK(folder.compose("services: {a: {image: a, expose: [53]}, b: {image: b, expose: [53/udp]}}").size() ==
-        3);
+  CHECK_FAILS(folder.sidecar("expose: [http]"), "'http' is not a port");
+  CHECK(folder.compose("services: {a: {image: a, expose: [80]}, b: {image: b, expose: ['70-90/tcp']}}")
+            .size() == 3);
 }
 
 TEST_CASE("a Compose option is honoured or refused") {

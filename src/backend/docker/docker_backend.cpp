@@ -90,7 +90,7 @@ Features DockerBackend::features() const {
   return {.name = "Docker or Podman",
           .mounts_host_files = true,
           .keeps_ended_files = true,
-          .shares_networks = true,
+          .links_containers = true,
           .limits_pids = true};
 }
 
@@ -181,6 +181,10 @@ void DockerBackend::start(const std::string& id) {
       contains(response.body, "port is already allocated")) {
     fail(ErrorCode::name_in_use, "a port to publish is in use: " + error_text_of(response),
          "pick another, or let the engine pick with --publish 0:PORT");
+  }
+  if (response.status == 404 && contains(response.body, "network")) {
+    fail(ErrorCode::invalid_argument, "the engine has no such network: " + error_text_of(response),
+         "write public, open or none, or a name from 'docker network ls'");
   }
   require_mounts(std::move(response));
 }

@@ -36,6 +36,8 @@ class DockerBackend final : public ExecBackend {
   std::string launch_reader(Launch launch, const EndedFiles& files) override;
   void reattach(const Container& container, const Spec& spec, client::Client& client,
                 const EventHandler& emit) override;
+  void link_containers(const std::vector<std::string>& ids, const EventHandler& emit,
+                       const std::stop_token& stop) override;
 
   std::optional<Container> find(const std::string& container) override;
   std::vector<Container> list(const std::string& with_label) override;

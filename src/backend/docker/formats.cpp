@@ -64,6 +64,11 @@ Json host_config(const ContainerRequest& request) {
   if (!request.runtime.empty()) config["Runtime"] = request.runtime;
   if (request.network != "open") config["NetworkMode"] = request.network;
   if (!request.network_of.empty()) config["NetworkMode"] = "container:" + request.network_of;
+  if (!request.processes_of.empty()) {
+    config["PidMode"] = "container:" + request.processes_of;
+    // Under userns-remap the two containers have a user namespace each, and only the host's is above both.
+    config["UsernsMode"] = "host";
+  }
   if (request.cpus) config["NanoCpus"] = std::llround(*request.cpus * 1e9);
   if (request.memory) config["Memory"] = config["MemorySwap"] = *request.memory;
   if (request.shm_size) config["ShmSize"] = *request.shm_size;

@@ -79,6 +79,8 @@ std::string create_body(const ContainerRequest& request, bool maps_caller) {
             {"resource_limits", limits_of(request)},
             {"remove", request.auto_remove}};
   if (request.shm_size) body["shm_size"] = *request.shm_size;
+  if (!request.processes_of.empty())
+    body["pidns"] = {{"nsmode", "container"}, {"value", request.processes_of}};
   // Unless root is named, the mapped user would run the container.
   if (request.image_names_user || maps_caller) body["user"] = "0:0";
   if (maps_caller) {

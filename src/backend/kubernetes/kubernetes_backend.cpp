@@ -116,6 +116,11 @@ std::string KubernetesBackend::explain_end(const std::string& id) {
   return await_end_reason(api_, pod_of(id));
 }
 
+bool KubernetesBackend::may_have_ended_itself(const std::string& id) {
+  const auto pod = get_pod(api_, pod_of(id));
+  return pod && pod->has_ended_itself;
+}
+
 std::optional<Container> KubernetesBackend::find(const std::string& container) {
   const auto pod = container.starts_with(id_prefix) ? get_pod(api_, pod_of(container))
                                                     : find_by_name_config_map(api_, container);

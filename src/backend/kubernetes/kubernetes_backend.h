@@ -31,6 +31,7 @@ class KubernetesBackend final : public ExecBackend {
   std::vector<Container> list(const std::string& with_label) override;
   std::string logs(const std::string& id) override;
   std::string explain_end(const std::string& id) override;
+  bool may_have_ended_itself(const std::string& id) override;
   void rename(const std::string& id, const std::string& name) override;
   void remove(const std::string& id) override;
   std::vector<std::string> collect_garbage(bool dry_run) override;

@@ -115,6 +115,8 @@ void read_container_state(Fields state, Pod& pod) {
   pod.container.state = ContainerState::exited;
   pod.end_reason = "its container ended with status " + std::to_string(end.integer("exitCode", INT64_MIN)) +
                    ", " + reason_in(end);
+  // A kubelet reports a container that it has lost track of, as after a reboot, with such a reason.
+  pod.has_ended_itself = !end.text("reason").ends_with("Unknown");
 }
 
 // What comes later here says more.
@@ -127,16 +129,25 @@ void read_status(Fields status, const std::string& node, Pod& pod) {
   const auto phase = status.text("phase");
   if (phase == "Failed" || phase == "Succeeded") pod.container.state = ContainerState::exited;
   if (pod.is_being_deleted) pod.end_reason = "its pod was deleted";
+  bool is_disrupted = pod.is_being_deleted;
   for (auto& condition : status.objects("conditions")) {
     const auto fact = condition.text("type") + "=" + condition.text("status");
     if (fact == "PodScheduled=False") pod.unschedulable = reason_in(condition);
-    if (fact == "DisruptionTarget=True") pod.end_reason = reason_in(condition);
+    if (fact == "DisruptionTarget=True") {
+      pod.end_reason = reason_in(condition);
+      is_disrupted = true;
+    }
     // The kubelet gives a reason of its own, and one that is silent gives none.
     const auto reason = condition.text("reason");
     if (fact == "Ready=False" && (reason.empty() || reason == "NodeNotReady") && pod.end_reason.empty())
       pod.end_reason = "its node " + printable(node) + " is not ready";
   }
-  if (status.has("reason")) pod.end_reason = reason_in(status);
+  if (status.has("reason")) {
+    pod.end_reason = reason_in(status);
+    // An eviction that is no disruption is for the pod's own limit on disk.
+    pod.has_ended_itself = status.text("reason") == "Evicted";
+  }
+  if (is_disrupted) pod.has_ended_itself = false;
   if (pod.container.state == ContainerState::exited && pod.end_reason.empty())
     pod.end_reason = "its pod has ended";
 }

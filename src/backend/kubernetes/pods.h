@@ -37,6 +37,8 @@ struct Pod {
   Labels labels{};
   Container container{};
   bool is_scheduled = false, is_known_to_node = false, is_being_deleted = false;
+  /// It has exited or gone over its own limits, and neither the cluster nor its node has ended it.
+  bool has_ended_itself = false;
   /// These say why no node takes the pod, why it cannot start, and why it has ended or is unreachable. Each
   /// is empty if it does not apply.
   std::string unschedulable{}, obstacle{}, end_reason{};

@@ -19,7 +19,7 @@ int logs(const Context& context, const std::vector<std::string>& names) {
 
 Verb logs_verb() {
   return {.name = "logs",
-          .summary = "Print the commands that a sandbox ran, and its entrypoint's output",
+          .summary = "Print the commands that a sandbox ran, its entrypoint's output and its gateway's log",
           .examples = {"sandboxctl logs box | tail"},
           .operands = {sandbox_operand()},
           .run = logs};

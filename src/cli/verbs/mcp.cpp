@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "../../mcp/server.h"
-#include "epilogue.h"
+#include "final_steps.h"
 #include "interrupts.h"
 #include "spec_flags.h"
 
@@ -37,11 +37,11 @@ int serve_mcp(const Context& context, const McpOptions& options) {
                      mcp::instructions_for(options.spec), interrupts.token()};
   try {
     auto sandbox = context.manager().start(options.spec, server.ended());
-    Epilogue epilogue{context.console, sandbox};
+    FinalSteps final_steps{context.console, sandbox};
     // Clients end their servers with signals too, so here a signal does not mean that the work is unwanted.
-    if (epilogue.attempt([&] { server.serve(sandbox, options.limits); }) && options.applies)
-      epilogue.attempt([&] { epilogue.keep_work(); });
-    epilogue.finish();
+    if (final_steps.attempt([&] { server.serve(sandbox, options.limits); }) && options.applies)
+      final_steps.attempt([&] { final_steps.keep_work(); });
+    final_steps.finish();
   } catch (const Cancelled&) {
     return interrupts.exit_status().value_or(0);
   }

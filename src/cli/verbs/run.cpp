@@ -1,5 +1,5 @@
 #include "command_runner.h"
-#include "epilogue.h"
+#include "final_steps.h"
 #include "spec_flags.h"
 
 namespace sandboxctl::cli {
@@ -39,21 +39,20 @@ void bring_back(const Console& console, const Sandbox& sandbox, const Output& ou
   }
 }
 
-std::optional<Bridge> start_bridge(const Context& context, const Manager& manager,
-                                   const RunOptions& options) {
+std::shared_ptr<Bridge> start_bridge(const Context& context, const Manager& manager, RunOptions& options) {
   if (options.bridge.catalog.empty()) {
-    if (options.bridge.jobs == BridgeOptions{}.jobs) return std::nullopt;
+    if (options.bridge.jobs == BridgeOptions{}.jobs) return nullptr;
     fail(ErrorCode::invalid_argument, "--jobs is for the results of a bridge", "add --bridge CATALOG");
   }
   if (options.spec.bridge)
     fail(ErrorCode::invalid_argument, "both --bridge and --bridge-url are given", "keep one");
-  auto bridge = manager.bridge(options.bridge);
+  auto bridge = context.start_bridge(manager, options.bridge, options.spec);
   context.console.emit(EventLevel::progress,
                        "evaluations go through the bridge, into " + absolute(options.bridge.jobs).string());
   return bridge;
 }
 
-int run(const Context& context, const RunOptions& options) {
+int run(const Context& context, RunOptions options) {
   if (options.command.line.has_value() != context.program.empty()) {
     fail(ErrorCode::invalid_argument, "run needs exactly one command",
          "give either -c LINE or -- PROGRAM ARG...");
@@ -61,17 +60,17 @@ int run(const Context& context, const RunOptions& options) {
   CommandRunner runner{context, options.command};
   const auto manager = context.manager();
   const auto bridge = start_bridge(context, manager, options);
-  auto sandbox = manager.start(bridge ? bridge->admit(options.spec) : options.spec, runner.stop_token());
-  Epilogue epilogue{context.console, sandbox};
+  auto sandbox = manager.start(options.spec, runner.stop_token());
+  FinalSteps final_steps{context.console, sandbox};
   int status = own_failure;
-  const bool has_run = epilogue.attempt([&] { status = runner.run_in(sandbox); });
+  const bool has_run = final_steps.attempt([&] { status = runner.run_in(sandbox); });
   for (const auto& output : options.outputs)
-    epilogue.attempt([&] { bring_back(context.console, sandbox, output, status == 0); });
+    final_steps.attempt([&] { bring_back(context.console, sandbox, output, status == 0); });
   // Ctrl-C means that the user did not want this run's work.
   if (options.applies && has_run && !runner.stop_token().stop_requested()) {
-    epilogue.attempt([&] { epilogue.keep_work(); });
+    final_steps.attempt([&] { final_steps.keep_work(); });
   }
-  epilogue.finish();
+  final_steps.finish();
   return status;
 }
 

@@ -128,7 +128,7 @@ struct Serving {
   BridgeFolder folder;
   const fs::path jobs;
   const policy::Rules no_secrets;
-  gateway::AuditLog audit;
+  policy::AuditLog audit;
   BridgeState bridge;
   std::string url;
   std::list<Caller> callers;

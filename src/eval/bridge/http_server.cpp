@@ -22,10 +22,8 @@ void send_reply(net::Socket& socket, const net::Head& request, HttpReply reply, 
     headers.push_back({"Content-Length", std::to_string(reply.body.size())});
   if (is_chunked) headers.push_back({"Transfer-Encoding", "chunked"});
   if (!goes_on) headers.push_back({"Connection", "close"});
-  socket.write(
-      format_head("HTTP/1.1 " + std::to_string(reply.status) + (reply.status < 300 ? " OK" : " Refused"),
-                  reply.headers),
-      request.method == "HEAD" ? "" : std::string_view{reply.body});
+  socket.write(format_head(net::status_line(reply.status), reply.headers),
+               request.method == "HEAD" ? "" : std::string_view{reply.body});
   if (reply.archive) reply.archive([&](std::string_view bytes) { write_piece(socket, bytes, is_chunked); });
   if (is_chunked) socket.write(net::last_chunk);
 }

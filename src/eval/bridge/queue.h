@@ -7,7 +7,7 @@
 #include "eval/bridge/request.h"
 #include "eval/bridge/store.h"
 #include "eval/bridge/uploads.h"
-#include "gateway/audit.h"
+#include "policy/audit.h"
 
 namespace sandboxctl::eval {
 
@@ -16,7 +16,7 @@ struct BridgeState {
   std::shared_ptr<const Manager::Context> context;
   Catalog catalog;
   fs::path jobs;
-  gateway::AuditLog& audit;
+  policy::AuditLog& audit;
   JobStore store;
   Slots slots{catalog.ceilings.concurrency};
   /// The mutex guards the store and the state of each queue.

@@ -20,14 +20,14 @@ struct Shells::Shell {
               .labels = {{"eval.shell", ready.task.name}},
               .stop = alarm.token(),
               .on_disk_excess = [this](std::uint64_t) { alarm.stop(); }},
-        group(trial, ready.task.environment, {.ledger = path_of(ledger.get())}) {
+        group(trial, ready.task.environment, {.request_count = path_of(request_count.get())}) {
     require_health(group.main(), ready.task.environment.healthcheck);
     group.set_network_mode(ready.task.steps.front().agent.network_mode);
   }
 
   ReadyTask ready;
   group::Images images;
-  UniqueFd ledger = make_memory_file();
+  UniqueFd request_count = make_memory_file();
   Alarm alarm;
   TrialContext trial;
   TaskGroup group;

@@ -2,18 +2,10 @@
 
 #include <sqlite3.h>
 
-#include "base/shared_library.h"
+#include "base/error.h"
 
 namespace sandboxctl::eval {
 namespace {
-
-void* find_in_sqlite(const char* name) {
-  static const SharedLibrary library{"libsqlite3.so.0", "libsqlite3-0", "sqlite3_open"};
-  return library.find(name);
-}
-
-// Loaded on first use, since every shared library slows every command.
-#define SQLITE(name) reinterpret_cast<decltype(&::sqlite3_##name)>(find_in_sqlite("sqlite3_" #name))
 
 constexpr auto job_columns = "id, caller, request_id, asked, pinned, folder, state, error, created, finished";
 
@@ -23,10 +15,10 @@ std::optional<JobRecord> first_of(std::vector<JobRecord> jobs) {
 
 }  // namespace
 
-JobStore::JobStore(const std::filesystem::path& file) : file_(file), database_(nullptr, SQLITE(close)) {
+JobStore::JobStore(const std::filesystem::path& file) : file_(file), database_(nullptr, sqlite3_close) {
   sqlite3* opened = nullptr;
   // It gives a handle even when it fails, and the first statement then tells why.
-  SQLITE(open)(file.c_str(), &opened);
+  sqlite3_open(file.c_str(), &opened);
   database_.reset(opened);
   const auto format = execute("PRAGMA user_version").at(0).at(0);
   if (format != "0" && format != "1")
@@ -44,25 +36,25 @@ JobStore::JobStore(const std::filesystem::path& file) : file_(file), database_(n
 
 std::vector<JobStore::Row> JobStore::execute(const std::string& statement, const Row& values) {
   sqlite3_stmt* prepared = nullptr;
-  int status = SQLITE(prepare_v2)(database_.get(), statement.c_str(), -1, &prepared, nullptr);
-  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner{prepared, SQLITE(finalize)};
+  int status = sqlite3_prepare_v2(database_.get(), statement.c_str(), -1, &prepared, nullptr);
+  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner{prepared, sqlite3_finalize};
   for (int place = 0; const auto& value : values) {
     if (status == SQLITE_OK)
       status =
-          SQLITE(bind_text)(prepared, ++place, value.data(), static_cast<int>(value.size()), SQLITE_STATIC);
+          sqlite3_bind_text(prepared, ++place, value.data(), static_cast<int>(value.size()), SQLITE_STATIC);
   }
   std::vector<Row> rows;
-  if (status == SQLITE_OK) status = SQLITE(step)(prepared);
-  for (; status == SQLITE_ROW; status = SQLITE(step)(prepared)) {
+  if (status == SQLITE_OK) status = sqlite3_step(prepared);
+  for (; status == SQLITE_ROW; status = sqlite3_step(prepared)) {
     auto& row = rows.emplace_back();
-    for (int column = 0; column < SQLITE(column_count)(prepared); ++column) {
-      const auto* text = reinterpret_cast<const char*>(SQLITE(column_text)(prepared, column));
+    for (int column = 0; column < sqlite3_column_count(prepared); ++column) {
+      const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(prepared, column));
       row.emplace_back(text != nullptr ? text : "");
     }
   }
   if (status == SQLITE_DONE) return rows;
   fail(ErrorCode::internal,
-       "cannot use " + file_.filename().string() + ": " + SQLITE(errmsg)(database_.get()),
+       "cannot use " + file_.filename().string() + ": " + sqlite3_errmsg(database_.get()),
        "check the bridge's folder, and that its disk has room");
 }
 
@@ -105,7 +97,5 @@ std::vector<JobRecord> JobStore::page(const std::string& caller, const std::stri
           std::to_string(size),
       {caller, before});
 }
-
-#undef SQLITE
 
 }  // namespace sandboxctl::eval

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/folder.h"
 #include "eval/limits.h"
-#include "net/inflate.h"
+#include "gateway/inflate.h"
 #include "net/socket.h"
 
 namespace sandboxctl::eval {
@@ -35,7 +35,7 @@ net::BodySource decompressed(const net::BodySource& source) {
   const net::BodySource whole = [start, source, is_first = true]() mutable {
     return std::exchange(is_first, false) ? std::string_view{*start} : source();
   };
-  return start->starts_with("\x1f\x8b") ? net::inflated(whole) : whole;
+  return start->starts_with("\x1f\x8b") ? gateway::inflated(whole) : whole;
 }
 
 class Unpacking {

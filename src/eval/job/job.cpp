@@ -258,7 +258,7 @@ void require_runnable(const Manager::Context& context, const std::vector<ReadyTa
       if (is_asked) backend.refuse(what + " of the task " + in_quotes(ready.task.name), instead);
     };
     const auto check = [&](const TaskEnvironment& environment) {
-      refuse_if(!features.shares_networks && environment.services.size() > 1, "the Compose services",
+      refuse_if(!features.links_containers && environment.services.size() > 1, "the Compose services",
                 "run it on Docker or Podman");
       refuse_if(!has_images && environment.services.front().image.reference.empty(), "the Dockerfile",
                 "push its image to a registry, and name that as docker_image in task.toml");

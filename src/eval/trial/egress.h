@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <thread>
 
 #include "eval/trial/trial_policy.h"
@@ -13,21 +14,23 @@ class Egress {
  public:
   struct Files {
     /// This file counts the requests to the model.
-    fs::path ledger;
+    fs::path request_count;
     fs::path audit;
   };
 
-  Egress(TrialPolicy& policy, const NetworkMode& network_mode, const Files& files,
-         std::shared_ptr<client::Client> server, const std::stop_token& stop);
+  Egress(TrialPolicy& policy, const NetworkMode& network_mode, const Files& files);
+
+  /// Takes the clients of one more container.
+  void serve(std::shared_ptr<client::Client> server, const std::stop_token& stop);
 
  private:
-  void serve(UniqueFd stream, const std::stop_token& stop);
+  void listen(gateway::EgressAcceptor& acceptor, UniqueFd stream, const std::stop_token& stop);
 
   policy::PolicyMatcher matcher_;
-  gateway::AuditLog audit_;
+  policy::AuditLog audit_;
   gateway::Gateway gateway_;
-  gateway::EgressAcceptor acceptor_;
-  std::jthread listener_;
+  std::list<gateway::EgressAcceptor> acceptors_;
+  std::vector<std::jthread> listeners_;
 };
 
 }  // namespace sandboxctl::eval

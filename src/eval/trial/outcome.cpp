@@ -18,13 +18,7 @@ constexpr auto fault_names = names<Fault>(
     "RuntimeError", "EnvironmentStartTimeoutError", "HealthcheckError", "AgentSetupTimeoutError",
     "NonZeroAgentExitCodeError", "AgentTimeoutError", "AddTestsDirError", "DownloadVerifierDirError",
     "VerifierTimeoutError", "RewardFileNotFoundError", "RewardFileEmptyError", "VerifierOutputParseError",
-    "DiskLimitExceededError", "TimeLimitExceededError", "ModelUnavailableError", "PortConflictError");
-
-// A candidate can make the upload of the tests fail, and the download of their logs, so those are not among
-// them.
-bool is_of_infrastructure(Fault fault) {
-  return fault <= Fault::agent_setup_timeout || fault == Fault::model_unavailable;
-}
+    "DiskLimitExceededError", "TimeLimitExceededError", "ModelUnavailableError", "EnvironmentBrokenError");
 
 bool leaves_reward_valid(const std::optional<Failure>& failure) {
   return !failure || failure->fault == Fault::agent_exit || failure->fault == Fault::agent_timeout;
@@ -33,6 +27,10 @@ bool leaves_reward_valid(const std::optional<Failure>& failure) {
 }  // namespace
 
 std::string_view to_string(Fault fault) { return fault_names.of(fault); }
+
+bool is_of_infrastructure(Fault fault) {
+  return fault <= Fault::agent_setup_timeout || fault == Fault::model_unavailable;
+}
 
 bool is_worth_retrying(Fault fault) {
   return is_of_infrastructure(fault) || fault == Fault::add_tests || fault == Fault::download_verifier_logs;

@@ -26,10 +26,12 @@ enum class Fault {
   disk_limit,
   time_limit,
   model_unavailable,
-  port_conflict,
+  environment_broken,
 };
 
 std::string_view to_string(Fault fault);
+/// A candidate can make the upload of the tests fail, and the download of their logs, so those do not count.
+bool is_of_infrastructure(Fault fault);
 bool is_worth_retrying(Fault fault);
 /// Says whether a trial lacks a reward through no fault of its candidate or its verifier.
 bool is_infrastructure_failure(const TrialResult& trial);

@@ -64,12 +64,11 @@ void TaskGroup::start(const std::stop_token& stop) {
   for (const auto& one : std::span{environment_.services}.first(is_beside ? 1 : environment_.services.size()))
     add_service(one, stop);
   if (options_.snapshot) main().adopt_image();
-  const auto names = names_in(environment_);
   if (network_owner_.has_gateway_) {
     for (auto& container : containers())
-      container.server()->apply_policy(trial_.policy.guest_policy(names), stop);
+      container.server()->apply_policy(trial_.policy.guest_policy(names_in(environment_)), stop);
   }
-  configure(names);
+  configure();
   for (const auto* folder : {agent_logs, verifier_logs, artifact_logs}) main().make_folder(folder);
   if (!is_beside) set_network_mode(std::nullopt);
   if (options_.runs_entrypoint) launch();
@@ -121,16 +120,16 @@ void TaskGroup::add_service(group::Service service, const std::stop_token& stop)
 }
 
 void TaskGroup::set_network_mode(const std::optional<NetworkMode>& network_mode) {
-  network_owner_.open_gateway(network_mode.value_or(environment_.network_mode), options_.ledger);
+  network_owner_.open_gateway(network_mode.value_or(environment_.network_mode), options_.request_count);
 }
 
-void TaskGroup::open_gateway(const NetworkMode& network_mode, const fs::path& ledger) {
-  if (!has_gateway_ || (egress_ && network_mode == network_mode_ && ledger == ledger_)) return;
+void TaskGroup::open_gateway(const NetworkMode& network_mode, const fs::path& request_count) {
+  if (!has_gateway_ || (egress_ && network_mode == network_mode_ && request_count == request_count_)) return;
   egress_.reset();
-  egress_.emplace(trial_.policy, network_mode, Egress::Files{ledger, trial_.audit_file}, main().server(),
-                  main().stop);
+  egress_.emplace(trial_.policy, network_mode, Egress::Files{request_count, trial_.audit_file});
+  for (auto& container : containers()) egress_->serve(container.server(), container.stop);
   network_mode_ = network_mode;
-  ledger_ = ledger;
+  request_count_ = request_count;
 }
 
 }  // namespace sandboxctl::eval

@@ -36,10 +36,10 @@ class TaskGroup : public group::Group {
     /// The task's phases will ask for these modes, as well as the environment's.
     std::vector<NetworkMode> network_modes{};
     /// This file counts the group's requests to the model.
-    fs::path ledger{};
+    fs::path request_count{};
     /// This replaces the environment's image for `main`.
     std::optional<backend::Image> snapshot{};
-    /// If this is set, only `main` is started, on the loopback and with the volumes of that group.
+    /// If this is set, only `main` is started, with that group's volumes and the address of its `main`.
     TaskGroup* beside = nullptr;
     bool runs_entrypoint = true;
     /// This is called if the start fails, while the containers are still there.
@@ -56,7 +56,7 @@ class TaskGroup : public group::Group {
   void start(const std::stop_token& stop);
   Spec spec_for(const group::Service& service);
   void add_service(group::Service service, const std::stop_token& stop);
-  void open_gateway(const NetworkMode& network_mode, const fs::path& ledger);
+  void open_gateway(const NetworkMode& network_mode, const fs::path& request_count);
 
   const TrialContext& trial_;
   const TaskEnvironment& environment_;
@@ -66,7 +66,7 @@ class TaskGroup : public group::Group {
   bool has_gateway_;
   /// `egress_` was opened with these two.
   NetworkMode network_mode_;
-  fs::path ledger_;
+  fs::path request_count_;
   std::optional<Egress> egress_;
 };
 

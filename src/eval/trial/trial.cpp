@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "eval/limits.h"
-#include "eval/trial/port_conflicts.h"
 
 namespace sandboxctl::eval {
 
@@ -71,7 +70,7 @@ TrialOutcome Trial::run() {
 }
 
 void Trial::set_up() {
-  TaskGroup::Options options{.ledger = path_of(ledger_.get()),
+  TaskGroup::Options options{.request_count = path_of(request_count_.get()),
                              .on_failure = [this](TaskGroup& group) { save_service_logs(&group); }};
   for (const auto& step : task_.steps) {
     if (step.agent.network_mode) options.network_modes.push_back(*step.agent.network_mode);
@@ -96,28 +95,22 @@ void Trial::run_step(const Step& step, StepOutcome& outcome) {
   try {
     for (const auto* name : {"agent", "verifier"}) fs::create_directories(folder_of(step) / name);
     if (task_.has_steps()) prepare_step(step);
-    // By a later step the candidate could have removed it, to avoid a 0.
-    if (&step == &task_.steps.front()) agent_.require_runtime(group_->main(), step.agent.user);
-    const auto named_ports = local_ports_of(task_, step);
-    require_local_ports_free(*group_, named_ports);
+    if (!is_exposed_) {
+      agent_.require_runtime(group_->main(), step.agent.user);
+      group_->require_sidecars();
+    }
     solve(step, outcome);
     note_model_outage();
     if (model_outage_) return;
-    // A sidecar without a health check may have begun to listen only now.
-    require_local_ports_free(*group_, named_ports);
-    const auto conflict = port_conflict_in_log(*group_, folder_of(step) / "agent" / (agent_.name() + ".txt"));
     const auto mode = verifier_mode(step);
     Artifacts artifacts{trial_, step, folder_of(step) / "artifacts"};
     artifacts.collect(*group_, mode == "separate" && &step == &task_.steps.back());
     const Timed timed{outcome.grading};
     outcome.verifier = mode;
     outcome.rewards = grade(step, mode == "shared" ? *group_ : verifier_group(step, artifacts));
-    // An agent that earned something has found its way around the port.
-    if (conflict && std::ranges::all_of(*outcome.rewards, [](const auto& one) { return one.second <= 0; }))
-      outcome.failure = conflict;
   } catch (const std::exception&) {
     throw_if_cancelled(trial_.stop);
-    const auto failure = current_failure();
+    const auto failure = attribute_failure();
     log(failure.what());
     if (!outcome.failure) outcome.failure = failure;
   }
@@ -146,16 +139,39 @@ void Trial::prepare_step(const Step& step) {
 // One that fails or times out is still graded.
 void Trial::solve(const Step& step, StepOutcome& outcome) {
   group_->set_network_mode(step.agent.network_mode);
-  try {
+  const auto note_failure_of = [&](const auto& work) {
+    try {
+      work();
+    } catch (const std::exception&) {
+      outcome.failure = attribute_failure();
+      log(outcome.failure->what());
+    }
+  };
+  is_exposed_ = true;
+  note_failure_of([&] {
     const Timed timed{outcome.solving};
     agent_.solve(trial_, group_->main(), task_.environment, step);
-    group_->require_sidecars();
-  } catch (const std::exception&) {
-    outcome.failure = current_failure();
-    log(outcome.failure->what());
-  }
+  });
+  note_failure_of([&] { group_->require_sidecars(); });
   group_->check_disk(trial_.stop);
   save_agent_logs(folder_of(step));
+}
+
+// A failure of the infrastructure is left out of the mean, so a candidate would gain by causing one.
+Failure Trial::attribute_failure() {
+  auto failure = current_failure();
+  if (is_exposed_ && is_of_infrastructure(failure.fault) && may_be_candidates_doing())
+    failure.fault = Fault::environment_broken;
+  return failure;
+}
+
+bool Trial::may_be_candidates_doing() try { throw; } catch (const EngineError&) {
+  return false;
+} catch (const SandboxError&) {
+  const auto& group = verifier_ ? verifier_ : group_;
+  return group && trial_.context->backend->may_have_ended_itself(group->main().id());
+} catch (const std::exception&) {
+  return true;
 }
 
 // A phase that had an answer after a failure has got over it.
@@ -180,7 +196,7 @@ std::string Trial::verifier_mode(const Step& step) const {
 TaskGroup& Trial::verifier_group(const Step& step, const Artifacts& artifacts) {
   const bool is_last = &step == &task_.steps.back();
   const auto& environment = step.verifier_environment ? *step.verifier_environment : task_.environment;
-  TaskGroup::Options options{.ledger = path_of(verifier_ledger_.get())};
+  TaskGroup::Options options{.request_count = path_of(verifier_request_count_.get())};
   if (step.verifier.network_mode) options.network_modes.push_back(*step.verifier.network_mode);
   const auto drop_candidate = [&] {
     if (!is_last) return;
@@ -189,7 +205,9 @@ TaskGroup& Trial::verifier_group(const Step& step, const Artifacts& artifacts) {
   };
   if (verifier_mode(step) == "separate") {
     drop_candidate();
+    is_exposed_ = false;
     verifier_ = std::make_unique<TaskGroup>(trial_, environment, std::move(options));
+    is_exposed_ = true;
     artifacts.copy_to(verifier_->main());
     return *verifier_;
   }

@@ -3,7 +3,7 @@
 #include "eval/trial/agent.h"
 #include "eval/trial/artifacts.h"
 #include "eval/trial/outcome.h"
-#include "gateway/audit.h"
+#include "policy/audit.h"
 
 namespace sandboxctl::eval {
 
@@ -32,20 +32,25 @@ class Trial {
   void save_service_logs(TaskGroup* group);
   void save_logs_after_failure();
   void note_model_outage();
+  // These two look at the exception that is being handled.
+  Failure attribute_failure();
+  bool may_be_candidates_doing();
 
   const Task& task_;
   const Agent& agent_;
   const fs::path folder_;
   const UniqueFd log_;
   /// These files count the requests to the model from the candidate's containers and from separate verifiers.
-  const UniqueFd ledger_ = make_memory_file(), verifier_ledger_ = make_memory_file();
+  const UniqueFd request_count_ = make_memory_file(), verifier_request_count_ = make_memory_file();
   const std::stop_token cancel_;
   Alarm alarm_;
   /// This is zero until the disk limit is exceeded, and then holds that limit.
   std::atomic<std::uint64_t> exceeded_disk_ = 0;
+  /// The candidate has run, and the containers in use have its processes, its files or its artifacts.
+  bool is_exposed_ = false;
   TrialContext trial_;
   TrialOutcome outcome_;
-  std::optional<gateway::AuditReader> audit_;
+  std::optional<policy::AuditReader> audit_;
   std::optional<Failure> model_outage_;
   std::unique_ptr<TaskGroup> group_, verifier_;
 };

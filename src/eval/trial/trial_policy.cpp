@@ -47,11 +47,11 @@ policy::Rules TrialPolicy::rules_for(const NetworkMode& network_mode) const {
   return rules;
 }
 
-net::CertificateAuthority& TrialPolicy::authority() {
+tls::CertificateAuthority& TrialPolicy::authority() {
   std::call_once(has_authority_, [&] {
-    const auto pem = net::CertificateAuthority::generate("an evaluation");
-    certificate_ = net::certificate_in(pem);
-    authority_ = std::make_unique<net::CertificateAuthority>(pem);
+    const auto pem = tls::CertificateAuthority::generate("an evaluation");
+    certificate_ = policy::certificate_in(pem);
+    authority_ = std::make_unique<tls::CertificateAuthority>(pem);
   });
   return *authority_;
 }

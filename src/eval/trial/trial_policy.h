@@ -3,8 +3,8 @@
 #include <mutex>
 
 #include "eval/task/task.h"
-#include "net/tls.h"
 #include "policy/rules.h"
+#include "tls/tls.h"
 
 namespace sandboxctl::eval {
 
@@ -27,7 +27,7 @@ class TrialPolicy {
   [[nodiscard]] policy::Rules rules_for(const NetworkMode& network_mode) const;
   /// `neighbours` are the host names that resolve to loopback, and so bypass the proxy.
   wire::GuestPolicy guest_policy(const Words& neighbours);
-  net::CertificateAuthority& authority();
+  tls::CertificateAuthority& authority();
 
   const std::string seed;
 
@@ -36,7 +36,7 @@ class TrialPolicy {
   policy::Rules rules_;
   std::once_flag has_authority_;
   std::string certificate_;
-  std::unique_ptr<net::CertificateAuthority> authority_;
+  std::unique_ptr<tls::CertificateAuthority> authority_;
 };
 
 }  // namespace sandboxctl::eval

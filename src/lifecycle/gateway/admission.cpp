@@ -1,17 +1,13 @@
 #include "lifecycle/gateway/admission.h"
 
-#include <future>
-
 #include <sandboxctl/sandboxctl.h>
 
 #include "base/environment.h"
-#include "base/socket.h"
 #include "document/source_file.h"
-#include "gateway/upstream_connection.h"
+#include "net/network.h"
 #include "policy/limits.h"
 #include "policy/matcher.h"
 #include "policy/policy_file.h"
-#include "wire/url.h"
 #include "workspace/git_config.h"
 #include "workspace/repository.h"
 
@@ -29,33 +25,6 @@ std::vector<std::string> origins_of(const std::vector<Mount>& mounts) {
     if (found.status == 0) origins.push_back(workspace::without_logins(trim(found.out)));
   }
   return origins;
-}
-
-// With no sandbox in view, this folder stands in for its mount.
-policy::Rules rules_in_view(Spec spec) {
-  if (spec.mounts.empty()) spec.mounts.push_back({"."});
-  return lifecycle::plan_for(spec).rules();
-}
-
-std::string try_repository(const policy::Provider& provider, const std::string& repository) {
-  const auto& api = provider.api_url;
-  const auto path = provider.brand == policy::Brand::github ? "/repos/" + repository
-                                                            : "/projects/" + wire::percent_encode(repository);
-  const net::Url url{api.site, net::normal_path(api.prefix() + path)};
-  const auto ask = [&] {
-    block_sigpipe();
-    return gateway::ask(net::host_network(), provider, {"GET", url}).status;
-  };
-  int status = 0;
-  try {
-    status = std::async(std::launch::async, ask).get();
-  } catch (const net::TransportError& error) {
-    fail(ErrorCode::io_error, "cannot reach " + api.site.text() + ": " + error.what(),
-         "check 'url', 'api_url' and 'ca_file', and the host's proxy variables");
-  }
-  if (status == 200) return "the token can read " + repository;
-  fail(ErrorCode::unauthorized, api.site.host + " answers " + std::to_string(status) + " for " + repository,
-       status == 401 ? "renew the token" : "check the repository's name, and give the token access to it");
 }
 
 }  // namespace
@@ -108,42 +77,15 @@ void lifecycle::admit(Spec& spec, const GatewayPlan& plan) {
   }
 }
 
-std::vector<Finding> lifecycle::examine_policy(const DoctorOptions& options, int landlock_abi) {
-  std::vector<Finding> findings;
-  const auto attempt = [&](const char* check, const std::function<std::string()>& work) {
-    try {
-      findings.push_back({check, Verdict::ok, work()});
-    } catch (const Error& error) {
-      findings.push_back({check, Verdict::failed, error.what(), error.hint()});
-    }
-    return findings.back().verdict == Verdict::ok;
-  };
-  policy::Rules rules;
-  attempt("policy", [&] {
-    rules = rules_in_view({.policy = options.policy, .providers = options.providers});
-    if (rules.filesystem && rules.filesystem->is_strict && landlock_abi == 0)
-      fail(ErrorCode::unsupported, "it is strict, and there is no Landlock", "write 'landlock: best-effort'");
-    return "it is valid";
-  });
-  std::vector<const policy::Secret*> readable;
-  for (const auto& secret : rules.secrets()) {
-    const auto read = [&] {
-      return secret->value().empty() ? "" : "the secret " + secret->describe() + " can be read";
-    };
-    if (attempt("secret", read)) readable.push_back(secret.get());
-  }
-  for (const auto& provider : rules.providers) {
-    if (std::ranges::count(readable, provider.credential.secret.get()) == 0) continue;
-    for (const auto& repository : provider.repositories)
-      attempt("provider", [&] { return try_repository(provider, repository); });
-  }
-  return findings;
+policy::Rules lifecycle::rules_of(Spec spec) {
+  if (spec.mounts.empty()) spec.mounts.push_back({"."});
+  return plan_for(spec).rules();
 }
 
-std::vector<std::string> describe_policy(const Spec& spec) { return describe(rules_in_view(spec)); }
+std::vector<std::string> describe_policy(const Spec& spec) { return describe(lifecycle::rules_of(spec)); }
 
 Decision check_request(const Spec& spec, const std::string& method, const std::string& url) {
-  policy::PolicyMatcher matcher{rules_in_view(spec), ""};
+  policy::PolicyMatcher matcher{lifecycle::rules_of(spec), ""};
   const auto normal_method = policy::parse_method(method);
   const policy::Request request{normal_method, net::parse_url(url)};
   try {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sandboxctl/doctor.h>
-
 #include "lifecycle/gateway/plan.h"
 
 // These functions check a policy before anything is created.
@@ -19,7 +17,7 @@ void keep_secrets_out(Spec& spec, const policy::Rules& rules);
 /// Calls keep_secrets_out(), and protects the files that the policy names. The spec must be resolved.
 void admit(Spec& spec, const GatewayPlan& plan);
 
-/// Runs the policy checks of `doctor`, which read each secret and ask each provider for its repositories.
-std::vector<Finding> examine_policy(const DoctorOptions& options, int landlock_abi);
+/// Gives the rules of a spec that is only examined. If it has no mount, the current folder counts as one.
+policy::Rules rules_of(Spec spec);
 
 }  // namespace sandboxctl::lifecycle

@@ -58,6 +58,10 @@ policy::Rules GatewayPlan::rules() const {
   return rules;
 }
 
+std::string GatewayFolder::read_log() const {
+  return read_whole_file(log().replace_extension("1.log")).value_or("") + read_whole_file(log()).value_or("");
+}
+
 bool GatewayFolder::has_plan() const { return exists(path_ / gateway_plan_name); }
 
 void GatewayFolder::save(const GatewayPlan& plan) const {

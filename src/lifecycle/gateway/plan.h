@@ -36,7 +36,11 @@ class GatewayFolder {
   explicit GatewayFolder(const state::SandboxFolder& folder) : path_(folder.path()) {}
 
   [[nodiscard]] std::filesystem::path authority() const { return path_ / "authority.pem"; }
-  [[nodiscard]] std::filesystem::path ledger() const { return path_ / "inference.count"; }
+  [[nodiscard]] std::filesystem::path request_count() const { return path_ / "inference.count"; }
+  [[nodiscard]] std::filesystem::path log() const { return path_ / "gateway.log"; }
+  /// Gives the log of the gateway's process, after the part that was rotated out. It is empty if there is
+  /// none.
+  [[nodiscard]] std::string read_log() const;
 
   [[nodiscard]] bool has_plan() const;
   void save(const GatewayPlan& plan) const;

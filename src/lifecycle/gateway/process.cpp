@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "client/files.h"
 #include "lifecycle/gateway/audit_folder.h"
-#include "net/tls.h"
 #include "policy/guest.h"
 
 namespace sandboxctl::embedded {
@@ -78,7 +77,7 @@ void apply_policy(PendingSandbox& pending, GatewayPlan plan) {
   launch_gateway_process(*request.context, pending.instance, request.stop);
 
   const auto rules = plan.rules();
-  const auto certificate = net::certificate_in(read_whole_file(folder.authority()).value_or(""));
+  const auto certificate = policy::certificate_in(read_whole_file(folder.authority()).value_or(""));
   const auto guest_policy =
       guest_policy_for(rules, policy::Placeholders{plan.seed}, certificate, request.spec);
   record_enforcement(pending.record, pending.client->apply_policy(guest_policy, request.stop));
@@ -107,6 +106,10 @@ void keep_gateway_alive(const std::shared_ptr<const Manager::Context>& context,
                     std::string{"the sandbox has no network, since its gateway has ended: "} + error.what());
     }
   });
+}
+
+std::string logs_of(const Manager::Context& context, const backend::Container& container) {
+  return GatewayFolder{context.folder_of(container)}.read_log() + context.backend->logs(container.id);
 }
 
 std::string with_placeholders(std::string text, const GatewayPlan& from, const std::string& seed) {

@@ -13,6 +13,9 @@ void apply_policy(PendingSandbox& pending, GatewayPlan plan);
 void keep_gateway_alive(const std::shared_ptr<const Manager::Context>& context,
                         const backend::Container& container, client::Client& client);
 
+/// Gives the log of the sandbox's gateway, if it has one, and then that of its container.
+std::string logs_of(const Manager::Context& context, const backend::Container& container);
+
 /// Replaces the placeholders of the plan `from` in `text` with those of `seed`.
 std::string with_placeholders(std::string text, const GatewayPlan& from, const std::string& seed);
 

@@ -46,7 +46,7 @@ std::string build_image(const Manager::Context& context, const workspace::BuildC
 }
 
 Identity BaseImage::account() const {
-  return agent.uid != 0 || skip_agent_account ? agent : workspace::stand_in_for_root;
+  return agent.uid != 0 || skip_agent_account ? agent : workspace::fallback_agent;
 }
 
 // What was written in a VOLUME is not in a commit.

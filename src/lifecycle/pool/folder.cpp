@@ -70,7 +70,7 @@ std::optional<PoolPlan> read_plan(wire::Fields fields) {
 }  // namespace
 
 void update_plan(PoolPlan& plan, const StartRequest& request) {
-  plan.shape = shape_of(request.spec);
+  plan.shape = fixed_settings_digest(request.spec);
   plan.spec = waiting_spec(request.spec);
   plan.base = request.base;
   // The tag may move.

@@ -60,7 +60,7 @@ Spec waiting_spec(Spec spec) {
 
 // It starts from the whole record, so that a field that is added to the spec must match until it is freed
 // here.
-std::string shape_of(const Spec& spec) {
+std::string fixed_settings_digest(const Spec& spec) {
   state::Record shape{.spec = waiting_spec(spec), .agent = workspace::agent_identity(spec.mounts, {})};
   shape.spec.start_timeout = {};
   shape.spec.source_files.clear();
@@ -79,7 +79,7 @@ std::string place_of(const Manager::Context& context) {
 }
 
 std::string pool_key(const Manager::Context& context, const Spec& spec) {
-  const std::vector<std::string> parts{shape_of(spec), place_of(context), std::string{version()},
+  const std::vector<std::string> parts{fixed_settings_digest(spec), place_of(context), std::string{version()},
                                        spec.platform, installation_recipe(spec)};
   return sha256_hex(join(parts, "\n")).substr(0, 16);
 }

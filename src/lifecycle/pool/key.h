@@ -13,7 +13,7 @@ Spec waiting_spec(Spec spec);
 
 /// Gives a digest of the settings that a container cannot change, and of the identities of the folders that
 /// it mounts.
-std::string shape_of(const Spec& spec);
+std::string fixed_settings_digest(const Spec& spec);
 
 /// Names the engine and the machine, since a state folder can serve several of each.
 std::string place_of(const Manager::Context& context);

@@ -50,7 +50,7 @@ StartRequest request_for(const Manager::Context& context, const PoolPlan& plan, 
   };
   if (plan.version != version())
     refuse("the pool is of release " + plan.version + ", and " + plan.program.string() + " is not");
-  if (plan.shape != shape_of(plan.spec))
+  if (plan.shape != fixed_settings_digest(plan.spec))
     refuse("a mounted folder or file has been removed or replaced, or an earlier build filled the pool");
   StartRequest request{.context = context.without_events(),
                        .spec = plan.spec,

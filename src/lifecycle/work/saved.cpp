@@ -74,7 +74,8 @@ bool has_live_owner(const state::SandboxFolder& folder) {
   return !has_dead_owner(folder) && fs::exists(folder.owner_lock());
 }
 
-std::optional<backend::Container> stand_in(const Manager::Context& context, const std::string& instance) {
+std::optional<backend::Container> saved_container(const Manager::Context& context,
+                                                  const std::string& instance) {
   const auto folder = context.state.of(instance);
   const auto record = may_hold_work(folder) ? folder.load() : std::nullopt;
   if (!record || !context.is_engine_of(*record) || folder.is_of_another_machine()) return std::nullopt;
@@ -86,10 +87,10 @@ std::optional<backend::Container> stand_in(const Manager::Context& context, cons
                             .created = made ? made->st_mtime : 0};
 }
 
-std::vector<backend::Container> stand_ins(const Manager::Context& context) {
+std::vector<backend::Container> saved_containers(const Manager::Context& context) {
   std::vector<backend::Container> all;
   for (const auto& instance : context.state.instances()) {
-    if (auto one = stand_in(context, instance)) all.push_back(std::move(*one));
+    if (auto one = saved_container(context, instance)) all.push_back(std::move(*one));
   }
   // Of two with one name, the newer is found first.
   std::ranges::sort(all, std::greater{}, &backend::Container::created);

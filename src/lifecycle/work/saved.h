@@ -50,8 +50,9 @@ bool has_live_owner(const state::SandboxFolder& folder);
 
 /// Gives a container in the state `saved`, which takes the place of one that has gone. There is one for each
 /// folder of this engine and machine that may hold work, whether or not its container has gone.
-std::optional<backend::Container> stand_in(const Manager::Context& context, const std::string& instance);
-std::vector<backend::Container> stand_ins(const Manager::Context& context);
+std::optional<backend::Container> saved_container(const Manager::Context& context,
+                                                  const std::string& instance);
+std::vector<backend::Container> saved_containers(const Manager::Context& context);
 
 /// Adds the folders, and the state and size of saved work.
 void describe_work(const state::SandboxFolder& folder, const backend::Container& container,

@@ -44,7 +44,8 @@ void add_suffix(const Manager::Context& context, const backend::Container& conta
 
 }  // namespace
 
-Disposition settle(const Manager::Context& context, const backend::Container& container, bool dry_run) {
+Disposition save_or_remove(const Manager::Context& context, const backend::Container& container,
+                           bool dry_run) {
   const auto folder = context.folder_of(container);
   try {
     WorkAccess access{context, container};
@@ -72,9 +73,9 @@ std::optional<backend::Container> counted(const Manager::Context& context,
   const auto folder = context.folder_of(container);
   std::optional now{container};
   if (needs_settling(folder, container)) {
-    if (settle(context, container, dry_run) == Disposition::removed) return std::nullopt;
+    if (save_or_remove(context, container, dry_run) == Disposition::removed) return std::nullopt;
     now = context.backend->find(container.id);
-    if (!now) now = stand_in(context, instance_of(container).value_or("none"));
+    if (!now) now = saved_container(context, instance_of(container).value_or("none"));
   }
   if (!now || now->state != backend::ContainerState::saved) return now;
   // The folder of a sandbox that went with no work waits only for its owner.
@@ -91,7 +92,7 @@ std::vector<backend::Container> list_counted(const Manager::Context& context) {
     if (container->state == backend::ContainerState::saved &&
         std::ranges::count(all, container->name, &backend::Container::name) > 0) {
       add_suffix(context, *container);
-      container = stand_in(context, instance_of(listed).value_or("none"));
+      container = saved_container(context, instance_of(listed).value_or("none"));
     }
     if (container) all.push_back(std::move(*container));
   }
@@ -99,9 +100,9 @@ std::vector<backend::Container> list_counted(const Manager::Context& context) {
 }
 
 void free_name(const Manager::Context& context, const std::string& name) {
-  for (const auto& stand_in : stand_ins(context)) {
-    if (stand_in.name != backend::container_name(name)) continue;
-    const auto container = counted(context, context.backend->find(stand_in.id).value_or(stand_in));
+  for (const auto& saved : saved_containers(context)) {
+    if (saved.name != backend::container_name(name)) continue;
+    const auto container = counted(context, context.backend->find(saved.id).value_or(saved));
     if (container && context.summarise(*container).state == saved_state) add_suffix(context, *container);
   }
 }

@@ -14,11 +14,11 @@ enum class Disposition { kept, removed };
 
 /// Counts the work of a sandbox that may hold some. A sandbox with no work is removed, unless it has an
 /// owner, or is detached and still has its container. If the count fails, this warns and keeps everything.
-Disposition settle(const Manager::Context& context, const backend::Container& container,
-                   bool dry_run = false);
+Disposition save_or_remove(const Manager::Context& context, const backend::Container& container,
+                           bool dry_run = false);
 
-/// Settles a sandbox unless that has been done, and gives its container as it then is, or nothing if it is
-/// gone.
+/// Calls save_or_remove() unless that has been done, and gives its container as it then is, or nothing if it
+/// is gone.
 std::optional<backend::Container> counted(const Manager::Context& context,
                                           const backend::Container& container, bool dry_run = false);
 /// Gives Context::list, with each sandbox passed through counted().

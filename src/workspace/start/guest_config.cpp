@@ -74,7 +74,7 @@ class ConfigText {
 void set_identity(ConfigText& config, const GitSettings& settings) {
   std::map<std::string, std::string> values;
   for (const auto* key : identity_keys) values[key] = settings.value(key);
-  const auto settle = [&](const std::string& field, const char* author, const char* committer) {
+  const auto set_identity = [&](const std::string& field, const char* author, const char* committer) {
     auto& user = values["user." + field];
     if (user.empty()) user = variable(author).value_or("");
     for (const auto& [role, name] : {std::pair{"author.", author}, std::pair{"committer.", committer}}) {
@@ -82,8 +82,8 @@ void set_identity(ConfigText& config, const GitSettings& settings) {
     }
   };
   if (values["user.email"].empty()) values["user.email"] = variable("EMAIL").value_or("");
-  settle("name", "GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME");
-  settle("email", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL");
+  set_identity("name", "GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME");
+  set_identity("email", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL");
   for (const auto& [key, value] : values) {
     if (!value.empty()) config.set(key, value);
   }

@@ -1,9 +1,12 @@
-// The gateway's process, from its first connection to the end of its sandbox.
+// This is the gateway's process, from its first connection to the end of its sandbox.
+#include <unistd.h>
+
 #include <thread>
 
 #include "backend/labels.h"
 #include "base/atomic_file.h"
 #include "gateway/egress_acceptor.h"
+#include "gateway/process_log.h"
 #include "lifecycle/context.h"
 #include "lifecycle/gateway/audit_folder.h"
 #include "lifecycle/gateway/plan.h"
@@ -13,18 +16,19 @@ namespace {
 
 std::string authority_in(const lifecycle::GatewayFolder& folder, const std::string& name) {
   if (auto kept = read_whole_file(folder.authority())) return std::move(*kept);
-  auto made = net::CertificateAuthority::generate(name);
+  auto made = tls::CertificateAuthority::generate(name);
   replace_file(folder.authority(), made);
   return made;
 }
 
 class GatewayService {
  public:
-  GatewayService(const Manager::Context& context, const std::string& instance)
+  GatewayService(const Manager::Context& context, const std::string& instance, const gateway::ProcessLog& log)
       : context_(context),
+        log_(log),
         folder_(context.state.of(instance)),
         plan_(folder_.load()),
-        matcher_(plan_.rules(), plan_.seed, folder_.ledger()),
+        matcher_(plan_.rules(), plan_.seed, folder_.request_count()),
         authority_(authority_in(folder_, plan_.name)),
         audit_(lifecycle::AuditFolder{context.state, plan_.name}.path() / plan_.audit_file, matcher_.rules),
         acceptor_(gateway_, context.connect(container_in(plan_, instance),
@@ -38,6 +42,7 @@ class GatewayService {
     audit_.add({.event = "start",
                 .subject = "the gateway of " + plan_.name,
                 .rule = join(describe(matcher_.rules), "; ")});
+    log_.info("serving " + plan_.name + " as process " + std::to_string(::getpid()));
     on_ready();
     for (; stream; stream = reopen_event_stream()) acceptor_.listen(stream.get());
     acceptor_.close_clients();
@@ -55,25 +60,31 @@ class GatewayService {
   UniqueFd reopen_event_stream() {
     using namespace std::chrono_literals;
     const Deadline give_up{5min};
+    log_.info("the connection to the sandbox has ended");
     for (auto pause = 10ms; folder_.has_plan() && !give_up.passed(); pause = std::min(2 * pause, 1000ms)) {
       std::this_thread::sleep_for(pause);
       try {
         if (context_.backend->find(plan_.container_id).value_or(backend::Container{}).state !=
             backend::ContainerState::running)
           break;
-        return acceptor_.open_event_stream();
-      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next turn tries again
+        auto stream = acceptor_.open_event_stream();
+        log_.info("connected again");
+        return stream;
+      } catch (const Error& error) {
+        log_.error(std::string{"cannot connect again: "} + error.what());
       }
     }
+    log_.info("ending");
     return {};
   }
 
   const Manager::Context& context_;
+  const gateway::ProcessLog& log_;
   lifecycle::GatewayFolder folder_;
   lifecycle::GatewayPlan plan_;
   policy::PolicyMatcher matcher_;
-  net::CertificateAuthority authority_;
-  gateway::AuditLog audit_;
+  tls::CertificateAuthority authority_;
+  policy::AuditLog audit_;
   gateway::Gateway gateway_{matcher_, authority_, audit_, net::host_network()};
   gateway::EgressAcceptor acceptor_;
 };
@@ -85,7 +96,13 @@ void Manager::serve_gateway(const std::string& instance, const std::function<voi
     fail(ErrorCode::invalid_argument, in_quotes(printable(instance)) + " is not an instance",
          "a start runs this by itself");
   gateway::allow_many_descriptors();
-  GatewayService{*context_, instance}.run(on_ready);
+  const gateway::ProcessLog log{lifecycle::GatewayFolder{context_->state.of(instance)}};
+  try {
+    GatewayService{*context_, instance, log}.run(on_ready);
+  } catch (const std::exception& error) {
+    log.error(error.what());
+    throw;
+  }
 }
 
 }  // namespace sandboxctl

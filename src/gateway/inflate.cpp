@@ -1,46 +1,37 @@
-#include "net/inflate.h"
+#include "gateway/inflate.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "base/shared_library.h"
 #include "net/socket.h"
 
-#define ZLIB(name) reinterpret_cast<decltype(&::name)>(zlib().find(#name))
-
-namespace sandboxctl::net {
+namespace sandboxctl::gateway {
 namespace {
-
-const SharedLibrary& zlib() {
-  static const SharedLibrary library{"libz.so.1", "zlib1g", "inflateInit2_"};
-  return library;
-}
 
 class Inflater {
  public:
-  explicit Inflater(BodySource source) : source_(std::move(source)) {
+  explicit Inflater(net::BodySource source) : source_(std::move(source)) {
     constexpr int either_wrapper = 32;
-    if (ZLIB(inflateInit2_)(&stream_, MAX_WBITS + either_wrapper, ZLIB_VERSION, sizeof stream_) != Z_OK)
-      throw std::bad_alloc{};
+    if (inflateInit2(&stream_, MAX_WBITS + either_wrapper) != Z_OK) throw std::bad_alloc{};
   }
   Inflater(const Inflater&) = delete;
   Inflater& operator=(const Inflater&) = delete;
-  ~Inflater() { end_(&stream_); }
+  ~Inflater() { inflateEnd(&stream_); }
 
   std::string_view next() {
     while (has_more_output_ || take_input()) {
       // gzip may have several members.
-      if (!std::exchange(is_within_member_, true)) reset_(&stream_);
+      if (!std::exchange(is_within_member_, true)) inflateReset(&stream_);
       stream_.next_out = reinterpret_cast<Bytef*>(buffer_.data());
       stream_.avail_out = static_cast<uInt>(buffer_.size());
-      const int status = inflate_(&stream_, Z_SYNC_FLUSH);
+      const int status = inflate(&stream_, Z_SYNC_FLUSH);
       if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
-        throw TransportError{"its compressed body is damaged"};
+        throw net::TransportError{"its compressed body is damaged"};
       is_within_member_ = status != Z_STREAM_END;
       has_more_output_ = is_within_member_ && stream_.avail_out == 0;
       if (const auto size = buffer_.size() - stream_.avail_out; size > 0) return {buffer_.data(), size};
     }
-    if (is_within_member_) throw TransportError{"its compressed body is cut short"};
+    if (is_within_member_) throw net::TransportError{"its compressed body is cut short"};
     return {};
   }
 
@@ -53,10 +44,7 @@ class Inflater {
     return !piece.empty();
   }
 
-  BodySource source_;
-  decltype(&::inflate) inflate_ = ZLIB(inflate);
-  decltype(&::inflateReset) reset_ = ZLIB(inflateReset);
-  decltype(&::inflateEnd) end_ = ZLIB(inflateEnd);
+  net::BodySource source_;
   z_stream stream_{};
   std::string buffer_ = std::string(64 * KiB, '\0');
   bool is_within_member_ = false, has_more_output_ = false;
@@ -64,8 +52,8 @@ class Inflater {
 
 }  // namespace
 
-BodySource inflated(BodySource source) {
+net::BodySource inflated(net::BodySource source) {
   return [inflater = std::make_shared<Inflater>(std::move(source))] { return inflater->next(); };
 }
 
-}  // namespace sandboxctl::net
+}  // namespace sandboxctl::gateway

@@ -1,4 +1,4 @@
-#include "gateway/scrubber.h"
+#include "policy/scrubber.h"
 
 #include <algorithm>
 #include <cstring>
@@ -9,7 +9,7 @@
 #include "policy/limits.h"
 #include "wire/url.h"
 
-namespace sandboxctl::gateway {
+namespace sandboxctl::policy {
 namespace {
 
 std::string escaped_for_json(std::string_view text, std::string_view specials) {
@@ -36,7 +36,7 @@ std::string with_upper_case_escapes(std::string text) {
 
 Scrubber::Scrubber(const std::vector<std::string>& secrets) {
   for (const auto& secret : secrets) {
-    if (secret.size() < policy::limits::shortest_scrubbed) continue;
+    if (secret.size() < limits::shortest_scrubbed) continue;
     const auto for_url = wire::percent_encode(secret);
     forms_.insert(forms_.end(),
                   {secret, for_url, with_upper_case_escapes(for_url), escaped_for_json(secret, "\"\\"),
@@ -79,4 +79,4 @@ std::string_view Scrubber::finish() {
   return std::string_view{buffer_}.substr(std::exchange(given_, buffer_.size()));
 }
 
-}  // namespace sandboxctl::gateway
+}  // namespace sandboxctl::policy

@@ -8,9 +8,9 @@ Flag apply_flag(bool& applies);
 
 /// Runs the final steps for a sandbox that the program owns. Each step is tried even if an earlier one
 /// failed, and `finish` throws the first failure.
-class Epilogue {
+class FinalSteps {
  public:
-  Epilogue(const Console& console, Sandbox& sandbox) : console_(console), sandbox_(sandbox) {}
+  FinalSteps(const Console& console, Sandbox& sandbox) : console_(console), sandbox_(sandbox) {}
 
   bool attempt(const std::function<void()>& step);
   /// Applies the changes and fetches the commits.

@@ -1,5 +1,5 @@
 #include "interrupts.h"
-#include "verb.h"
+#include "service/verbs.h"
 
 namespace sandboxctl::cli {
 namespace {

@@ -3,10 +3,10 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "net/tls.h"
-#include "net/tls_socket.h"
+#include "tls/tls.h"
+#include "tls/tls_socket.h"
 
-namespace sandboxctl::net {
+namespace sandboxctl::tls {
 namespace {
 
 constexpr long day = 24L * 60 * 60;
@@ -14,35 +14,34 @@ constexpr std::size_t max_certificates = 1024;
 
 using Extensions = std::vector<std::pair<int, std::string>>;
 
-Owned<EVP_PKEY> make_key() { return own(OPENSSL(EVP_PKEY_Q_keygen)(nullptr, nullptr, "EC", "P-256")); }
+Owned<EVP_PKEY> make_key() { return own(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256")); }
 
 // With no `issuer` it signs itself.
 Owned<X509> make_certificate(const std::string& name, EVP_PKEY* key, X509* issuer, EVP_PKEY* issuer_key,
                              Extensions extensions) {
-  auto owned = own(OPENSSL(X509_new)());
+  auto owned = own(X509_new());
   auto* const made = owned.get();
   if (issuer == nullptr) issuer = made;
-  OPENSSL(X509_set_version)(made, X509_VERSION_3);
+  X509_set_version(made, X509_VERSION_3);
   const auto serial = parse_integer<std::uint64_t>(random_hex(7), 16).value_or(0) + 1;
-  OPENSSL(ASN1_INTEGER_set_uint64)(OPENSSL(X509_get_serialNumber)(made), serial);
+  ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), serial);
   // The engine's clock may be behind ours.
-  OPENSSL(X509_gmtime_adj)(OPENSSL(X509_getm_notBefore)(made), -day);
-  OPENSSL(X509_gmtime_adj)(OPENSSL(X509_getm_notAfter)(made), (issuer == made ? 3650 : 390) * day);
+  X509_gmtime_adj(X509_getm_notBefore(made), -day);
+  X509_gmtime_adj(X509_getm_notAfter(made), (issuer == made ? 3650 : 390) * day);
   const auto common_name = name.substr(0, 64);
-  OPENSSL(X509_NAME_add_entry_by_txt)(OPENSSL(X509_get_subject_name)(made), "CN", MBSTRING_ASC,
-                                      reinterpret_cast<const unsigned char*>(common_name.c_str()), -1, -1, 0);
-  OPENSSL(X509_set_issuer_name)(made, OPENSSL(X509_get_subject_name)(issuer));
-  OPENSSL(X509_set_pubkey)(made, key);
+  X509_NAME_add_entry_by_txt(X509_get_subject_name(made), "CN", MBSTRING_ASC,
+                             reinterpret_cast<const unsigned char*>(common_name.c_str()), -1, -1, 0);
+  X509_set_issuer_name(made, X509_get_subject_name(issuer));
+  X509_set_pubkey(made, key);
 
   // Python 3.13 insists on both identifiers.
   extensions.insert(extensions.end(),
                     {{NID_subject_key_identifier, "hash"}, {NID_authority_key_identifier, "keyid:always"}});
   X509V3_CTX context{};
-  OPENSSL(X509V3_set_ctx)(&context, issuer, made, nullptr, nullptr, 0);
+  X509V3_set_ctx(&context, issuer, made, nullptr, nullptr, 0);
   for (const auto& [id, value] : extensions)
-    OPENSSL(X509_add_ext)(made, own(OPENSSL(X509V3_EXT_conf_nid)(nullptr, &context, id, value.c_str())).get(),
-                          -1);
-  require_openssl(OPENSSL(X509_sign)(made, issuer_key, OPENSSL(EVP_sha256)()) > 0, "sign a certificate");
+    X509_add_ext(made, own(X509V3_EXT_conf_nid(nullptr, &context, id, value.c_str())).get(), -1);
+  require_openssl(X509_sign(made, issuer_key, EVP_sha256()) > 0, "sign a certificate");
   return owned;
 }
 
@@ -53,7 +52,7 @@ struct CertificateAuthority::Parts {
   Owned<EVP_PKEY> key;
   /// All hosts share the one.
   Owned<EVP_PKEY> host_key = make_key();
-  Owned<SSL_CTX> context = make_context(OPENSSL(TLS_server_method)());
+  Owned<SSL_CTX> context = make_context(TLS_server_method());
   std::mutex mutex;
   std::map<std::string, Owned<X509>> issued;
 };
@@ -63,33 +62,29 @@ std::string CertificateAuthority::generate(const std::string& sandbox_name) {
   const auto certificate = make_certificate("sandboxctl " + sandbox_name, key.get(), nullptr, key.get(),
                                             {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
                                              {NID_key_usage, "critical,keyCertSign,cRLSign"}});
-  const auto out = own(OPENSSL(BIO_new)(OPENSSL(BIO_s_mem)()));
+  const auto out = own(BIO_new(BIO_s_mem()));
   require_openssl(
-      OPENSSL(PEM_write_bio_X509)(out.get(), certificate.get()) == 1 &&
-          OPENSSL(PEM_write_bio_PrivateKey)(out.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) == 1,
+      PEM_write_bio_X509(out.get(), certificate.get()) == 1 &&
+          PEM_write_bio_PrivateKey(out.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) == 1,
       "write the authority");
   char* text = nullptr;
-  const auto size = OPENSSL(BIO_ctrl)(out.get(), BIO_CTRL_INFO, 0, static_cast<void*>(&text));
+  const auto size = BIO_get_mem_data(out.get(), &text);
   return {text, static_cast<std::size_t>(size)};
 }
 
-std::string certificate_in(const std::string& pem) {
-  return pem.substr(0, pem.find("-----BEGIN PRIVATE KEY"));
-}
-
 CertificateAuthority::CertificateAuthority(const std::string& pem) : parts_(std::make_unique<Parts>()) {
-  const auto in = own(OPENSSL(BIO_new_mem_buf)(pem.c_str(), -1));
-  parts_->certificate = own(OPENSSL(PEM_read_bio_X509)(in.get(), nullptr, nullptr, nullptr));
-  parts_->key = own(OPENSSL(PEM_read_bio_PrivateKey)(in.get(), nullptr, nullptr, nullptr));
+  const auto in = own(BIO_new_mem_buf(pem.c_str(), -1));
+  parts_->certificate = own(PEM_read_bio_X509(in.get(), nullptr, nullptr, nullptr));
+  parts_->key = own(PEM_read_bio_PrivateKey(in.get(), nullptr, nullptr, nullptr));
   // A resumed session would skip the certificate of the host that is asked for.
-  OPENSSL(SSL_CTX_set_options)(parts_->context.get(), SSL_OP_NO_TICKET);
-  OPENSSL(SSL_CTX_set_num_tickets)(parts_->context.get(), 0);
-  OPENSSL(SSL_CTX_ctrl)(parts_->context.get(), SSL_CTRL_SET_SESS_CACHE_MODE, SSL_SESS_CACHE_OFF, nullptr);
+  SSL_CTX_set_options(parts_->context.get(), SSL_OP_NO_TICKET);
+  SSL_CTX_set_num_tickets(parts_->context.get(), 0);
+  SSL_CTX_set_session_cache_mode(parts_->context.get(), SSL_SESS_CACHE_OFF);
 }
 
 CertificateAuthority::~CertificateAuthority() = default;
 
-std::unique_ptr<Socket> CertificateAuthority::accept(Socket client, const std::string& host) {
+std::unique_ptr<net::Socket> CertificateAuthority::accept(net::Socket client, const std::string& host) {
   auto socket = std::make_unique<TlsSocket>(std::move(client), *parts_->context);
   auto* const session = socket->session();
   {
@@ -104,15 +99,14 @@ std::unique_ptr<Socket> CertificateAuthority::accept(Socket client, const std::s
                             {NID_key_usage, "critical,digitalSignature"},
                             {NID_ext_key_usage, "serverAuth"}});
     }
-    require_openssl(
-        OPENSSL(SSL_use_cert_and_key)(session, certificate.get(), parts_->host_key.get(), nullptr, 1) == 1,
-        "use a certificate");
+    require_openssl(SSL_use_cert_and_key(session, certificate.get(), parts_->host_key.get(), nullptr, 1) == 1,
+                    "use a certificate");
   }
-  socket->handshake(OPENSSL(SSL_accept));
-  const auto* named = OPENSSL(SSL_get_servername)(session, TLSEXT_NAMETYPE_host_name);
+  socket->handshake(SSL_accept);
+  const auto* named = SSL_get_servername(session, TLSEXT_NAMETYPE_host_name);
   if (named != nullptr && lower_case(named) != host && lower_case(named) != host + ".")
-    throw TransportError{"TLS names " + in_quotes(printable(named)) + ", which CONNECT did not"};
+    throw net::TransportError{"TLS names " + in_quotes(printable(named)) + ", which CONNECT did not"};
   return socket;
 }
 
-}  // namespace sandboxctl::net
+}  // namespace sandboxctl::tls

@@ -9,13 +9,13 @@
 #include "base/fd.h"
 #include "policy/rules.h"
 
-namespace sandboxctl::gateway {
+namespace sandboxctl::policy {
 
 /// Appends to a sandbox's audit log. It is safe to use from several threads.
 class AuditLog {
  public:
   /// No secret of `rules` is ever written.
-  AuditLog(const std::filesystem::path& file, const policy::Rules& rules);
+  AuditLog(const std::filesystem::path& file, const Rules& rules);
 
   /// Sets the entry's time and appends it. Throws if it cannot be written, so that no request passes
   /// unrecorded.
@@ -24,7 +24,7 @@ class AuditLog {
   void try_to_add(AuditEntry entry) noexcept;
 
  private:
-  const policy::Rules& rules_;
+  const Rules& rules_;
   UniqueFd file_;
   std::atomic<std::uint64_t> size_;
 };
@@ -44,4 +44,4 @@ class AuditReader {
   std::string partial_;
 };
 
-}  // namespace sandboxctl::gateway
+}  // namespace sandboxctl::policy

@@ -1,4 +1,4 @@
-#include "verb.h"
+#include "service/verbs.h"
 
 namespace sandboxctl::cli {
 namespace {

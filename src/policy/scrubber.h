@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace sandboxctl::gateway {
+namespace sandboxctl::policy {
 
 /// Overwrites each secret with the same number of asterisks, so that lengths stay correct. It finds a secret
 /// as plain text, escaped for a URL or for JSON, and inside base64.
@@ -28,4 +28,4 @@ class Scrubber {
   std::size_t given_ = 0;
 };
 
-}  // namespace sandboxctl::gateway
+}  // namespace sandboxctl::policy

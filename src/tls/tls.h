@@ -7,7 +7,7 @@
 #include "net/socket.h"
 
 // The threads that use these must block SIGPIPE. A handshake throws TransportError.
-namespace sandboxctl::net {
+namespace sandboxctl::tls {
 
 /// This is one sandbox's certificate authority. It is safe to use from several threads.
 class CertificateAuthority {
@@ -22,18 +22,15 @@ class CertificateAuthority {
 
   /// Does the server's side of the TLS handshake as `host`, and refuses a client whose SNI names another
   /// host.
-  std::unique_ptr<Socket> accept(Socket client, const std::string& host);
+  std::unique_ptr<net::Socket> accept(net::Socket client, const std::string& host);
 
  private:
   struct Parts;
   std::unique_ptr<Parts> parts_;
 };
 
-/// Gives the certificate in the output of generate(), without the key.
-std::string certificate_in(const std::string& pem);
-
 /// Verifies that the peer is `host`. With no `ca_file`, the system's CAs are trusted.
-std::unique_ptr<Socket> connect_tls(Socket upstream, const std::string& host,
-                                    const std::filesystem::path& ca_file);
+std::unique_ptr<net::Socket> connect_tls(net::Socket upstream, const std::string& host,
+                                         const std::filesystem::path& ca_file);
 
-}  // namespace sandboxctl::net
+}  // namespace sandboxctl::tls

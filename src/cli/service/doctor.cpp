@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "interrupts.h"
+#include "service/verbs.h"
 #include "spec_flags.h"
 
 namespace sandboxctl::cli {

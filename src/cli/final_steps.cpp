@@ -1,4 +1,4 @@
-#include "epilogue.h"
+#include "final_steps.h"
 
 #include "diff_view.h"
 
@@ -8,7 +8,7 @@ Flag apply_flag(bool& applies) {
   return {"--apply", "", "Apply the changes and fetch the commits, rather than save them", turn_on(applies)};
 }
 
-bool Epilogue::attempt(const std::function<void()>& step) {
+bool FinalSteps::attempt(const std::function<void()>& step) {
   try {
     step();
     return true;
@@ -21,7 +21,7 @@ bool Epilogue::attempt(const std::function<void()>& step) {
   return false;
 }
 
-void Epilogue::keep_work() const {
+void FinalSteps::keep_work() const {
   const auto applied = sandbox_.apply();
   for (const auto& line : summary_lines(applied)) console_.emit(EventLevel::progress, line);
   print_ignored_by_agent(console_, applied);
@@ -29,7 +29,7 @@ void Epilogue::keep_work() const {
     console_.emit(EventLevel::progress, "fetched   " + fetched.ref + place_of(fetched, applied.root));
 }
 
-void Epilogue::finish() {
+void FinalSteps::finish() {
   sandbox_.close();
   if (failure_) std::rethrow_exception(failure_);
 }

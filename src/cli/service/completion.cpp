@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "verb.h"
+#include "service/verbs.h"
 
 namespace sandboxctl::cli {
 namespace {

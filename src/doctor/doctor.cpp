@@ -3,12 +3,11 @@
 #include <cstdlib>
 
 #include "base/error.h"
-#include "base/names.h"
 #include "base/random.h"
 #include "base/rollback.h"
 #include "base/text.h"
+#include "doctor/policy_checks.h"
 #include "lifecycle/context.h"
-#include "lifecycle/gateway/admission.h"
 #include "lifecycle/work/saved.h"
 #include "provision/images.h"
 #include "provision/static_shell.h"
@@ -30,7 +29,7 @@ class Doctor {
         findings_.push_back(
             {"saved work", Verdict::warning, std::move(excess), lifecycle::advice_on_saved_work});
       if (options_.policy || !options_.providers.empty())
-        std::ranges::move(lifecycle::examine_policy(options_, landlock_abi_), std::back_inserter(findings_));
+        std::ranges::move(doctor::examine_policy(options_, landlock_abi_), std::back_inserter(findings_));
     }
     return std::move(findings_);
   }
@@ -186,8 +185,6 @@ class Doctor {
 };
 
 }  // namespace
-
-std::string_view to_string(Verdict verdict) { return names<Verdict>("ok", "warning", "failed").of(verdict); }
 
 std::vector<Finding> Manager::doctor(const DoctorOptions& options) const {
   // The findings say all that the trials would.

@@ -1,4 +1,4 @@
-#include "gateway/audit.h"
+#include "policy/audit.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -10,9 +10,9 @@
 
 #include "base/folder.h"
 #include "base/utc.h"
-#include "gateway/scrubber.h"
 #include "net/limits.h"
 #include "policy/limits.h"
+#include "policy/scrubber.h"
 #include "wire/json.h"
 
 namespace sandboxctl {
@@ -42,9 +42,9 @@ std::string to_json(const AuditEntry& entry) {
   return line + "}";
 }
 
-namespace gateway {
+namespace policy {
 
-AuditLog::AuditLog(const std::filesystem::path& file, const policy::Rules& rules)
+AuditLog::AuditLog(const std::filesystem::path& file, const Rules& rules)
     : rules_(rules),
       file_(open_file(file, O_RDWR | O_APPEND | O_CREAT, 0600)),
       size_(status_of(file_.get()).st_size) {
@@ -61,8 +61,8 @@ void AuditLog::add(AuditEntry entry) {
     *text = scrubber.scrub(std::move(*text)).substr(0, net::limits::target_bytes);
   const auto line = to_json(entry) + "\n";
   size_ += line.size();
-  if (size_ > policy::limits::audit_bytes && entry.event != "start" && entry.event != "stop")
-    fail(ErrorCode::no_space, "the audit log has reached " + format_size(policy::limits::audit_bytes));
+  if (size_ > limits::audit_bytes && entry.event != "start" && entry.event != "stop")
+    fail(ErrorCode::no_space, "the audit log has reached " + format_size(limits::audit_bytes));
   write_all(file_.get(), line, "to the audit log");
 }
 
@@ -92,5 +92,5 @@ bool AuditReader::has_writer() const {
   return false;
 }
 
-}  // namespace gateway
+}  // namespace policy
 }  // namespace sandboxctl

@@ -1,16 +1,16 @@
 #pragma once
 
-#include "net/openssl.h"
 #include "net/socket.h"
+#include "tls/openssl.h"
 
-namespace sandboxctl::net {
+namespace sandboxctl::tls {
 
 Owned<SSL_CTX> make_context(const SSL_METHOD* method);
 bool is_numeric_host(const std::string& host);
 
-class TlsSocket final : public Socket {
+class TlsSocket final : public net::Socket {
  public:
-  TlsSocket(Socket plain, SSL_CTX& context);
+  TlsSocket(net::Socket plain, SSL_CTX& context);
 
   /// The caller configures the session before the handshake.
   [[nodiscard]] SSL* session() const { return session_.get(); }
@@ -28,4 +28,4 @@ class TlsSocket final : public Socket {
   Owned<SSL> session_;
 };
 
-}  // namespace sandboxctl::net
+}  // namespace sandboxctl::tls

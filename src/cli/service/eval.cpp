@@ -2,7 +2,7 @@
 #include <charconv>
 
 #include "interrupts.h"
-#include "verb.h"
+#include "service/verbs.h"
 
 namespace sandboxctl::cli {
 namespace {
