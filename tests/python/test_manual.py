@@ -67,7 +67,7 @@ class Reader:
     def check_transcript(self, transcript):
         for step in re.split(r"^\$ ", transcript, flags=re.M)[1:]:
             command, _, shown = step.partition("\n")
-            status = 124 if "timed out" in shown else 0
+            status = 124 if "timed out" in shown else 22 if "curl: (22)" in shown else 0
             printed = run("bash", "-c", f"exec 2>&1; {command}", cwd=self.folder, status=status)
             pattern = ".*".join(map(re.escape, COMMIT_ID.sub("ID", shown).split("...")))
             assert re.fullmatch(pattern, COMMIT_ID.sub("ID", printed)), f"$ {command}\n{printed}"
