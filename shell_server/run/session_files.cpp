@@ -1,6 +1,7 @@
 #include "run/session_files.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -23,6 +24,14 @@ std::string make_folder() {
   ::mkdir("/dev/sandboxctl", 0755);
   check(::mkdir(folder.c_str(), 0755), "make the session's folder");
   return folder;
+}
+
+// Under gVisor a FIFO that has ended stays so, and this gives nothing.
+UniqueFd reopen_fifo(const std::string& path) {
+  UniqueFd fifo{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+  pollfd polled{fifo.get(), POLLIN, 0};
+  if (::poll(&polled, 1, 0) != 0) fifo.reset();
+  return fifo;
 }
 
 }  // namespace
@@ -85,8 +94,7 @@ UniqueFd SessionFiles::make_fifo(std::string_view name, int flags, mode_t mode) 
 
 void SessionFiles::ready_streams() {
   for (const auto& [name, stream] : {std::pair{"out", &next_.out}, std::pair{"err", &next_.err}}) {
-    if (!*stream && streams_are_free_)
-      stream->reset(::open(path(name).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    if (!*stream && streams_are_free_) *stream = reopen_fifo(path(name));
     if (!*stream) *stream = make_fifo(name, O_RDONLY, agent_does_both);
   }
 }

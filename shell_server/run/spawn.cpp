@@ -116,7 +116,10 @@ Wiring make_pipes(const Account& owner, bool with_input) {
 Wiring make_terminal(const Account& owner, TerminalSize size) {
   auto master = open_file("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK);
   check(::unlockpt(master.get()), "unlock a terminal");
-  UniqueFd slave{check(::ioctl(master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC), "open a terminal")};
+  // The slave is opened by its name, since gVisor lacks TIOCGPTPEER.
+  unsigned number = 0;
+  check(::ioctl(master.get(), TIOCGPTN, &number), "name a terminal");
+  auto slave = open_file("/dev/pts/" + std::to_string(number), O_RDWR | O_NOCTTY | O_NOFOLLOW);
   give(slave, owner);
   resize_terminal(master.get(), size);
   return {.ours = {.in = duplicate(master.get()), .out = std::move(master), .is_terminal = true},

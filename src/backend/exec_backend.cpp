@@ -136,7 +136,7 @@ void ServerStart::wait_until_ready() {
   if (!is_ready) fail_with_log("the server did not get ready in time" + last_error_text_);
   if (health.foreign_mounts.empty()) return;
   fail(ErrorCode::mount_refused, "the engine sees other files at a mount's path than this machine has there",
-       "mount with :copy, or use an engine on this machine");
+       "mount with :copy, or use an engine on this machine, with a runtime other than gVisor");
 }
 
 }  // namespace sandboxctl::backend

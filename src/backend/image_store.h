@@ -91,6 +91,8 @@ class ImageStore {
   virtual std::string build(const BuildRequest& request) = 0;
   /// Gives the user's proxy settings, as variables for the commands that make an image.
   [[nodiscard]] virtual Environment proxy_variables() const = 0;
+  /// Tells whether `commit` would find this file of a container's.
+  virtual bool sees_file(const std::string& container_id, const std::string& path) = 0;
   /// Makes an image of a container's files, without its mounts, and gives the id. The image keeps the
   /// entrypoint and user of the container's own image.
   virtual std::string commit(const std::string& container_id, const CommitRequest& request) = 0;

@@ -7,6 +7,7 @@
 #include "archive/tar.h"
 #include "backend/labels.h"
 #include "base/atomic_file.h"
+#include "base/random.h"
 #include "base/rollback.h"
 #include "base/text.h"
 #include "client/files.h"
@@ -97,7 +98,20 @@ std::string user_in_place_of(const std::string& user, client::Client& client) {
 
 }  // namespace
 
+void require_files_in_engine(const Sandbox::State& box) {
+  const auto marker = std::string{wire::install_folder} + "/marker-" + random_hex(8);
+  const FileOptions as_root{.user = "0"};
+  client::write_file(*box.client, marker, client::source_of(""), as_root);
+  const bool is_seen = box.context->backend->require_images("a snapshot").sees_file(box.container.id, marker);
+  client::remove_file(*box.client, marker, as_root);
+  if (is_seen) return;
+  fail(ErrorCode::unsupported,
+       "the runtime hides the sandbox's changes from the engine, so an image would lack them",
+       "for gVisor, add --overlay2=none to the runtimeArgs of runsc in the engine's daemon.json");
+}
+
 std::string commit(const Sandbox::State& box, const state::Record& record, const std::string& reference) {
+  require_files_in_engine(box);
   const auto image = box.context->image_of(box.container);
   return box.context->backend->require_images("a snapshot")
       .commit(box.container.id,

@@ -7,6 +7,10 @@
 
 namespace sandboxctl::lifecycle {
 
+/// Throws unless the engine sees what the sandbox writes. By default gVisor keeps that in an overlay of its
+/// own.
+void require_files_in_engine(const Sandbox::State& box);
+
 /// Commits a sandbox's root, without the labels and variables that describe the sandbox. Gives the image's
 /// id.
 std::string commit(const Sandbox::State& box, const state::Record& record, const std::string& reference);

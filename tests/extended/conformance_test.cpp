@@ -9,8 +9,10 @@ namespace sandboxctl::test {
 namespace {
 
 void check_commands(Sandbox& box) {
-  CHECK(sh(box, "whoami; grep -E 'CapEff|NoNewPrivs' /proc/self/status; echo \"$ODD\"") ==
-        "agent\nCapEff:\t0000000000000000\nNoNewPrivs:\t1\n$(HOME) $$ é\n");
+  CHECK(sh(box, "whoami; grep CapEff /proc/self/status; echo \"$ODD\"") ==
+        "agent\nCapEff:\t0000000000000000\n$(HOME) $$ é\n");
+  // This asks the kernel, since gVisor's /proc leaves the flag out.
+  CHECK_THAT(sh(box, "/tmp/busybox setpriv --dump"), Has("no_new_privs: 1\n"));
   CHECK(as_root(box, "id -u") == "0\n");
   CHECK_FALSE(box.shell("kill 1 || ls /opt/sandboxctl/private || : >/opt/sandboxctl/mine").ok());
   const auto bytes = random_bytes(3 * MiB, 1);
@@ -47,9 +49,7 @@ void check_terminal(const Rig& rig) {
   CHECK(cli.finish().status == 7);
 }
 
-// Only BusyBox has a server, so an image with a shell of its own gets the host's.
 void check_forward(Sandbox& box) {
-  box.write_file("/tmp/busybox", read_text("/bin/busybox"), {.mode = 0755});
   box.write_file("/tmp/page", "served");
   box.spawn({"/tmp/busybox", "httpd", "-f", "-p", "127.0.0.1:8000", "-h", "/tmp"});
   const auto forward = box.forward({.guest = 8000});
@@ -75,6 +75,8 @@ TEST_CASE("conformance: commands, files, a copy mount, a terminal and a forward"
   auto box = rig.start({.image = image,
                         .mounts = {{.host = rig.scratch / "work", .mode = MountMode::copy}},
                         .env = {{"ODD", "$(HOME) $$ é"}}});
+  // Only BusyBox has a web server and setpriv, so an image with a shell of its own gets the host's.
+  box.write_file("/tmp/busybox", read_text("/bin/busybox"), {.mode = 0755});
   check_commands(box);
   check_files(rig, box);
   check_workspace(rig, box);

@@ -114,6 +114,13 @@ class DockerImages final : public ImageStore {
     return response.ok();
   }
 
+  bool sees_file(const std::string& id, const std::string& path) override {
+    const auto response =
+        api_.send({.target = make_target("/containers/" + id + "/archive", {{"path", path}})});
+    if (!response.ok() && response.status != 404) fail_with(response);
+    return response.ok();
+  }
+
   std::string commit(const std::string& id, const CommitRequest& request) override {
     const auto container = read_container(api_.call({.target = "/containers/" + id + "/json"}).body);
     const auto body =

@@ -14,6 +14,7 @@
 #include "base/random.h"
 #include "base/rollback.h"
 #include "lifecycle/pending_sandbox.h"
+#include "lifecycle/snapshot.h"
 #include "lifecycle/stop.h"
 #include "provision/images.h"
 #include "provision/installer.h"
@@ -75,6 +76,7 @@ std::string install_and_commit(const std::shared_ptr<const Manager::Context>& co
                           .base = {.image = base.image, .source = base.image.id, .agent = base.account()}})
           ->finish();
   const Rollback remove{[&] { context->clean_up([&] { close(*context, builder->container); }); }};
+  require_files_in_engine(*builder);
   install(*builder->client, {spec.packages, spec.tools, spec.sudo}, context->emit, stop,
           builder_variables(images, base.image));
 
