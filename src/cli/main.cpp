@@ -14,6 +14,7 @@ using Arguments = std::vector<std::string>;
 
 // This is decided before the flags are parsed, since a flag may read a pipe, which can be read only once.
 bool needs_service(const Arguments& arguments, const std::vector<Verb>& verbs) {
+  if (arguments == Arguments{"--version"}) return false;
   if (arguments.empty() || std::ranges::count(verbs, arguments.front(), &Verb::name) == 0) return true;
   return std::any_of(arguments.begin(), std::ranges::find(arguments, "--"), [](const std::string& word) {
     return word == "--bridge" || word.starts_with("--bridge=");

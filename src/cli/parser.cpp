@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <sandboxctl/text.h>
+
 namespace sandboxctl::cli {
 namespace {
 
@@ -66,6 +68,10 @@ Invocation parse(std::vector<std::string> arguments, const std::vector<Verb>& ve
   if (dashes != arguments.end()) context.program.assign(dashes + 1, arguments.end());
   arguments.erase(dashes, arguments.end());
   if (arguments == std::vector<std::string>{"--version"}) arguments = {"version"};
+  if (!arguments.empty() && arguments.front() == "help") {
+    arguments.erase(arguments.begin());
+    arguments.emplace_back("--help");
+  }
 
   Invocation invocation;
   CLI::App app{"Turns any container image into a sandbox for an AI agent.", "sandboxctl"};
@@ -81,6 +87,9 @@ Invocation parse(std::vector<std::string> arguments, const std::vector<Verb>& ve
 
   const bool mentions_json = std::ranges::count(arguments, "--json") > 0;
   try {
+    // CLI11 would pass over the word, and take a later one for the verb.
+    if (named == verbs.end() && !arguments.empty() && !arguments.front().starts_with('-'))
+      fail_usage("'" + printable(arguments.front()) + "' is not a verb", nullptr);
     app.parse(std::vector<std::string>{arguments.rbegin(), arguments.rend()});
   } catch (const CLI::CallForHelp&) {
     Console::write(Stream::out, app.help());

@@ -45,6 +45,8 @@ struct Operand {
   std::string help;
   /// Only the last operand may take several values.
   Count count = Count::one;
+  /// A shell's completion offers these words.
+  std::vector<std::string> choices{};
 };
 
 Operand sandbox_operand(Operand::Count count = Operand::Count::one);

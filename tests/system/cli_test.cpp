@@ -38,6 +38,7 @@ TEST_CASE("each verb's help has an example, and needs no engine") {
        {"start", "run", "shell", "exec", "stop", "ls", "inspect", "logs", "version"}) {
     const auto help = output_of(rig.cli({"--engine", "unix:///none", verb, "--help"}));
     CHECK_THAT(help.substr(help.find("Examples:")), Has("sandboxctl " + verb));
+    CHECK(output_of(rig.cli({"help", verb})) == help);
   }
   CHECK(output_of(rig.cli({"--version"})) == "sandboxctl " + std::string{version()});
   CHECK(Json::parse(output_of(rig.cli({"version", "--json"})))["version"] == version());
@@ -67,7 +68,7 @@ TEST_CASE("the first program loads none of the second's libraries, and says when
   const auto alone = rig.scratch / "sandboxctl";
   fs::copy_file(BINARY_DIR "/sandboxctl", alone);
   CHECK_THAT(output_of({"ldd", alone}), !Has("libssl") && !Has("libsqlite") && !Has("libspdlog"));
-  CHECK(run({alone, "version"}).status == 0);
+  CHECK(run({alone, "--version"}).status == 0);
   check_refusal({alone, "eval", "check", "tasks"}, "not_found", "sandboxctl-service");
 }
 
@@ -91,6 +92,7 @@ TEST_CASE("bad usage is refused before anything is made") {
   for (const auto& [flags, text] : bad_flags) check_refusal(start + flags, "invalid_argument", text);
   check_refusal(start + Words{"--image", "sandboxctl-local/unknown"}, "image_not_found", "docker pull");
   check_refusal(rig.cli({"frobnicate"}), "invalid_argument", "frobnicate");
+  check_refusal(rig.cli({"evl", "run", "tasks"}), "invalid_argument", "'evl' is not a verb");
   check_refusal(rig.cli(Words{"run"} + rig.spec_flags()), "invalid_argument", "exactly one command");
   check_refusal(rig.cli({"exec", rig.name, "ls"}), "invalid_argument", "go after '--'");
   check_refusal(rig.cli({"shell", rig.name, "-c", "a", "-c", "b"}), "invalid_argument", "given twice");

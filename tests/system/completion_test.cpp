@@ -11,6 +11,7 @@ TEST_CASE("bash, zsh and fish complete verbs, flags and sandbox names") {
   const auto start_of_name = rig.name.substr(0, rig.name.size() - 3);
   const std::map<std::string, std::string> cases{{"sandboxctl insp", "inspect"},
                                                  {"sandboxctl run --idle", "--idle-timeout"},
+                                                 {"sandboxctl eval ch", "check"},
                                                  {"sandboxctl shell --session s " + start_of_name, rig.name}};
 
   for (const auto& [typed, completed] : cases) {

@@ -73,7 +73,8 @@ std::vector<std::string> candidates(const std::vector<std::string>& before, cons
   } else if (!verb->operands.empty()) {
     const auto& operand = verb->operands[std::min(operands, verb->operands.size() - 1)];
     const bool is_open = operands < verb->operands.size() || operand.count != Operand::Count::one;
-    if (!is_open || operand.name != sandbox_operand().name) return {};
+    if (!is_open) return {};
+    if (operand.name != sandbox_operand().name) return operand.choices;
     for (const auto& box : context.manager().list()) all.push_back(box.name);
   }
   return all;
@@ -98,7 +99,7 @@ Verb completion_verb() {
   return {.name = "completion",
           .summary = "Print a script that completes verbs, flags and sandbox names",
           .examples = {"source <(sandboxctl completion bash)", "sandboxctl completion fish | source"},
-          .operands = {{"SHELL", "bash, zsh or fish", Operand::Count::any}},
+          .operands = {{"SHELL", "bash, zsh or fish", Operand::Count::any, {"bash", "zsh", "fish"}}},
           .flags = {{"--for", "WORD.", "For the scripts: complete WORD, which follows the words after '--'",
                      store(*word)}},
           .run = [word](const Context&, auto& words) { return complete(*word, words); }};

@@ -63,7 +63,7 @@ Verb policy_verb() {
           .summary = "Validate a policy, or ask it whether a request would pass",
           .examples = {"sandboxctl policy check policy.yaml",
                        "sandboxctl policy check policy.yaml POST https://api.example.com/v1/items"},
-          .operands = {{"ACTION", "check"},
+          .operands = {{"ACTION", "check", Operand::Count::one, {"check"}},
                        {"FILE", "The policy, and then perhaps [METHOD] URL", Operand::Count::any}},
           .flags = spec_flags(*spec, {"policy", "providers", "mounts"}),
           .run = [spec](const Context& context, auto& words) { return policy(context, words, *spec); }};

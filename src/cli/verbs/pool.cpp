@@ -87,7 +87,10 @@ Verb pool_verb() {
           .summary = "Keep sandboxes ready, for start and run to take",
           .examples = {"sandboxctl pool fill -n 8 --image ubuntu:24.04 --network none", "sandboxctl pool ls",
                        "sandboxctl pool drain"},
-          .operands = {{"ACTION", "fill, ls, drain, or refill, which a start runs in the background"},
+          .operands = {{"ACTION",
+                        "fill, ls, drain, or refill, which a start runs in the background",
+                        Operand::Count::one,
+                        {"fill", "ls", "drain"}},
                        {"ID", "The pools. By default, drain takes all that fill made", Operand::Count::any}},
           .flags = std::move(flags),
           .run = [given](const Context& context, auto& words) { return pool(context, words, *given); }};

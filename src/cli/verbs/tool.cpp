@@ -60,8 +60,9 @@ Verb tool_verb() {
       .summary = "Install, uninstall or list the tools of a running sandbox",
       .examples = {"sandboxctl tool install box cscope ./my-tool.yaml", "sandboxctl tool ls box --usage",
                    "sandboxctl tool ls    # the built-in ones"},
-      .operands = {{"ACTION", "install, uninstall or ls"},
-                   {"ARGUMENT", "The sandbox, and then the tools", Operand::Count::any}},
+      .operands =
+          {{"ACTION", "install, uninstall or ls", Operand::Count::one, {"install", "uninstall", "ls"}},
+           {"ARGUMENT", "The sandbox, and then the tools", Operand::Count::any}},
       .flags = {{"--usage", "", "With ls: print what to tell the model about each", turn_on(*with_usage)}},
       .run = [with_usage](const Context& context, auto& words) { return tool(context, words, *with_usage); }};
 }
