@@ -19,6 +19,8 @@ inline std::string_view without_bom(std::string_view text) {
   return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
 }
 std::string lower_case(std::string_view text);
+/// Gives the Levenshtein distance. Only the first 64 bytes of `from` count.
+std::size_t edit_distance(std::string_view from, std::string_view to);
 
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;

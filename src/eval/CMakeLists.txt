@@ -1,7 +1,7 @@
 sandboxctl_module(eval SOURCES
   bridge/api.cpp bridge/bridge.cpp bridge/catalog.cpp bridge/http_server.cpp bridge/queue.cpp bridge/request.cpp
   bridge/shells.cpp bridge/store.cpp bridge/uploads.cpp job/archives.cpp job/evaluate.cpp job/job.cpp
-  job/job_folder.cpp job/options.cpp job/remote.cpp job/results.cpp task/dataset.cpp task/files.cpp task/task_file.cpp
+  job/job_folder.cpp job/options.cpp job/remote.cpp job/results.cpp task/dataset.cpp task/files.cpp task/misspelled_keys.cpp task/task_file.cpp
   task/toml.cpp trial/agent.cpp trial/artifacts.cpp trial/container_calls.cpp trial/egress.cpp trial/outcome.cpp
   trial/task_group.cpp trial/trial.cpp trial/trial_policy.cpp
   PUBLIC sandboxctl_gateway sandboxctl_group PRIVATE SQLite::SQLite3)

@@ -114,6 +114,7 @@ class ComposeReader {
       if (const auto& name = service.image.reference; !name.empty() && built_.contains(name))
         service.image = built_.at(name);
     }
+    check_names();
     check_dependencies();
     drop_unshared_volumes();
     return std::move(services_);
@@ -337,6 +338,22 @@ class ComposeReader {
     for (const auto* port : items(find(node, "expose"))) check_port(*port);
     for (const auto* volume : items(find(node, "volumes"))) read_volume(*volume, service);
     read_limits(node, service);
+  }
+
+  void check_names() const {
+    std::map<std::string, std::string> owners{{"localhost", "the loopback"}};
+    for (const auto& service : services_) {
+      auto names = service.aliases;
+      names.push_back(service.name);
+      for (const auto& name : names) {
+        const auto& owner = owners.emplace(lower_case(name), in_quotes(service.name)).first->second;
+        if (owner == in_quotes(service.name)) continue;
+        document_.refuse(
+            document_.top(),
+            in_quotes(name) + " would be the name of both " + owner + " and " + in_quotes(service.name),
+            "rename the service, or change its 'container_name'");
+      }
+    }
   }
 
   void check_dependencies() const {

@@ -27,6 +27,12 @@ std::string address_of(std::size_t member) {
 
 // As `docker compose up --wait` does, this also waits for the health of one that need only have started.
 void await(ServiceContainer& container, Dependency::Until until) {
+  if (until == Dependency::Until::healthy && !container.own_healthcheck()) {
+    fail(ErrorCode::start_failed,
+         "another service waits for " + in_quotes(container.service.name) +
+             " to be healthy, and it has no health check",
+         "give it a 'healthcheck', or wait for service_started");
+  }
   while (until == Dependency::Until::completed && !container.end()) {
     pause_for(Duration{20}, container.stop);
     throw_if_cancelled(container.stop);

@@ -132,13 +132,18 @@ std::optional<std::string> ServiceContainer::await_health(const backend::Healthc
   }
 }
 
-void ServiceContainer::await_own_health() {
+std::optional<backend::Healthcheck> ServiceContainer::own_healthcheck() const {
   auto check = service.healthcheck.value_or(image.healthcheck);
   if (check.argv.empty()) check.argv = image.healthcheck.argv;
-  if (service.skips_healthcheck || check.argv.empty() || std::exchange(is_healthy_, true)) return;
-  const auto first = launched_ + interval_of(check, check.start_period.count() > 0);
+  return service.skips_healthcheck || check.argv.empty() ? std::nullopt : std::optional{check};
+}
+
+void ServiceContainer::await_own_health() {
+  const auto check = own_healthcheck();
+  if (!check || std::exchange(is_healthy_, true)) return;
+  const auto first = launched_ + interval_of(*check, check->start_period.count() > 0);
   pause_for(std::chrono::ceil<Duration>(first - Clock::now()), stop);
-  if (const auto why = await_health(check)) fail(ErrorCode::start_failed, *why, service_hint);
+  if (const auto why = await_health(*check)) fail(ErrorCode::start_failed, *why, service_hint);
 }
 
 void ServiceContainer::fail_as_ended(const Result& result) const {

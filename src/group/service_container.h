@@ -31,6 +31,8 @@ class ServiceContainer {
                                                         const std::string& user = {});
   /// Waits for the check of the service or its image, and throws start_failed if that does not pass.
   void await_own_health();
+  /// Gives the check of the service, or else that of its image.
+  [[nodiscard]] std::optional<backend::Healthcheck> own_healthcheck() const;
 
   /// Writes a tree stream at `path`, and merges it into an existing folder.
   void put(const std::string& path, const Source& stream);

@@ -296,6 +296,29 @@ def test_an_outage_of_the_model_is_no_reward_and_the_trial_runs_again(candidate,
     assert (resumed["folder"], resumed["mean"]) == (failed["folder"], ONE)
 
 
+def test_an_outage_of_the_model_does_not_excuse_a_broken_environment(candidate, upstreams, tmp_path):
+    instruction = ASK + "ask(); import os, time; os.kill(1, 15); time.sleep(300)"
+    write_task(tmp_path / "task", instruction=instruction, test=passes_if("true"))
+    Path("policy.yaml").write_text(f"inference: {{url: {upstreams.url}, secret: {{env: MODEL_KEY}}}}")
+    upstreams.model_status = 500
+    (trial,) = eval_run("task", "--candidate", candidate, "--policy", "policy.yaml", status=1)["trials"]
+    assert trial["error"]["type"] == "EnvironmentBrokenError"
+
+
+def test_a_verifier_that_cannot_start_says_why(tmp_path):
+    write_task(tmp_path / "task", solve="rm /bin/bash", test=passes_if("true"))
+    job = eval_run(tmp_path / "task", "--oracle", "--jobs", tmp_path / "jobs", status=1)
+    assert job["trials"][0]["error"]["type"] == "RewardFileNotFoundError"
+    assert "bash" in log_of(job, "task", "verifier/test-stdout.txt")
+
+
+def test_the_table_marks_a_reward_that_is_not_valid(tmp_path):
+    files = {f"steps/{step}/instruction.md": "" for step in "ab"} | {"steps/b/workdir/setup.sh": "false"}
+    toml = OFFLINE_IMAGE + '\n[[steps]]\nname = "a"\n[[steps]]\nname = "b"'
+    write_task(tmp_path / "task", toml, solve="true", test=passes_if("true"), files=files)
+    assert "1 (not valid)" in run("sandboxctl", "eval", "run", "task", "--oracle", "-q", cwd=tmp_path, status=1)
+
+
 def test_breaking_the_verifier_counts_as_zero_but_not_in_harbors_files(candidate, tmp_path):
     for name, answer in {"right": "true", "hangs": "sleep 300", "trips": "false"}.items():
         write_task(

@@ -59,6 +59,17 @@ services:
   CHECK(rig.leftovers().empty());
 }
 
+TEST_CASE("a service cannot wait for the health of one that has no check") {
+  const Rig rig;
+  const auto task = write_eval_task(rig, "one", "");
+  write_text(task / "environment/docker-compose.yaml", R"(
+services:
+  main: {depends_on: {db: {condition: service_healthy}}}
+  db: {image: "${PREBUILT_IMAGE_NAME}", command: sleep 300})");
+  const auto job = rig.manager.evaluate({.tasks = task, .oracle = true, .jobs = rig.scratch / "jobs"});
+  CHECK_THAT(job.trials.at(0).error, Has("'db' to be healthy, and it has no health check"));
+}
+
 TEST_CASE("each service has its own address, so that all of them and the agent can listen on one port") {
   const Rig rig;
   const auto task = write_eval_task(rig, "one", "");

@@ -98,6 +98,10 @@ TEST_CASE("a task that cannot be run as it is written is refused, with its file"
   CHECK_FAILS(with("build_timeout_sec = nan"), "out of range");
   CHECK_FAILS(with("memory = '1G'\nmemory_mb = 5"), "differ");
   CHECK_FAILS(with("gpus = 1"), "needs a GPU");
+  CHECK_FAILS(with("netwrok_mode = 'no-network'"), "'netwrok_mode'; the nearest is 'network_mode'");
+  CHECK_FAILS(with("[[steps]]\nname = 'one'\nverifier = {timeout_secs = 1}"), "the nearest is 'timeout_sec'");
+  CHECK_FAILS(with("[Verifier]"), "the nearest is 'verifier'");
+  CHECK_NOTHROW(with("env = {memory_gb = '1'}\nid = 1\n[metadata]\nagents = 1"));
   CHECK_FAILS(with("allowed_hosts = ['a.test']"), "needs the network_mode 'allowlist'");
   CHECK_FAILS(with("[verifier]\nenvironment_mode = 'shared'\n[verifier.environment]"),
               "a shared verifier has no");
@@ -184,6 +188,9 @@ TEST_CASE("a Compose option is honoured or refused") {
   CHECK_FAILS(folder.sidecar("restart: sometimes"), "not a restart policy");
   CHECK_FAILS(folder.sidecar("cpus: abc"), "not a number of cores");
   CHECK_FAILS(folder.sidecar("hostname: db1"), "'hostname' is refused");
+  CHECK_NOTHROW(folder.sidecar("container_name: db"));
+  CHECK_FAILS(folder.sidecar("container_name: Main"), "'Main' would be the name of both 'main' and 'db'");
+  CHECK_FAILS(folder.sidecar("container_name: localhost"), "the name of both the loopback and 'db'");
 }
 
 TEST_CASE("Compose reads only the variables that were listed") {

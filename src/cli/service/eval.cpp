@@ -72,7 +72,10 @@ void print_job(const JobResult& job) {
   const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
   for (const auto& trial : job.trials) {
     const auto why = trial.error.substr(0, std::min<std::size_t>(trial.error.find('\n'), 160));
-    rows.push_back({trial.name, or_dash(format_rewards(trial.rewards)), or_dash(trial.verifier),
+    const auto rewards = format_rewards(trial.rewards);
+    rows.push_back({trial.name,
+                    or_dash(rewards.empty() || trial.reward_valid ? rewards : rewards + " (not valid)"),
+                    or_dash(trial.verifier),
                     std::to_string(std::chrono::round<std::chrono::seconds>(trial.duration).count()),
                     trial.error_type.empty() ? "-" : trial.error_type + ": " + why});
   }
@@ -83,7 +86,7 @@ void print_job(const JobResult& job) {
                                 job.folder.string()));
   if (!std::ranges::all_of(job.trials, counts_in_mean))
     Console::print_line(
-        "The others failed through the infrastructure. Run the same command to run them again.");
+        "The trials that are left out failed through the infrastructure. The same command runs them again.");
 }
 
 void print_checks(const std::vector<TaskCheck>& checks) {
@@ -144,9 +147,10 @@ Verb eval_verb() {
       .examples = {"sandboxctl eval check tasks/", "sandboxctl eval run tasks/ --oracle",
                    "sandboxctl eval run tasks/ --candidate agent/ --attempts 3 --verifier separate --policy "
                    "policy.yaml"},
-      .operands = {{"ACTION", "run, or check to see which tasks are refused"},
-                   {"TASKS", "A task's folder, or a folder of them. With a bridge, none takes its catalog",
-                    Operand::Count::any}},
+      .operands =
+          {{"ACTION", "run, or check to see which tasks are refused", Operand::Count::one, {"run", "check"}},
+           {"TASKS", "A task's folder, or a folder of them. With a bridge, none takes its catalog",
+            Operand::Count::any}},
       .flags = std::move(flags),
       .run = [given](const Context& context, auto& words) { return evaluate(context, words, *given); }};
 }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "eval/limits.h"
 #include "eval/task/files.h"
+#include "eval/task/misspelled_keys.h"
 #include "eval/task/toml.h"
 #include "group/compose.h"
 #include "group/variables.h"
@@ -26,11 +27,12 @@ constexpr auto compose_name = "docker-compose.yaml";
   fail(ErrorCode::invalid_argument, printable(message), hint);
 }
 
-// One table of task.toml. As in Harbor, a key that is not known is passed over.
+// This is one table of task.toml.
 class Table {
  public:
   explicit Table(const Json& json) : json_(json), fields_(json, ErrorCode::invalid_argument) {}
 
+  [[nodiscard]] const Json& json() const { return json_; }
   [[nodiscard]] bool has(const std::string& key) const { return fields_.has(key); }
   [[nodiscard]] const Json& at(const std::string& key) const { return json_.at(key); }
   [[nodiscard]] wire::Fields fields() const { return fields_; }
@@ -180,6 +182,7 @@ class TaskReader {
   }
 
   [[nodiscard]] Task read() const {
+    refuse_misspelled_keys(top_.json());
     Task task{.name = name(), .folder = folder_, .environment = agent_environment(top_.table("environment"))};
     task.takes_final_reward =
         names<bool>("mean", "final")

@@ -41,7 +41,7 @@ TrialOutcome Trial::run() {
     for (const auto& step : task_.steps) {
       auto& outcome = outcome_.steps.emplace_back(StepOutcome{step.name});
       run_step(step, outcome);
-      note_model_outage();
+      note_model_outage(outcome);
       if (model_outage_) throw Failure{*model_outage_};
       if (!lets_next_step_run(step, outcome)) break;
     }
@@ -100,7 +100,7 @@ void Trial::run_step(const Step& step, StepOutcome& outcome) {
       group_->require_sidecars();
     }
     solve(step, outcome);
-    note_model_outage();
+    note_model_outage(outcome);
     if (model_outage_) return;
     const auto mode = verifier_mode(step);
     Artifacts artifacts{trial_, step, folder_of(step) / "artifacts"};
@@ -174,8 +174,9 @@ bool Trial::may_be_candidates_doing() try { throw; } catch (const EngineError&) 
   return true;
 }
 
-// A phase that had an answer after a failure has got over it.
-void Trial::note_model_outage() {
+// A phase that had an answer after a failure has got over it. An outage does not excuse a broken environment.
+void Trial::note_model_outage(const StepOutcome& outcome) {
+  if (outcome.failure && outcome.failure->fault == Fault::environment_broken) return;
   if (!audit_ && !fs::exists(trial_.audit_file)) return;
   if (!audit_) audit_.emplace(trial_.audit_file);
   std::string last_failure;
@@ -254,6 +255,9 @@ Rewards Trial::grade(const Step& step, TaskGroup& group) {
   }
   if (result.outcome == Outcome::timed_out)
     throw Failure{Fault::verifier_timeout, "the verifier was stopped after " + format_duration(timeout)};
+  // A verifier that could not start has not written that file.
+  if (!result.ok() && !exists(logs / "test-stdout.txt"))
+    write_result_file(logs / "test-stdout.txt", result.text(Stream::err));
   return read_rewards(logs);
 }
 

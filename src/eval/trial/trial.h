@@ -31,7 +31,7 @@ class Trial {
   void save_agent_logs(const fs::path& folder);
   void save_service_logs(TaskGroup* group);
   void save_logs_after_failure();
-  void note_model_outage();
+  void note_model_outage(const StepOutcome& outcome);
   // These two look at the exception that is being handled.
   Failure attribute_failure();
   bool may_be_candidates_doing();
