@@ -70,7 +70,8 @@ services:
   CHECK_THAT(job.trials.at(0).error, Has("'db' to be healthy, and it has no health check"));
 }
 
-TEST_CASE("each service has its own address, so that all of them and the agent can listen on one port") {
+TEST_CASE("each service has its own address, so that all of them and the agent can listen on one port",
+          "[plain]") {
   const Rig rig;
   const auto task = write_eval_task(rig, "one", "");
   const std::string mode =
