@@ -126,8 +126,9 @@ void TaskGroup::set_network_mode(const std::optional<NetworkMode>& network_mode)
 void TaskGroup::open_gateway(const NetworkMode& network_mode, const fs::path& request_count) {
   if (!has_gateway_ || (egress_ && network_mode == network_mode_ && request_count == request_count_)) return;
   egress_.reset();
-  egress_.emplace(trial_.policy, network_mode, Egress::Files{request_count, trial_.audit_file});
-  for (auto& container : containers()) egress_->serve(container.server(), container.stop);
+  auto& egress =
+      egress_.emplace(trial_.policy, network_mode, Egress::Files{request_count, trial_.audit_file});
+  for (auto& container : containers()) egress.serve(container.server(), container.stop);
   network_mode_ = network_mode;
   request_count_ = request_count;
 }
