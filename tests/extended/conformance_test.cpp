@@ -12,7 +12,7 @@ void check_commands(Sandbox& box) {
   CHECK(sh(box, "whoami; grep CapEff /proc/self/status; echo \"$ODD\"") ==
         "agent\nCapEff:\t0000000000000000\n$(HOME) $$ é\n");
   // This asks the kernel, since gVisor's /proc leaves the flag out.
-  CHECK_THAT(sh(box, "/tmp/busybox setpriv --dump"), Has("no_new_privs: 1\n"));
+  CHECK(sh(box, "/tmp/busybox setpriv --dump | grep no_new_privs") == "no_new_privs: 1\n");
   CHECK(as_root(box, "id -u") == "0\n");
   CHECK_FALSE(box.shell("kill 1 || ls /opt/sandboxctl/private || : >/opt/sandboxctl/mine").ok());
   const auto bytes = random_bytes(3 * MiB, 1);

@@ -41,7 +41,9 @@ class NestedEngine:
 
     def run(self, *argv: str) -> str:
         """Runs a program beside the engine, as the user whose engine it is."""
-        return self.lab.run("docker", "exec", "--user", GUEST if self.is_rootless else "0", self.lab.name, *argv)
+        return self.lab.run(
+            "docker", "exec", "--user", GUEST if self.is_rootless else "0", self.lab.name, *argv, timeout=1200
+        )
 
     def remove(self) -> None:
         self.lab.run("docker", "rm", "--force", "--volumes", self.lab.name)

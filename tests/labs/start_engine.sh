@@ -40,8 +40,11 @@ case $1 in
     ;;
   gvisor)
     # gVisor's own network needs raw sockets, and the tests need none.
-    echo '{"default-runtime": "runsc", "runtimes": {"runsc": {"path": "runsc", "runtimeArgs": ["--network=none"]}}}' \
-      >/run/daemon.json
+    cat >/run/daemon.json <<END
+{"default-runtime": "runsc",
+ "runtimes": {"runsc": {"path": "runsc", "runtimeArgs": ["--network=none"]},
+              "runsc-no-overlay": {"path": "runsc", "runtimeArgs": ["--network=none", "--overlay2=none"]}}}
+END
     exec "${dockerd[@]}" --data-root /var/lib/engine/root --config-file /run/daemon.json
     ;;
   docker-rootless)

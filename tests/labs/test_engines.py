@@ -1,19 +1,24 @@
 """Debian 13's engines. docs/reference/engines.md says what each one passes."""
 
+import json
 from collections.abc import Iterator
 
 import pytest
 from lab import Lab
 from nested_engine import NestedEngine
 
-ENGINES = ["docker-containerd", "docker-rootless", "podman", "podman-rootless"]
+ENGINES = ["docker-containerd", "docker-rootless", "podman", "podman-rootless", "gvisor"]
 SUITES = ["conformance_test", "workspace_test", "mount_test", "lost_work_test"]
-# A rootless engine's caller is not root, and rootless Docker refuses an `rw` mount. It also shows a folder as root's,
-# so the agent cannot enter the private one that the test of `ro` mounts.
+# A rootless engine's caller is not root. Rootless Docker refuses an `rw` mount. It also shows a folder as root's, so
+# the agent cannot enter the private one that the test of `ro` mounts. Under gVisor both modes are refused.
+BIND_MOUNTS = '~"* rw*"~"each mode works*"~"the agent cannot change the files*"~"an ro mount*"'
 LEFT_OUT = {
     "podman-rootless": "~[root]",
-    "docker-rootless": '~[root]~"* rw*"~"each mode works*"~"the agent cannot change the files*"~"an ro mount*"',
+    "docker-rootless": f"~[root]{BIND_MOUNTS}",
+    "gvisor": f'{BIND_MOUNTS}~"an ordinary user*"~"*setuid-root file on the host"',
 }
+# The server tells a command's processes apart by a resource limit, which gVisor does not let it set.
+NEEDS_PROCESS_TAGS = "a timeout spares what an earlier job starts meanwhile"
 
 
 @pytest.fixture
@@ -26,6 +31,11 @@ def engine(lab: Lab, request: pytest.FixtureRequest) -> Iterator[NestedEngine]:
 @pytest.mark.parametrize("engine", ENGINES, indirect=True)
 def test_the_conformance_and_workspace_suites_pass(engine: NestedEngine) -> None:
     engine.start("bare", "debian", "devcontainer", "tiny", "busybox", "musl", "distroless")
+    if engine.kind == "gvisor":
+        for file in (engine.lab.scratch / "shared/cases").glob("shell*.json"):
+            file.write_text(
+                json.dumps([one for one in json.loads(file.read_text()) if one["name"] != NEEDS_PROCESS_TAGS])
+            )
     tests = ",".join(f"[#{suite}]{LEFT_OUT.get(engine.kind, '')}" for suite in SUITES)
     assert "All tests passed" in engine.run("/shared/sandboxctl_tests", "--filenames-as-tags", tests)
 
@@ -50,3 +60,22 @@ def test_a_sandbox_forks_after_its_tag_was_rebuilt(engine: NestedEngine) -> None
     for name in (fork, "box"):
         cli("stop", name)
     assert engine.run("docker", "images", "--quiet", "sandboxctl-in-use") == ""
+
+
+@pytest.mark.parametrize("engine", ["gvisor"], indirect=True)
+def test_under_gvisor_a_snapshot_is_whole_or_refused(engine: NestedEngine) -> None:
+    def cli(line: str) -> str:
+        return engine.run("sh", "-c", f"/shared/sandboxctl {line} 2>&1; echo status $?")
+
+    engine.start("tiny")
+    flags = "--image sandboxctl-local/tiny --pull never"
+    assert "cannot be kept from private addresses" in cli(f"start {flags}")
+    assert "--overlay2=none" in cli(f"prepare {flags}")
+    cli(f"start {flags} --name hidden --network none")
+    assert "--overlay2=none" in cli("snapshot hidden kept")
+    assert "--overlay2=none" in cli("fork hidden")
+
+    cli(f"start {flags} --name shown --network none --runtime runsc-no-overlay")
+    cli("shell shown -c 'echo work >/home/agent/file'")
+    assert cli("snapshot shown kept").endswith("status 0\n")
+    assert engine.run("docker", "run", "--rm", "--network", "none", "kept", "cat", "/home/agent/file") == "work\n"

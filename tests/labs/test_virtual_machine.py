@@ -29,13 +29,13 @@ TESTS = [
 JOB = f"""
 echo /shared/lib >/etc/ld.so.conf.d/zz-tests.conf
 ldconfig
-docker load --input /shared/images.tar
+docker load --quiet --input /shared/images.tar
 docker info --format 'cgroups: {{{{.CgroupVersion}}}} {{{{.CgroupDriver}}}}'
 /shared/sandboxctl start --name box --image sandboxctl-local/debian --pull never --memory 64MiB --cpus 0.5 --pids 100
 /shared/sandboxctl shell box -c 'cd /sys/fs/cgroup; echo inside: $(cat /proc/self/attr/current {{memory,cpu,pids}}.max)'
 /shared/sandboxctl shell box --json -c 'tail /dev/zero' || true
 /shared/sandboxctl stop box
-/shared/sandboxctl_tests --filenames-as-tags '{",".join(TESTS)}'
+/shared/sandboxctl_tests --use-colour no --filenames-as-tags '{",".join(TESTS)}'
 """
 
 
@@ -49,7 +49,9 @@ def write_disk(lab: Lab, root: Path, disk: Path) -> None:
     # With this file, systemd would take the machine for a container.
     (root / ".dockerenv").unlink()
     lab.copy_programs(root / "shared")
-    images = (f"sandboxctl-local/{name}" for name in ("debian", "devcontainer", "busybox"))
+    images = (
+        f"sandboxctl-local/{name}" for name in ("bare", "busybox", "debian", "devcontainer", "distroless", "tiny")
+    )
     lab.run("docker", "save", "--output", root / "shared/images.tar", *images)
     (root / "shared/job.sh").write_text(JOB)
     (root / "etc/systemd/system/job.service").write_text(UNIT)
