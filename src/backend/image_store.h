@@ -91,8 +91,11 @@ class ImageStore {
   virtual std::string build(const BuildRequest& request) = 0;
   /// Gives the user's proxy settings, as variables for the commands that make an image.
   [[nodiscard]] virtual Environment proxy_variables() const = 0;
-  /// Tells whether `commit` would find this file of a container's.
-  virtual bool sees_file(const std::string& container_id, const std::string& path) = 0;
+  /// Gives false if the container's runtime is known to write where `commit` reads.
+  virtual bool may_hide_changes(const std::string& container_id) = 0;
+  /// Tells whether `commit` would find a file that the container has added. This can take as long as a
+  /// commit.
+  virtual bool sees_new_file(const std::string& container_id, const std::string& path) = 0;
   /// Makes an image of a container's files, without its mounts, and gives the id. The image keeps the
   /// entrypoint and user of the container's own image.
   virtual std::string commit(const std::string& container_id, const CommitRequest& request) = 0;

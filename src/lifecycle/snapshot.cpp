@@ -99,10 +99,12 @@ std::string user_in_place_of(const std::string& user, client::Client& client) {
 }  // namespace
 
 void require_files_in_engine(const Sandbox::State& box) {
+  auto& images = box.context->backend->require_images("a snapshot");
+  if (!images.may_hide_changes(box.container.id)) return;
   const auto marker = std::string{wire::install_folder} + "/marker-" + random_hex(8);
   const FileOptions as_root{.user = "0"};
   client::write_file(*box.client, marker, client::source_of(""), as_root);
-  const bool is_seen = box.context->backend->require_images("a snapshot").sees_file(box.container.id, marker);
+  const bool is_seen = images.sees_new_file(box.container.id, marker);
   client::remove_file(*box.client, marker, as_root);
   if (is_seen) return;
   fail(ErrorCode::unsupported,

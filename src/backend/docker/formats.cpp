@@ -263,6 +263,11 @@ Container read_container(std::string_view body) {
           .program = fields.text("Path")};
 }
 
+std::string read_runtime(std::string_view body) {
+  const auto json = parse(body);
+  return Fields{json, fault_code}.object("HostConfig").text("Runtime");
+}
+
 std::uint64_t read_written_bytes(std::string_view body) {
   const auto json = parse(body);
   return static_cast<std::uint64_t>(

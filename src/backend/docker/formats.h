@@ -52,6 +52,7 @@ Image read_image(std::string_view body);
 std::vector<TaggedImage> read_images(std::string_view body, const std::string& repository);
 Created read_created(std::string_view body);
 Container read_container(std::string_view body);
+std::string read_runtime(std::string_view body);
 std::uint64_t read_written_bytes(std::string_view body);
 std::vector<Container> read_containers(std::string_view body);
 /// Gives std::nullopt while the exec runs.

@@ -114,11 +114,22 @@ class DockerImages final : public ImageStore {
     return response.ok();
   }
 
-  bool sees_file(const std::string& id, const std::string& path) override {
-    const auto response =
-        api_.send({.target = make_target("/containers/" + id + "/archive", {{"path", path}})});
-    if (!response.ok() && response.status != 404) fail_with(response);
-    return response.ok();
+  bool may_hide_changes(const std::string& id) override {
+    return read_runtime(api_.call({.target = "/containers/" + id + "/json"}).body) != "runc";
+  }
+
+  // The archive call will not do, since it mounts the container's binds again and some sources are gone.
+  bool sees_new_file(const std::string& id, const std::string& path) override {
+    bool is_listed = false;
+    std::string tail;
+    // The sandbox decides how long this list is, so only its end is kept.
+    const auto search = [&](std::string_view bytes) {
+      tail += bytes;
+      is_listed = is_listed || contains(tail, path);
+      tail.erase(0, tail.size() - std::min(tail.size(), path.size()));
+    };
+    api_.call({.target = "/containers/" + id + "/changes", .sink = search, .io_timeout = 1h});
+    return is_listed;
   }
 
   std::string commit(const std::string& id, const CommitRequest& request) override {
