@@ -95,7 +95,8 @@ TEST_CASE("the tests of starts, shells and mounts pass on Podman as they are, as
   const Rig rig;
   const Podman podman{rig, uid, {bare, debian, devcontainer, tiny, busybox, musl, distroless}};
   // The build folder may be closed to other users.
-  for (const auto* program : {"sandboxctl", "sandboxctl_tests"}) fs::copy(beside_tests(program), rig.scratch);
+  for (const auto* program : {"sandboxctl", "sandboxctl-service", "sandboxctl_tests"})
+    fs::copy(beside_tests(program), rig.scratch);
   fs::copy(SOURCE_DIR "/tests/cases", rig.scratch / "cases");
   const auto program =
       (uid == 0 ? Words{} : as_guest_account(rig)) + Words{"env", "HOME=" + podman.folder.string(),
