@@ -1,5 +1,5 @@
 // The program inside a sandbox. With no arguments it is PID 1; for the others, see relay.h, reach.h,
-// subcommands.h, lfs_filters.h, network/launcher.h and network/group_network.h.
+// subcommands.h, lfs_filters.h, network/launcher.h, network/group_network.h and host/host_job.h.
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,6 +11,7 @@
 #include "api/routes.h"
 #include "base/error.h"
 #include "base/socket.h"
+#include "host/host_job.h"
 #include "lfs_filters.h"
 #include "lifetime/claim_note.h"
 #include "loop/log.h"
@@ -94,8 +95,11 @@ int main(int argc, char** argv) {
   using namespace sandboxctl::server;
   try {
     const std::vector<std::string> words{argv + 1, argv + argc};
+    if (words.size() == 1 && words[0] == "host-job") return run_host_job();
     if (words.size() == 1 && words[0] == "relay") {
       relay();
+    } else if (words.size() >= 2 && words[0] == "execute") {
+      execute(words[1], {words.begin() + 1, words.end()});
     } else if (words.size() == 2 && words[0] == "connect") {
       connect_streams(words[1]);
     } else if (words.size() == 3 && words[0] == "probe") {
@@ -110,7 +114,7 @@ int main(int argc, char** argv) {
     } else if (words.size() >= 2 && words[0] == "without-net-admin") {
       execute_without_net_admin({words.begin() + 1, words.end()});
     } else if (words.size() == 2 && words[0] == "join-group") {
-      join_group(words[1]);
+      join_group(words[1], 1);
     } else if (words.size() == 2 && words[0] == "bridge-group") {
       bridge_group(words[1]);
     } else if (words.size() == 1 && words[0] == "landlock") {

@@ -70,4 +70,14 @@ struct CachedImage {
   std::string from{};
 };
 
+/// An image in the local engine's store.
+struct StoredImage {
+  /// `NAME:TAG` or `NAME@DIGEST`. Empty for an image that has lost its name.
+  std::string reference{};
+  std::string id{};
+  std::string architecture{};
+  /// The size of its unpacked layers, which it may share with other images.
+  std::uint64_t bytes = 0;
+};
+
 }  // namespace sandboxctl

@@ -22,6 +22,7 @@ std::string to_json(const Error& error);
 std::string to_json(const SandboxInfo& info);
 std::string to_json(const std::vector<SandboxSummary>& sandboxes);
 std::string to_json(const std::vector<PoolInfo>& pools);
+std::string to_json(const std::vector<StoredImage>& images);
 std::string to_json(Port port);
 std::string to_json(const Diff& diff);
 std::string to_json(const std::vector<FetchedRef>& refs);

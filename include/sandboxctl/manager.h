@@ -20,9 +20,10 @@
 namespace sandboxctl {
 
 struct ManagerOptions {
-  /// `unix://PATH`, `tcp://HOST[:PORT]`, `ssh://[USER@]HOST[:PORT]` or `k8s://[CONTEXT][/NAMESPACE]`. Empty
-  /// is $SANDBOXCTL_ENGINE, else $DOCKER_HOST, else the current Docker context, else the first of the usual
-  /// sockets that answers.
+  /// `local`, `local:///STORE`, `unix://PATH`, `tcp://HOST[:PORT]`, `ssh://[USER@]HOST[:PORT]` or
+  /// `k8s://[CONTEXT][/NAMESPACE]`. Empty is $SANDBOXCTL_ENGINE, else $DOCKER_HOST, else the current Docker
+  /// context, else the first of the usual sockets that answers. With no Docker or Podman installed it is
+  /// `local`.
   std::string engine{};
   /// Empty is $SANDBOXCTL_STATE_DIR, else $XDG_STATE_HOME/sandboxctl, else ~/.local/state/sandboxctl.
   std::filesystem::path state_dir{};
@@ -79,6 +80,21 @@ class Manager {
   std::vector<Leftover> gc(const GcOptions& options = {}) const;
   /// Tries what sandboxes need of this machine and engine, for real. It ends at the first failure.
   [[nodiscard]] std::vector<Finding> doctor(const DoctorOptions& options = {}) const;
+
+  /// These five work on the store of the local engine, and throw `unsupported` on any other.
+  StoredImage pull_image(const std::string& reference, const std::string& platform = {},
+                         const std::stop_token& stop = {}) const;
+  /// Reads an archive of `docker save`, of the OCI's layout or of a root file system, where `-` is stdin.
+  /// With a `reference`, it must hold one image, which gets that name.
+  std::vector<StoredImage> import_images(const std::filesystem::path& archive,
+                                         const std::string& reference = {},
+                                         const std::stop_token& stop = {}) const;
+  [[nodiscard]] std::vector<StoredImage> images() const;
+  /// Takes a reference or an id. Throws `conflict` if that would remove an image that a sandbox uses.
+  StoredImage remove_image(const std::string& image) const;
+  /// Removes the store's caches, and the images that have no name and that no sandbox uses. Gives those
+  /// images.
+  std::vector<StoredImage> gc_images() const;
 
   /// These also cover sandboxes that no longer run, and `saved` ones.
   [[nodiscard]] std::vector<SandboxSummary> list() const;

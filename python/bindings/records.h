@@ -31,6 +31,7 @@ RECORD(AuditOptions, denied_only, follow, stop);
 RECORD(BridgeLink, url, token_file);
 RECORD(BridgeOptions, catalog, jobs, folder, callers, port);
 RECORD(CachedImage, reference, base);
+RECORD(StoredImage, reference, id, architecture, bytes);
 RECORD(CatalogTask, name, digest, folder);
 RECORD(Change, path, kind, old_mode, new_mode, conflict, binary, added_lines, removed_lines, patch,
        renamed_from, renamed_to);

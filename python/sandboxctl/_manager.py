@@ -26,6 +26,7 @@ from ._values import (
     PoolInfo,
     SandboxInfo,
     SandboxSummary,
+    StoredImage,
     TaskCheck,
 )
 
@@ -50,8 +51,8 @@ class Manager:
     """The sandboxes of one engine. Give it to `Sandbox` to start one there.
 
     Args:
-        engine: `unix://PATH`, `tcp://HOST`, `ssh://HOST` or `k8s://[CONTEXT][/NAMESPACE]`. The default is
-            `$SANDBOXCTL_ENGINE`, else the one that docker uses.
+        engine: `local`, `unix://PATH`, `tcp://HOST`, `ssh://HOST` or `k8s://[CONTEXT][/NAMESPACE]`. The default is
+            `$SANDBOXCTL_ENGINE`, else the one that docker uses, else `local`.
         state_dir: The default is `$SANDBOXCTL_STATE_DIR`, else `~/.local/state/sandboxctl`.
         on_event: Takes progress and warnings, which by default go to the logger `sandboxctl`.
         engine_timeout: The longest that the engine may be silent in a call.
@@ -89,6 +90,26 @@ class Manager:
     def prune_images(self, *, base: str = "", dry_run: bool = False) -> builtins.list[CachedImage]:
         """Removes the prepared and built images that no container uses, or only those made from `base`."""
         return self._native.prune_images({"base": base, "dry_run": dry_run})
+
+    def pull_image(self, reference: str, *, platform: str = "") -> StoredImage:
+        """Pulls an image into the local engine's store. This and the next four refuse any other engine."""
+        return self._native.pull_image(reference, platform)
+
+    def import_images(self, archive: HostPath, reference: str = "") -> builtins.list[StoredImage]:
+        """Reads an archive of `docker save`, of the OCI's layout, or of a root file system."""
+        return self._native.import_images(archive, reference)
+
+    def images(self) -> builtins.list[StoredImage]:
+        """Gives the images in the store."""
+        return self._native.images()
+
+    def remove_image(self, image: str) -> StoredImage:
+        """Takes a reference or an id, and refuses to remove an image that a sandbox uses."""
+        return self._native.remove_image(image)
+
+    def gc_images(self) -> builtins.list[StoredImage]:
+        """Removes the store's caches, and the images that have no name and that no sandbox uses."""
+        return self._native.gc_images()
 
     def gc(
         self,

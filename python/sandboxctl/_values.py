@@ -403,6 +403,18 @@ class CachedImage:
 
 
 @dataclass(frozen=True)
+class StoredImage:
+    """An image in the local engine's store."""
+
+    reference: str
+    """Empty for an image that has lost its name."""
+    id: str
+    architecture: str
+    bytes: int
+    """The size of its unpacked layers, which it may share with other images."""
+
+
+@dataclass(frozen=True)
 class Finding:
     """One line of `Manager.doctor`."""
 

@@ -58,13 +58,13 @@ void take_address(unsigned interface, std::uint8_t member) {
 
 }  // namespace
 
-void join_group(std::string_view member) {
+void join_group(std::string_view member, pid_t in_last_member) {
   const auto index = parse_member(member);
   const auto interface = add_interface("veth", [&](NetlinkRequests& requests) {
     requests.nest(VETH_INFO_PEER, [&] {
       requests.put_header(ifinfomsg{});
       requests.put_text(IFLA_IFNAME, bridge_port_of(index));
-      requests.put(IFLA_NET_NS_PID, std::uint32_t{1});
+      requests.put(IFLA_NET_NS_PID, in_last_member);
     });
   });
   take_address(interface, index);

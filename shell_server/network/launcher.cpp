@@ -13,16 +13,21 @@
 
 namespace sandboxctl::server {
 
-void restrict_network(std::string_view encoded_rules) try {
-  auto rules = wire::decode_network_rules(encoded_rules);
-  for (const auto& server : wire::name_servers_in(read_whole_file("/etc/resolv.conf").value_or("")))
-    rules.allowed.push_back(server);
+void enforce_network_rules(wire::NetworkRules rules) try {
   for (const auto& own : interface_addresses()) rules.deny(own.subnet);
   add_packet_filter(rules);
   add_routing_rules(rules);
   if (!has_routing_rules()) fail(ErrorCode::unsupported, "the kernel ignores routing rules");
 } catch (const Error& error) {
-  fail(ErrorCode::unsupported, std::string{wire::network_rules_failure} + ": " + error.what());
+  fail(ErrorCode::unsupported, std::string{wire::network_rules_failure} + ": " + error.what(),
+       "use --network open to let the sandbox reach private addresses, or --network none");
+}
+
+void restrict_network(std::string_view encoded_rules) {
+  auto rules = wire::decode_network_rules(encoded_rules);
+  for (const auto& server : wire::name_servers_in(read_whole_file("/etc/resolv.conf").value_or("")))
+    rules.allowed.push_back(server);
+  enforce_network_rules(std::move(rules));
 }
 
 void execute_without_net_admin(const std::vector<std::string>& argv) {

@@ -75,6 +75,17 @@ std::string to_json(const std::vector<PoolInfo>& pools) {
   return wire::dump({{"pools", items}});
 }
 
+std::string to_json(const std::vector<StoredImage>& images) {
+  auto items = Json::array();
+  for (const auto& image : images) {
+    items.push_back({{"reference", text_or_null(image.reference)},
+                     {"id", image.id},
+                     {"architecture", image.architecture},
+                     {"bytes", image.bytes}});
+  }
+  return wire::dump({{"images", items}});
+}
+
 std::string to_json(const std::vector<Tool>& tools) { return wire::dump({{"tools", tools_json(tools)}}); }
 
 std::string to_json(const std::vector<Leftover>& leftovers, const std::vector<CachedImage>& images) {

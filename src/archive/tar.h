@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <ctime>
 #include <exception>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -25,6 +26,10 @@ struct Header {
   uid_t uid = 0;
   gid_t gid = 0;
   std::time_t modified = std::time(nullptr);
+  // Only a reader fills these. A hard link has the mode of a link.
+  bool is_hard_link = false;
+  long modified_nanoseconds = 0;
+  std::map<std::string, std::string> attributes{};
 };
 
 /// Writes a tar archive, in GNU's format, which takes any bytes as a name.

@@ -8,28 +8,50 @@
 
 namespace sandboxctl::archive {
 
-/// Reads a tar archive that is not compressed. A damaged one throws invalid_argument.
-class TarReader {
+/// Gives the next piece of an archive, which is valid until the next call. An empty piece marks the end.
+using Input = std::function<std::string_view()>;
+
+Input input_from(Source source);
+
+/// A reader throws invalid_argument for damaged input, with `hint` as the hint.
+class Reader {
  public:
-  /// Gives the next piece of the archive, which is valid until the next call. An empty piece marks the end.
-  using Input = std::function<std::string_view()>;
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
 
-  explicit TarReader(Input input);
-  TarReader(const TarReader&) = delete;
-  TarReader& operator=(const TarReader&) = delete;
-  ~TarReader() = default;
-
-  /// Gives the path, the mode and the size as the archive has them. A hard link is given as a link.
-  std::optional<Header> next();
   /// Reads the current entry's content, as a Source does.
   std::size_t read(std::span<char> buffer);
 
- private:
-  void must(std::int64_t status) const;
+ protected:
+  Reader(Input input, std::string hint);
+  ~Reader() = default;
 
+  void open();
+  void must(std::int64_t status) const;
+  [[nodiscard]] ::archive* handle() const { return reader_.get(); }
+
+ private:
   Input input_;
+  std::string hint_;
   std::exception_ptr failure_;
   std::unique_ptr<::archive, int (*)(::archive*)> reader_;
+};
+
+/// Reads a tar archive that is not compressed.
+class TarReader : public Reader {
+ public:
+  TarReader(Input input, std::string hint);
+
+  /// Gives the path as the archive has it.
+  std::optional<Header> next();
+  /// Just after next(), this is where the entry's content starts in the archive.
+  [[nodiscard]] std::uint64_t position() const;
+};
+
+/// Reads gzip, zstd or xz, and passes anything else through.
+class Decompressor : public Reader {
+ public:
+  Decompressor(Input input, std::string hint);
 };
 
 }  // namespace sandboxctl::archive

@@ -2,9 +2,12 @@
 
 #include "backend/docker/docker_backend.h"
 #include "backend/kubernetes/kubernetes_backend.h"
+#include "backend/local/local_backend.h"
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/names.h"
+#include "base/text.h"
+#include "provision/payload.h"
 
 namespace sandboxctl::backend {
 
@@ -48,7 +51,7 @@ void Backend::link_containers(const std::vector<std::string>& /*ids*/, const Eve
 
 // If the container of a remote engine still runs, the connection to it was probably cut.
 bool Backend::may_have_ended_itself(const std::string& id) {
-  return socket_path() || !find(id).value_or(Container{}).is_running();
+  return local_path() || !find(id).value_or(Container{}).is_running();
 }
 
 std::uint64_t Backend::written_bytes(const std::string& /*id*/) { refuse("measuring a container", {}); }
@@ -73,8 +76,35 @@ ImageStore& Backend::require_images(const std::string& what, const std::string& 
   refuse(what, instead);
 }
 
+ManagedImageStore& Backend::managed_images() {
+  fail(ErrorCode::unsupported, "only the local engine has a store of ours, and the engine is " + address(),
+       "add --engine local, or use that engine's own commands");
+}
+
 void Backend::release_image(const std::string& image) {
   if (auto* store = images()) store->remove(image, Parents::keep);
+}
+
+void refuse_settings_of_clusters(const Spec& spec) {
+  if (spec.pull_secrets.empty() && spec.node_selector.empty() && spec.tolerations.empty()) return;
+  fail(ErrorCode::unsupported, "--pull-secret, --node-selector and --toleration work only on Kubernetes",
+       "leave them out, or name a cluster with --engine");
+}
+
+Image require_image(std::optional<Image> image, const std::string& reference, const std::string& architecture,
+                    const std::string& how_to_fetch) {
+  if (!image) {
+    fail(ErrorCode::image_not_found, "the engine has no image " + in_quotes(reference),
+         "fetch it with: " + how_to_fetch + " " + reference);
+  }
+  if (!image->suits(architecture)) {
+    fail(ErrorCode::image_not_found,
+         "the image " + in_quotes(reference) + " is for " + printable(image->architecture) + ", not " +
+             architecture,
+         "leave out --platform, or name that platform's image by its digest");
+  }
+  provision::require_server(image->architecture);
+  return std::move(*image);
 }
 
 std::shared_ptr<Backend> make_backend(const std::string& url, std::chrono::milliseconds timeout,
@@ -84,6 +114,8 @@ std::shared_ptr<Backend> make_backend(const std::string& url, std::chrono::milli
   const auto named = url.empty() ? variable("SANDBOXCTL_ENGINE").value_or("") : url;
   if (named.starts_with(kubernetes::scheme))
     return std::make_shared<kubernetes::KubernetesBackend>(kubernetes::find_access(named), timeout);
+  if (local::is_address(named) || (named.empty() && !docker::is_set_or_installed()))
+    return std::make_shared<local::LocalBackend>(named, timeout, state);
   return std::make_shared<docker::DockerBackend>(docker::find_endpoint(named), timeout, state);
 }
 

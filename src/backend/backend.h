@@ -64,8 +64,8 @@ class Backend {
   // These four make no call to the engine.
   [[nodiscard]] virtual Features features() const = 0;
   [[nodiscard]] virtual std::string address() const = 0;
-  /// Gives the engine's socket, if that is a file on this machine. Any other engine counts as remote.
-  [[nodiscard]] virtual std::optional<std::filesystem::path> socket_path() const { return std::nullopt; }
+  /// Gives the engine's socket or store, if that is on this machine. Any other engine counts as remote.
+  [[nodiscard]] virtual std::optional<std::filesystem::path> local_path() const { return std::nullopt; }
   /// Refuses what the back end cannot do, and changes what it must do in another way.
   [[nodiscard]] virtual Spec adapt(Spec spec) const = 0;
 
@@ -77,6 +77,8 @@ class Backend {
 
   /// Gives null if the back end keeps no images of its own.
   virtual ImageStore* images() { return nullptr; }
+  /// Gives the store if it is ours to manage, and refuses otherwise.
+  virtual ManagedImageStore& managed_images();
   /// Pulls as `wanted` says, and checks that our server can run in the image.
   virtual Image obtain_image(const WantedImage& wanted, const EventHandler& emit,
                              const std::stop_token& stop) = 0;
@@ -142,6 +144,14 @@ class Backend {
   /// Removes an image and keeps its parents. With no store there is nothing to remove.
   void release_image(const std::string& image);
 };
+
+/// Throws `unsupported` for a spec that has a setting which only Kubernetes knows.
+void refuse_settings_of_clusters(const Spec& spec);
+
+/// Throws image_not_found unless `image` is there and is for `architecture`, which may be empty.
+/// `how_to_fetch` is the command that would get it.
+Image require_image(std::optional<Image> image, const std::string& reference, const std::string& architecture,
+                    const std::string& how_to_fetch);
 
 /// Picks the back end for ManagerOptions::engine, without contacting it yet.
 std::shared_ptr<Backend> make_backend(const std::string& url, std::chrono::milliseconds timeout,

@@ -10,12 +10,12 @@
 
 namespace sandboxctl::backend {
 
-net::Dialer ExecBackend::tunnel_to(const std::string& id) {
+net::Dialer TunnelBackend::tunnel_to(const std::string& id) {
   return [self = shared_from_this(), id] { return self->open_stream(id, {wire::server_path, "relay"}); };
 }
 
-std::shared_ptr<client::Client> ExecBackend::connect(const Container& container,
-                                                     const ServerAddress& address) {
+std::shared_ptr<client::Client> TunnelBackend::connect(const Container& container,
+                                                       const ServerAddress& address) {
   const auto name = describe(container).name;
   if (address.route == Route::tunnel)
     return std::make_shared<client::Client>(name, tunnel_to(container.id), "");
@@ -38,7 +38,28 @@ ContainerRequest with_server(const Launch& launch, Route route, bool mounts_cont
   return request;
 }
 
-ServerStart::ServerStart(ExecBackend& backend, const Launch& launch, Launched& launched, bool loses_log)
+void run_prepare_script(
+    const Launch& launch,
+    const std::function<ExecOutcome(const ExecRequest&, std::string_view shell_kit)>& run) {
+  const auto preparation = launch.preparation.value_or(Preparation{});
+  const auto run_with = [&](const std::string& shell, std::string_view shell_kit) {
+    std::vector<std::string> argv{shell, wire::prepare_path, std::to_string(preparation.account.uid),
+                                  std::to_string(preparation.account.gid)};
+    if (preparation.may_sudo) argv.emplace_back("sudo");
+    return run({argv, "the sandbox is prepared\n", launch.spec.start_timeout, launch.steps.stop}, shell_kit);
+  };
+  auto outcome = run_with("/bin/sh", {});
+  // The engine gives these when there is no /bin/sh, and the script when it misses a program.
+  if (outcome.exit_code == 126 || outcome.exit_code == 127)
+    outcome = run_with(std::string{wire::shell_folder} + "/bash", provision::shell_kit(launch.architecture));
+  if (outcome.exit_code == 0) return;
+  const auto how =
+      outcome.exit_code ? "exited with status " + std::to_string(*outcome.exit_code) : "did not end in time";
+  fail(ErrorCode::start_failed, "prepare.sh " + how + "\n" + printable(trim(outcome.output)),
+       "use an image in which root can write /etc and /home");
+}
+
+ServerStart::ServerStart(TunnelBackend& backend, const Launch& launch, Launched& launched, bool loses_log)
     : backend_(backend), launch_(launch), launched_(launched), loses_log_(loses_log) {}
 
 // Opening a tunnel takes as long as prepare.sh, so those for the lease and the first command open beside it.
@@ -51,7 +72,12 @@ void ServerStart::connect() {
     dials_.push_back(std::async(std::launch::async, &client::Client::dial_ahead, launched_.client));
 }
 
-void ServerStart::prepare() try { run_prepare_script(); } catch (const EngineError&) {
+void ServerStart::prepare(ExecBackend& backend) try {
+  run_prepare_script(launch_, [&](const ExecRequest& request, std::string_view shell_kit) {
+    if (!shell_kit.empty()) backend.upload(launched_.container.id, shell_kit);
+    return backend.exec(launched_.container.id, request);
+  });
+} catch (const EngineError&) {
   require_running();
   throw;
 } catch (const Cancelled&) {
@@ -60,29 +86,6 @@ void ServerStart::prepare() try { run_prepare_script(); } catch (const EngineErr
   // If the server's end killed the script, the engine says so only a moment later.
   poll_until(Deadline{std::chrono::seconds{5}}, [&] { return probe().has_value(); });
   throw;
-}
-
-void ServerStart::run_prepare_script() {
-  const auto& id = launched_.container.id;
-  const auto preparation = launch_.preparation.value_or(Preparation{});
-  const auto run_with = [&](const std::string& shell) {
-    std::vector<std::string> argv{shell, wire::prepare_path, std::to_string(preparation.account.uid),
-                                  std::to_string(preparation.account.gid)};
-    if (preparation.may_sudo) argv.emplace_back("sudo");
-    return backend_.exec(id,
-                         {argv, "the sandbox is prepared\n", launch_.spec.start_timeout, launch_.steps.stop});
-  };
-  auto outcome = run_with("/bin/sh");
-  // The engine gives these when there is no /bin/sh, and the script when it misses a program.
-  if (outcome.exit_code == 126 || outcome.exit_code == 127) {
-    backend_.upload(id, provision::shell_kit(launch_.architecture));
-    outcome = run_with(std::string{wire::shell_folder} + "/bash");
-  }
-  if (outcome.exit_code == 0) return;
-  const auto how =
-      outcome.exit_code ? "exited with status " + std::to_string(*outcome.exit_code) : "did not end in time";
-  fail(ErrorCode::start_failed, "prepare.sh " + how + "\n" + printable(trim(outcome.output)),
-       "use an image in which root can write /etc and /home");
 }
 
 void ServerStart::fail_with_log(const std::string& what) const {

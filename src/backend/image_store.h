@@ -9,6 +9,7 @@
 
 #include <sandboxctl/event.h>
 #include <sandboxctl/files.h>
+#include <sandboxctl/info.h>
 #include <sandboxctl/spec.h>
 
 namespace sandboxctl::backend {
@@ -37,6 +38,11 @@ struct Image {
   Labels labels{};
   /// The image declares a VOLUME at each of these paths.
   std::vector<std::string> volumes{};
+
+  /// Any image suits an empty architecture.
+  [[nodiscard]] bool suits(const std::string& wanted) const {
+    return wanted.empty() || architecture == wanted;
+  }
 };
 
 struct TaggedImage {
@@ -103,6 +109,20 @@ class ImageStore {
   /// folder.
   virtual std::string add_files(const std::string& base, const Source& tar, const std::string& reference,
                                 const EventHandler& emit) = 0;
+};
+
+/// No other program manages this store, so it has the calls behind `sandboxctl image`.
+class ManagedImageStore : public ImageStore {
+ public:
+  virtual std::vector<StoredImage> list_all() = 0;
+  /// Takes an id or a reference, and throws image_not_found.
+  virtual StoredImage describe(const std::string& image) = 0;
+  /// Reads an archive of `docker save`, of the OCI's layout, or of a root file system. `reference` may be
+  /// empty.
+  virtual std::vector<StoredImage> import_archive(const Source& archive, const std::string& reference,
+                                                  const std::stop_token& stop) = 0;
+  /// Removes the images with no name that no container uses, and the caches. Gives the images.
+  virtual std::vector<StoredImage> prune() = 0;
 };
 
 }  // namespace sandboxctl::backend

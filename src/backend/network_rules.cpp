@@ -30,7 +30,8 @@ std::vector<std::string> resolve_allowed_hosts(const std::vector<std::string>& h
     if (add(spec::parse_allowed_host(host))) continue;
     fail(ErrorCode::invalid_argument,
          "--allow-host " + host + " has no address here that a sandbox could reach",
-         "give an address other than the loopback's; a sandbox reaches this machine at its default gateway");
+         "give an address other than the loopback's; this machine's own will do, and on Docker and Podman so "
+         "will the sandbox's default gateway");
   }
   for (const auto& proxy : spec::proxies_in(env)) add(proxy);
   return {all.begin(), all.end()};
@@ -45,6 +46,18 @@ wire::NetworkRules network_rules_for(const Spec& spec) {
   for (const auto& port : spec.publish) rules.published.push_back(port.guest);
   if (spec.route == Route::tcp) rules.published.push_back(wire::tcp_port);
   return rules;
+}
+
+// An IPv6 host takes new addresses of its /64 from time to time.
+void deny_host(wire::NetworkRules& rules, const std::vector<IpAddress>& addresses) {
+  for (const auto& address : addresses)
+    rules.deny(IpRange{address}.is_ipv4() ? IpRange{address} : IpRange{address, 64});
+}
+
+std::vector<IpAddress> addresses_of_this_machine() {
+  std::vector<IpAddress> addresses;
+  for (const auto& own : interface_addresses()) addresses.push_back(own.address);
+  return addresses;
 }
 
 void fail_to_restrict(const std::string& why) {

@@ -22,6 +22,10 @@ std::vector<std::string> outside_addresses(const std::string& host, const Resolv
 /// The spec must be resolved.
 wire::NetworkRules network_rules_for(const Spec& spec);
 
+/// Denies the addresses of the machine that runs the sandbox.
+void deny_host(wire::NetworkRules& rules, const std::vector<IpAddress>& addresses);
+std::vector<IpAddress> addresses_of_this_machine();
+
 [[noreturn]] void fail_to_restrict(const std::string& why);
 
 }  // namespace sandboxctl::backend

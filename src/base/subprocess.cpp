@@ -12,7 +12,9 @@
 #include <thread>
 
 #include "base/deadline.h"
+#include "base/environment.h"
 #include "base/error.h"
+#include "base/text.h"
 
 namespace sandboxctl {
 namespace {
@@ -52,33 +54,72 @@ bool has_ended(pid_t child) {
          info.si_pid != 0;
 }
 
-// Not by fork(), which takes milliseconds in a large process.
-pid_t spawn_detached(Subprocess& subprocess, int out) {
+void reap(pid_t child) { TEMP_FAILURE_RETRY(::waitpid(child, nullptr, 0)); }
+
+}  // namespace
+
+// This does not use fork(), which takes milliseconds in a large process.
+pid_t spawn_program(Subprocess subprocess, const std::vector<int>& descriptors) {
   const auto argv = pointers_to(subprocess.argv);
   const auto env = pointers_to(subprocess.env);
+  const auto count = static_cast<int>(descriptors.size());
+  // Each is first moved above the numbers that they are to get, so that none overwrites another.
+  std::vector<UniqueFd> moved;
+  moved.reserve(descriptors.size());
+  for (const int fd : descriptors)
+    moved.emplace_back(fd < 0 ? -1 : check(::fcntl(fd, F_DUPFD_CLOEXEC, count), "pass on a descriptor"));
+
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
-  if (out >= 0) ::posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (stream != STDOUT_FILENO || out < 0)
-      ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+  for (int target = 0; target < count; ++target) {
+    if (moved[target]) {
+      ::posix_spawn_file_actions_adddup2(&actions, moved[target].get(), target);
+    } else {
+      ::posix_spawn_file_actions_addopen(&actions, target, "/dev/null", O_RDWR, 0);
+    }
   }
-  ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  ::posix_spawn_file_actions_addclosefrom_np(&actions, count);
   ::posix_spawn_file_actions_addchdir_np(&actions, "/");
+  sigset_t all;
+  ::sigfillset(&all);
   posix_spawnattr_t attributes;
   ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+  ::posix_spawnattr_setsigdefault(&attributes, &all);
+  ::posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
   pid_t child = 0;
-  const int failure = ::posix_spawn(&child, argv.front(), &actions, &attributes, argv.data(), env.data());
+  int failure = 0;
+  // A program that was just written is busy while a child of another thread still has it open.
+  poll_until(Deadline{std::chrono::seconds{5}}, [&] {
+    failure = ::posix_spawn(&child, argv.front(), &actions, &attributes, argv.data(), env.data());
+    return failure != ETXTBSY;
+  });
   ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) fail_errno("start " + subprocess.argv.front(), failure);
   return child;
 }
 
-void reap(pid_t child) { TEMP_FAILURE_RETRY(::waitpid(child, nullptr, 0)); }
+int wait_for_program(pid_t child, const std::stop_token& stop) {
+  siginfo_t end{};
+  {
+    // The child is reaped only afterwards, so its number cannot be another's when the signal goes.
+    const std::stop_callback interrupt{stop, [child] { ::kill(-child, SIGTERM); }};
+    check(TEMP_FAILURE_RETRY(::waitid(P_PID, static_cast<id_t>(child), &end, WEXITED | WNOWAIT)),
+          "wait for a program");
+  }
+  reap(child);
+  return end.si_code == CLD_EXITED ? end.si_status : 128 + end.si_status;
+}
 
-}  // namespace
+std::optional<std::filesystem::path> find_installed(const std::string& program) {
+  const auto folders =
+      variable("PATH").value_or("") + ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+  for (const std::filesystem::path folder : split(folders, ':')) {
+    if (folder.is_absolute() && ::access((folder / program).c_str(), X_OK) == 0) return folder / program;
+  }
+  return std::nullopt;
+}
 
 // Its streams are files rather than pipes, so that neither side can block the other.
 SubprocessEnd run_subprocess(Subprocess subprocess) {
@@ -91,10 +132,7 @@ SubprocessEnd run_subprocess(Subprocess subprocess) {
   if (subprocess.timeout && !poll_until(Deadline{*subprocess.timeout}, [&] { return has_ended(child); })) {
     ::kill(child, SIGKILL);
   }
-  int status = 0;
-  check(TEMP_FAILURE_RETRY(::waitpid(child, &status, 0)), "wait for a program");
-  return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), read_from_start(out.get()),
-          read_from_start(err.get())};
+  return {wait_for_program(child), read_from_start(out.get()), read_from_start(err.get())};
 }
 
 void start_peer(Subprocess subprocess, int socket, int err) {
@@ -106,7 +144,7 @@ std::future<void> start_detached(Subprocess subprocess, int out) {
   auto launched = launch.get_future();
   std::thread{[subprocess = std::move(subprocess), launch = std::move(launch), out]() mutable {
     try {
-      const pid_t child = spawn_detached(subprocess, out);
+      const pid_t child = spawn_program(std::move(subprocess), {-1, out, -1});
       launch.set_value();
       reap(child);
     } catch (const std::exception&) {

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <future>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -53,6 +54,17 @@ void start_peer(Subprocess subprocess, int socket, int err);
 /// `argv`, which must start with a path, and `env` are used. Another thread does the launch, and the future
 /// reports its outcome. `out`, if given, becomes stdout and must stay open until the future is ready.
 std::future<void> start_detached(Subprocess subprocess, int out = -1);
+
+/// Starts a program in its own session, and in the folder `/`. Only `argv`, which must start with a path, and
+/// `env` are used. The program's descriptors are `descriptors` in order, with /dev/null for -1, and no
+/// others.
+pid_t spawn_program(Subprocess subprocess, const std::vector<int>& descriptors);
+
+/// Waits for a child, and gives its status as SubprocessEnd does. A stop sends its process group SIGTERM.
+int wait_for_program(pid_t child, const std::stop_token& stop = {});
+
+/// Looks on PATH, and then in the system's folders, which an ordinary user's PATH may lack.
+std::optional<std::filesystem::path> find_installed(const std::string& program);
 
 /// Gives this process's environment in the form of Subprocess::env.
 std::vector<std::string> own_environment();

@@ -3,9 +3,9 @@ add_library(sandboxctl_verbs OBJECT
   command_runner.cpp console.cpp diff_view.cpp final_steps.cpp interrupts.cpp parser.cpp program.cpp progress_bar.cpp
   spec_flags.cpp user_terminal.cpp verb.cpp
   verbs/apply.cpp verbs/audit.cpp verbs/cp.cpp verbs/diff.cpp verbs/exec.cpp verbs/export.cpp verbs/fetch.cpp
-  verbs/fork.cpp verbs/forward.cpp verbs/gc.cpp verbs/inspect.cpp verbs/logs.cpp verbs/ls.cpp verbs/mcp.cpp
-  verbs/merge.cpp verbs/policy.cpp verbs/pool.cpp verbs/prepare.cpp verbs/run.cpp verbs/shell.cpp verbs/snapshot.cpp
-  verbs/start.cpp verbs/stop.cpp verbs/tool.cpp verbs/version.cpp)
+  verbs/fork.cpp verbs/forward.cpp verbs/gc.cpp verbs/image.cpp verbs/inspect.cpp verbs/logs.cpp verbs/ls.cpp
+  verbs/mcp.cpp verbs/merge.cpp verbs/policy.cpp verbs/pool.cpp verbs/prepare.cpp verbs/run.cpp verbs/shell.cpp
+  verbs/snapshot.cpp verbs/start.cpp verbs/stop.cpp verbs/tool.cpp verbs/version.cpp)
 target_include_directories(sandboxctl_verbs PUBLIC .)
 target_link_libraries(sandboxctl_verbs PUBLIC sandboxctl_mcp Threads::Threads PRIVATE CLI11::CLI11)
 

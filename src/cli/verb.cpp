@@ -17,7 +17,8 @@ Manager Context::manager() const {
 std::vector<Flag> common_flags(Context& context) {
   auto& console = context.console;
   return {{"--engine", "URL",
-           "unix://PATH, tcp://HOST, ssh://HOST or k8s://[CONTEXT][/NAMESPACE] (default: docker's)",
+           "local, unix://PATH, tcp://HOST, ssh://HOST or k8s://[CONTEXT][/NAMESPACE] (default: docker's, "
+           "else local)",
            store(context.engine)},
           {"--engine-timeout", "DURATION", "How long the engine may be silent in a call (default: 2m)",
            [&context](const std::string& text) { context.engine_timeout = parse_duration(text); }},
@@ -27,11 +28,11 @@ std::vector<Flag> common_flags(Context& context) {
 }
 
 std::vector<Verb> quick_verbs() {
-  return {start_verb(),    run_verb(),     shell_verb(),   exec_verb(), stop_verb(),
-          ls_verb(),       inspect_verb(), logs_verb(),    diff_verb(), apply_verb(),
-          fetch_verb(),    merge_verb(),   export_verb(),  cp_verb(),   forward_verb(),
-          snapshot_verb(), fork_verb(),    prepare_verb(), pool_verb(), tool_verb(),
-          audit_verb(),    policy_verb(),  mcp_verb(),     gc_verb(),   version_verb()};
+  return {start_verb(),   run_verb(),    shell_verb(),   exec_verb(),     stop_verb(),   ls_verb(),
+          inspect_verb(), logs_verb(),   diff_verb(),    apply_verb(),    fetch_verb(),  merge_verb(),
+          export_verb(),  cp_verb(),     forward_verb(), snapshot_verb(), fork_verb(),   prepare_verb(),
+          image_verb(),   pool_verb(),   tool_verb(),    audit_verb(),    policy_verb(), mcp_verb(),
+          gc_verb(),      version_verb()};
 }
 
 Setter append(std::vector<std::string>& target) {

@@ -104,6 +104,7 @@ Verb forward_verb();
 Verb snapshot_verb();
 Verb fork_verb();
 Verb prepare_verb();
+Verb image_verb();
 Verb pool_verb();
 Verb tool_verb();
 Verb audit_verb();

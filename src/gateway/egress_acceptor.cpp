@@ -1,6 +1,5 @@
 #include "gateway/egress_acceptor.h"
 
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -62,13 +61,6 @@ void EgressAcceptor::serve(const std::stop_token& stop) noexcept try {
   serve_client(gateway_, duplicate(socket.get()));
 } catch (const std::exception& error) {
   gateway_.audit.try_to_add({.event = "failed", .subject = "a connection", .reason = error.what()});
-}
-
-void allow_many_descriptors() {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65536));
-  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 }  // namespace sandboxctl::gateway

@@ -38,8 +38,4 @@ class EgressAcceptor {
   std::list<ClientThread> clients_;
 };
 
-/// Raises the soft limit on open files. Each client takes two descriptors, so one sandbox can come near the
-/// usual limit.
-void allow_many_descriptors();
-
 }  // namespace sandboxctl::gateway

@@ -1,4 +1,6 @@
 // This is the gateway's process, from its first connection to the end of its sandbox.
+#include "base/process.h"
+
 #include <unistd.h>
 
 #include <thread>
@@ -95,7 +97,7 @@ void Manager::serve_gateway(const std::string& instance, const std::function<voi
   if (!state::is_instance(instance))
     fail(ErrorCode::invalid_argument, in_quotes(printable(instance)) + " is not an instance",
          "a start runs this by itself");
-  gateway::allow_many_descriptors();
+  allow_many_descriptors();
   const gateway::ProcessLog log{lifecycle::GatewayFolder{context_->state.of(instance)}};
   try {
     GatewayService{*context_, instance, log}.run(on_ready);

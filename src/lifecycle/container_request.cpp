@@ -95,7 +95,7 @@ bool needs_settings(const Spec& spec) {
 
 wire::Lifetime lifetime_of(const Spec& spec, const state::SandboxFolder& folder,
                            const backend::Backend& backend, bool waits_in_pool) {
-  auto lifetime = backend::owned_lifetime(spec.start_timeout, !backend.socket_path());
+  auto lifetime = backend::owned_lifetime(spec.start_timeout, !backend.local_path());
   lifetime.control_dir = file_identity(folder.control_dir());
   if (spec.durable || waits_in_pool) lifetime.first_lease = {};
   lifetime.ttl = spec.ttl.value_or(std::chrono::milliseconds{});

@@ -95,7 +95,7 @@ Subprocess Manager::Context::own_process(const std::filesystem::path& program,
 bool Manager::Context::is_engine_of(const state::Record& record) const {
   constexpr std::string_view scheme = "unix://";
   if (record.engine == backend->address()) return true;
-  const auto socket = backend->socket_path();
+  const auto socket = backend->local_path();
   return socket && record.engine.starts_with(scheme) && !file_identity(*socket).empty() &&
          file_identity(record.engine.substr(scheme.size())) == file_identity(*socket);
 }

@@ -99,7 +99,7 @@ std::unique_ptr<PendingSandbox> launch_with_these_mounts(const StartRequest& ask
 void replace_rootless_overlays(StartRequest& request) {
   auto& backend = *request.context->backend;
   for (auto& mount : request.spec.mounts) {
-    if (mount.mode != MountMode::cow || !backend.socket_path() || !backend.info().is_rootless) continue;
+    if (mount.mode != MountMode::cow || !backend.local_path() || !backend.info().is_rootless) continue;
     mount.mode = MountMode::copy;
     request.whole_copies.push_back(mount.guest);
   }

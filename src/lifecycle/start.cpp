@@ -19,7 +19,7 @@ Spec resolve(const Manager::Context& context, const Spec& spec) {
   const auto adapted = context.backend->adapt(spec);
   // The state folder must exist before the mounts are checked against it.
   context.state.create();
-  auto resolved = spec::resolve(adapted, {context.state.path(), context.backend->socket_path()});
+  auto resolved = spec::resolve(adapted, {context.state.path(), context.backend->local_path()});
   if (!spec.build.empty()) resolved.image = built_reference(spec.build);
   if (resolved.network == "public")
     resolved.allow_hosts =

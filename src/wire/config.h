@@ -36,6 +36,9 @@ inline constexpr auto freeze_protocol = "sandboxctl-freeze";
 /// This port is below the ephemeral range, and clear of the ports that development servers pick.
 inline constexpr std::uint16_t tcp_port = 29517;
 
+/// Where the server's log is a file, only this much of its end is kept.
+inline constexpr std::size_t kept_log_bytes = std::size_t{16} * 1024 * 1024;
+
 /// In Config::workdirs, this stands for the folder that the server started in, unless that is the root.
 inline constexpr auto starting_folder = ".";
 

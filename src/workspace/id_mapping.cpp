@@ -1,19 +1,13 @@
 #include "workspace/id_mapping.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "base/rollback.h"
+#include "base/process.h"
 
 namespace sandboxctl::workspace {
 namespace {
@@ -38,23 +32,13 @@ std::string swapping(std::uint32_t one, std::uint32_t other) {
   return map;
 }
 
-// A mapping is given to the kernel as a user namespace, and only a process can make one.
+// A mapping is given to the kernel as a user namespace.
 UniqueFd make_mapping(Identity owner, Identity agent) {
-  const auto child = static_cast<pid_t>(
-      check(::syscall(SYS_clone, CLONE_NEWUSER | SIGCHLD, nullptr, nullptr, nullptr, nullptr),
-            "make a user namespace"));
-  if (child == 0) {
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    while (true) ::pause();
-  }
-  const Rollback end_child{[child] {
-    ::kill(child, SIGKILL);
-    TEMP_FAILURE_RETRY(::waitpid(child, nullptr, 0));
-  }};
-  const auto folder = "/proc/" + std::to_string(child);
-  write_all(open_file(folder + "/uid_map", O_WRONLY).get(), swapping(owner.uid, agent.uid), "a uid map");
-  write_all(open_file(folder + "/gid_map", O_WRONLY).get(), swapping(owner.gid, agent.gid), "a gid map");
-  return open_file(folder + "/ns/user", O_RDONLY);
+  return make_user_namespace([&](pid_t inside) {
+    const auto folder = "/proc/" + std::to_string(inside);
+    write_all(open_file(folder + "/uid_map", O_WRONLY).get(), swapping(owner.uid, agent.uid), "a uid map");
+    write_all(open_file(folder + "/gid_map", O_WRONLY).get(), swapping(owner.gid, agent.gid), "a gid map");
+  });
 }
 
 }  // namespace

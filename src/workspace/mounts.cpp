@@ -41,7 +41,7 @@ constexpr std::array written_at_start{"/bin/sh",
 std::vector<fs::path> engine_sockets(const Secrets& secrets) {
   auto sockets = usual_engine_sockets();
   sockets.emplace_back("/run/containerd/containerd.sock");
-  if (secrets.engine_socket) sockets.push_back(*secrets.engine_socket);
+  if (secrets.engine_path) sockets.push_back(*secrets.engine_path);
   return sockets;
 }
 
@@ -73,6 +73,12 @@ void resolve_host(Mount& mount, const Secrets& secrets) {
     refuse_mount(mount,
                  "it would expose the state folder " + secrets.state_folder.string() + ", which holds tokens",
                  "mount a narrower folder, or set SANDBOXCTL_STATE_DIR to one outside it");
+  }
+  if (const auto& store = secrets.engine_path;
+      store && fs::is_directory(*store, error) && (holds(resolved, *store) || holds(*store, resolved))) {
+    refuse_mount(mount,
+                 "it would expose the engine's store " + store->string() + ", which holds every sandbox",
+                 "mount a narrower folder, or name a store outside it with --engine local:///PATH");
   }
   for (const auto& socket : engine_sockets(secrets)) {
     if (!holds(resolved, socket)) continue;

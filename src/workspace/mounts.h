@@ -15,7 +15,7 @@ namespace sandboxctl::workspace {
 /// No mount may expose these paths, nor the usual sockets of Docker, Podman and containerd.
 struct Secrets {
   std::filesystem::path state_folder;
-  std::optional<std::filesystem::path> engine_socket;
+  std::optional<std::filesystem::path> engine_path;
 };
 
 /// Gives the mounts with links resolved and paths made normal, or throws UsageError.

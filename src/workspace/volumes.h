@@ -20,6 +20,12 @@ struct Overlay {
   std::filesystem::path upper{}, work{};
   /// The overlay keeps its metadata in `user.` attributes, and then cannot rename a folder.
   bool user_xattrs = false;
+
+  /// Gives the mount's options, other than its folders. An index or a copy of metadata alone would leave a
+  /// changed file's content outside the upper layer.
+  [[nodiscard]] std::string options() const {
+    return std::string{user_xattrs ? "userxattr" : "redirect_dir=on"} + ",index=off,metacopy=off";
+  }
 };
 
 /// A volume lasts as long as its container. It starts empty, unless it is an overlay.

@@ -17,10 +17,6 @@ constexpr auto hub = "docker.io";
 constexpr auto hub_key = "https://index.docker.io/v1/";
 constexpr auto users_fault = ErrorCode::invalid_argument;
 
-struct Login {
-  std::string user{}, password{}, token{};
-};
-
 std::string host_of_key(std::string_view key) {
   if (contains(key, "://")) key.remove_prefix(key.find("://") + 3);
   const auto host = split(key, '/').front();
@@ -36,7 +32,7 @@ Credentials encode_login(const Login& login, const std::string& key) {
                                       {"serveraddress", key}}));
   std::ranges::replace(header, '+', '-');
   std::ranges::replace(header, '/', '_');
-  return {header, {header, to_base64(login.user + ":" + login.password), login.password, login.token}};
+  return {login, header, {header, to_base64(login.user + ":" + login.password), login.password, login.token}};
 }
 
 std::optional<Login> stored_login(const Json& config, const std::string& registry) {

@@ -8,7 +8,13 @@
 
 namespace sandboxctl::backend::docker {
 
+struct Login {
+  /// The token is an OAuth refresh token, which stands in for the other two.
+  std::string user{}, password{}, token{};
+};
+
 struct Credentials {
+  Login login{};
   /// This is the value of X-Registry-Auth. It is empty for an anonymous pull.
   std::string header{};
   /// These strings must be kept out of messages.

@@ -4,6 +4,7 @@
 
 #include "backend/docker/images.h"
 #include "backend/docker/podman.h"
+#include "backend/limits.h"
 #include "base/deadline.h"
 #include "base/text.h"
 #include "net/pump.h"
@@ -95,9 +96,8 @@ Features DockerBackend::features() const {
 }
 
 Spec DockerBackend::adapt(Spec spec) const {
-  if (spec.pull_secrets.empty() && spec.node_selector.empty() && spec.tolerations.empty()) return spec;
-  fail(ErrorCode::unsupported, "--pull-secret, --node-selector and --toleration work only on Kubernetes",
-       "leave them out, or name a cluster with --engine");
+  refuse_settings_of_clusters(spec);
+  return spec;
 }
 
 // Whoever can reach the engine may do everything with it.
@@ -105,13 +105,7 @@ std::string DockerBackend::check_permissions() {
   return "uid " + std::to_string(::geteuid()) + " may use it";
 }
 
-std::vector<Finding> DockerBackend::diagnose() {
-  const auto missing = info().missing_limits;
-  if (missing.empty()) return {{"limits", Verdict::ok, "the engine enforces --cpus, --memory and --pids"}};
-  return {{"limits", Verdict::warning, "the engine cannot enforce --" + join(missing, ", --"),
-           "boot with cgroup v2; for a rootless engine, have systemd delegate the cpu, memory and pids "
-           "controllers"}};
-}
+std::vector<Finding> DockerBackend::diagnose() { return {describe_limits(info())}; }
 
 Traits DockerBackend::traits() {
   const std::scoped_lock lock{mutex_};

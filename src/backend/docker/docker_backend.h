@@ -20,7 +20,7 @@ class DockerBackend final : public ExecBackend {
 
   [[nodiscard]] Features features() const override;
   [[nodiscard]] std::string address() const override { return api_.transport().address; }
-  [[nodiscard]] std::optional<std::filesystem::path> socket_path() const override {
+  [[nodiscard]] std::optional<std::filesystem::path> local_path() const override {
     return api_.transport().socket;
   }
   [[nodiscard]] Spec adapt(Spec spec) const override;

@@ -64,18 +64,30 @@ fs::path likeliest_socket() {
   return found != sockets.end() ? *found : sockets.front();
 }
 
-}  // namespace
-
-Endpoint find_endpoint(const std::string& named) {
-  if (!named.empty()) return endpoint_at(named);
-  if (const auto host = variable("DOCKER_HOST")) return endpoint_at(std::string{trim(*host)});
+std::optional<std::string> chosen_context() {
   auto context = variable("DOCKER_CONTEXT").value_or("");
   if (context.empty()) {
     const auto config = read_config();
     context = wire::Fields{config, ErrorCode::invalid_argument}.text("currentContext");
   }
-  if (!context.empty() && context != "default") return endpoint_of_context(context);
+  return context.empty() || context == "default" ? std::nullopt : std::optional{context};
+}
+
+}  // namespace
+
+Endpoint find_endpoint(const std::string& named) {
+  if (!named.empty()) return endpoint_at(named);
+  if (const auto host = variable("DOCKER_HOST")) return endpoint_at(std::string{trim(*host)});
+  if (const auto context = chosen_context()) return endpoint_of_context(*context);
   return {"unix://" + likeliest_socket().string()};
+}
+
+bool is_set_or_installed() {
+  std::error_code closed;
+  const auto is_there = [&](const fs::path& socket) { return fs::exists(socket, closed); };
+  return variable("DOCKER_HOST") || std::ranges::any_of(workspace::usual_engine_sockets(), is_there) ||
+         find_installed("docker") || find_installed("dockerd") || find_installed("podman") ||
+         chosen_context();
 }
 
 }  // namespace sandboxctl::backend::docker

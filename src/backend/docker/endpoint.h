@@ -17,4 +17,7 @@ struct Endpoint {
 /// sockets.
 Endpoint find_endpoint(const std::string& named);
 
+/// Says whether this user has Docker or Podman, running or not.
+bool is_set_or_installed();
+
 }  // namespace sandboxctl::backend::docker

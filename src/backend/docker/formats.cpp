@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ctime>
 
+#include "backend/image_config.h"
 #include "base/text.h"
 #include "wire/json.h"
 
@@ -105,19 +106,6 @@ VolumeNames mounted_volumes(Fields& container) {
   return names;
 }
 
-// Times are in nanoseconds, and zero is the default.
-Healthcheck read_healthcheck(Fields fields) {
-  Healthcheck check{.argv = healthcheck_argv(fields.texts("Test"))};
-  for (const auto& [key, time] : {std::pair{"Interval", &check.interval},
-                                  {"Timeout", &check.timeout},
-                                  {"StartPeriod", &check.start_period}}) {
-    if (const auto given = fields.integer(key, INT64_MIN); given > 0)
-      *time = std::chrono::milliseconds{given / 1'000'000};
-  }
-  if (const auto given = fields.integer("Retries", INT64_MIN); given > 0) check.retries = given;
-  return check;
-}
-
 StreamLine read_stream_line(std::string_view line) {
   const auto json = parse(line);
   Fields fields{json, fault_code};
@@ -145,11 +133,10 @@ ContainerState read_state(const std::string& name) {
 
 }  // namespace
 
-// An index or a copy of metadata alone would leave a changed file's content outside the upper layer.
 Labels overlay_options(const workspace::Overlay& overlay) {
   const auto flags = "lowerdir=" + join({overlay.lowers.begin(), overlay.lowers.end()}, ":") +
-                     ",upperdir=" + overlay.upper.string() + ",workdir=" + overlay.work.string() +
-                     (overlay.user_xattrs ? ",userxattr" : ",redirect_dir=on") + ",index=off,metacopy=off";
+                     ",upperdir=" + overlay.upper.string() + ",workdir=" + overlay.work.string() + "," +
+                     overlay.options();
   return {{"type", "overlay"}, {"device", "overlay"}, {"o", flags}};
 }
 
@@ -210,21 +197,7 @@ std::string build_arguments(const Environment& values) { return wire::dump(value
 Image read_image(std::string_view body) {
   const auto json = parse(body);
   Fields fields{json, fault_code};
-  auto config = fields.object("Config");
-  Image image{.id = fields.text("Id"),
-              .architecture = fields.text("Architecture"),
-              .user = config.text("User"),
-              .workdir = config.text("WorkingDir"),
-              .entrypoint = config.texts("Entrypoint"),
-              .command = config.texts("Cmd"),
-              .healthcheck = read_healthcheck(config.object("Healthcheck")),
-              .labels = config.text_map("Labels")};
-  const auto volumes = json.value(Json::json_pointer{"/Config/Volumes"}, Json{});
-  for (const auto& volume : volumes.items()) image.volumes.push_back(volume.key());
-  for (const auto& assignment : config.texts("Env")) {
-    if (assignment.starts_with("PATH=")) image.path = assignment.substr(5);
-  }
-  return image;
+  return describe_image(fields.text("Id"), fields.text("Architecture"), fields.object("Config"));
 }
 
 std::vector<TaggedImage> read_images(std::string_view body, const std::string& repository) {

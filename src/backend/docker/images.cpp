@@ -161,6 +161,10 @@ std::unique_ptr<ImageStore> make_image_store(DockerBackend& backend) {
   return std::make_unique<DockerImages>(backend);
 }
 
+void save_image(Api& api, const std::string& image, const Sink& sink, const std::stop_token& stop) {
+  api.call({.target = "/images/" + image + "/get", .sink = sink, .io_timeout = 1h, .stop = stop});
+}
+
 void tag_image(Api& api, const std::string& image, const std::string& reference) {
   const auto colon = reference.rfind(':');
   api.call({.method = "POST",
@@ -182,11 +186,8 @@ Image DockerBackend::obtain_image(const WantedImage& wanted, const EventHandler&
   const auto& reference = wanted.reference;
   const auto architecture = provision::architecture_of(wanted.platform);
   if (!architecture.empty()) provision::require_server(architecture);
-  const auto suits = [&](const Image& one) {
-    return architecture.empty() || one.architecture == architecture;
-  };
   auto image = wanted.pull == PullPolicy::always ? std::nullopt : images_->find(reference);
-  if ((!image || !suits(*image)) && wanted.pull != PullPolicy::never) {
+  if ((!image || !image->suits(architecture)) && wanted.pull != PullPolicy::never) {
     // The pull is not announced until the engine has something to say, so that an unknown image gives only
     // its error.
     PullView view{emit};
@@ -194,18 +195,7 @@ Image DockerBackend::obtain_image(const WantedImage& wanted, const EventHandler&
     pull_image(api_, {reference, wanted.platform, [&](const PullStep& step) { view.show(step); }, stop});
     image = images_->find(reference);
   }
-  if (!image) {
-    fail(ErrorCode::image_not_found, "the engine has no image " + in_quotes(reference),
-         "fetch it with: docker pull " + reference);
-  }
-  if (!suits(*image)) {
-    fail(ErrorCode::image_not_found,
-         "the image " + in_quotes(reference) + " is for " + printable(image->architecture) + ", not " +
-             architecture,
-         "leave out --platform, or name that platform's image by its digest");
-  }
-  provision::require_server(image->architecture);
-  return *image;
+  return require_image(std::move(image), reference, architecture, "docker pull");
 }
 
 }  // namespace sandboxctl::backend::docker

@@ -5,6 +5,7 @@
 
 #include "backend/docker/images.h"
 #include "backend/docker/public_network.h"
+#include "backend/limits.h"
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -13,28 +14,12 @@
 namespace sandboxctl::backend::docker {
 namespace {
 
-void require_limits(const Spec& spec, const Info& info) {
-  for (const auto& [limit, is_asked] : {std::pair{std::string{"cpus"}, spec.cpus.has_value()},
-                                        {"memory", spec.memory.has_value()},
-                                        {"pids", spec.pids != Spec{}.pids}}) {
-    if (is_asked && std::ranges::count(info.missing_limits, limit) > 0)
-      fail(ErrorCode::unsupported, "the engine cannot enforce --" + limit,
-           "leave it out, or see: sandboxctl doctor");
-  }
-}
-
-// This caps a sandbox whose spec sets no limit, where the engine can enforce one.
-std::optional<std::uint64_t> default_memory(const Info& info) {
-  if (info.memory == 0 || std::ranges::count(info.missing_limits, "memory") > 0) return std::nullopt;
-  return info.memory / 4 * 3 / MiB * MiB;
-}
-
 class DockerLaunch {
  public:
   DockerLaunch(DockerBackend& backend, Launch launch)
       : backend_(backend),
         launch_(std::move(launch)),
-        mounts_control_dir_(backend.socket_path() || launch_.spec.route == Route::socket) {}
+        mounts_control_dir_(backend.local_path() || launch_.spec.route == Route::socket) {}
 
   Launched run() && {
     try {
@@ -66,7 +51,7 @@ class DockerLaunch {
     run_mounting_step("start", [&] { start(); });
     if (launch_.server.awaits_network_rules) steps.run("isolate", [&] { restrict_network(server); });
     server.connect();
-    if (launch_.preparation) steps.run("prepare", [&] { server.prepare(); });
+    if (launch_.preparation) steps.run("prepare", [&] { server.prepare(backend_); });
     steps.run("wait", [&] {
       if (ready_fifo_) wait_for_ready_fifo();
       server.wait_until_ready();
@@ -140,8 +125,7 @@ class DockerLaunch {
     if (launch_.spec.memory) return;
     // Nobody asked for the default cap, and it holds without a limit on swap.
     std::erase_if(warnings, [](const std::string& one) { return contains(one, "swap"); });
-    if (warnings.empty() && !default_memory(backend_.info()))
-      warnings.emplace_back("the engine cannot cap the sandbox's memory; see: sandboxctl doctor");
+    if (warnings.empty() && !default_memory(backend_.info())) warnings.emplace_back(uncapped_memory_warning);
   }
 
   // Without this tag, a rebuild of the user's own would take the image that a snapshot or a fork stands on.

@@ -17,10 +17,9 @@ namespace sandboxctl::backend::docker {
 namespace {
 
 std::vector<IpAddress> addresses_of_engine_host(const DockerBackend& backend) {
+  if (backend.local_path()) return addresses_of_this_machine();
   std::vector<IpAddress> addresses;
-  if (backend.socket_path()) {
-    for (const auto& own : interface_addresses()) addresses.push_back(own.address);
-  } else if (const auto server = spec::server_in(backend.address())) {
+  if (const auto server = spec::server_in(backend.address())) {
     for (const auto& one : outside_addresses(server->host, net::host_network().resolve)) {
       if (const auto address = parse_address(one)) addresses.push_back(*address);
     }
@@ -30,9 +29,7 @@ std::vector<IpAddress> addresses_of_engine_host(const DockerBackend& backend) {
 
 std::string encoded_rules(const DockerBackend& backend, const Spec& spec) {
   auto rules = network_rules_for(spec);
-  // An IPv6 host takes new addresses of its /64 from time to time.
-  for (const auto& address : addresses_of_engine_host(backend))
-    rules.deny(IpRange{address}.is_ipv4() ? IpRange{address} : IpRange{address, 64});
+  deny_host(rules, addresses_of_engine_host(backend));
   return encode(rules);
 }
 

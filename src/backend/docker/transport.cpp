@@ -14,7 +14,7 @@ constexpr auto check_the_engine = "check the engine with 'docker info', and read
 // The URL is not shown, as it may hold a password.
 [[noreturn]] void refuse_url(const std::string& reason) {
   fail(ErrorCode::invalid_argument, "cannot use the engine's address: " + reason,
-       "write unix:///PATH, tcp://HOST[:PORT], ssh://[USER@]HOST[:PORT][/SOCKET] or "
+       "write local, unix:///PATH, tcp://HOST[:PORT], ssh://[USER@]HOST[:PORT][/SOCKET] or "
        "k8s://[CONTEXT][/NAMESPACE]");
 }
 
@@ -45,10 +45,12 @@ Transport unix_transport(const std::string& url, const std::filesystem::path& so
       if (error.code() == ErrorCode::permission_denied) {
         fail(ErrorCode::engine_permission_denied,
              std::string{"not allowed to use the engine: "} + error.what(),
-             "join its group with 'sudo usermod -aG docker $USER', then log in again");
+             "join its group with 'sudo usermod -aG docker $USER', then log in again; or do without it, by "
+             "--engine local");
       }
       fail(ErrorCode::engine_unreachable, std::string{"no engine is running: "} + error.what(),
-           "start Docker, or Podman's socket with 'systemctl --user start podman.socket', or give --engine");
+           "start Docker, or Podman's socket with 'systemctl --user start podman.socket'; or do without "
+           "either, by --engine local");
     }
   };
   return {url, socket, dial, [] { return check_the_engine; }};

@@ -112,7 +112,7 @@ Launched KubernetesBackend::launch(const Launch& launch) {
   steps.run("copy", [&] { upload(id, payload.get()); });
   ServerStart server{*this, launch, launched, false};
   server.connect();
-  steps.run("prepare", [&] { server.prepare(); });
+  steps.run("prepare", [&] { server.prepare(*this); });
   if (launch.install) steps.run("install", [&] { install_and_restart(launch, launched.container, config); });
   if (spec.network == "none")
     steps.run("isolate", [&] { isolate(*this, id, spec.start_timeout, steps.stop); });

@@ -5,6 +5,7 @@
 
 #include "base/atomic_file.h"
 #include "base/error.h"
+#include "base/process.h"
 #include "base/random.h"
 #include "base/socket.h"
 #include "eval/bridge/api.h"
@@ -168,7 +169,7 @@ Bridge Manager::bridge(const BridgeOptions& options) const try {
   context_->state.create();
   context_->backend->info();
   context_->clean_up([&] { lifecycle::collect_garbage(*context_, {}); });
-  gateway::allow_many_descriptors();
+  allow_many_descriptors();
   state->serving = std::make_unique<eval::Serving>(context_, state->catalog, options);
   state->jobs = state->serving->jobs;
   state->folder = state->serving->folder.path;

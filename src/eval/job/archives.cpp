@@ -112,7 +112,7 @@ void unpack_archive(const net::BodySource& source, const std::filesystem::path& 
                     ArchiveLimits limits) try {
   const std::uint64_t headers = (limits.entries + 8) * 4 * KiB;
   const auto input = counted(decompressed(counted(source, limits.bytes, headers)), limits.bytes, headers);
-  archive::TarReader reader{input};
+  archive::TarReader reader{input, "make it with: tar -czf FILE -C FOLDER ."};
   Unpacking unpacking{folder, limits};
   while (const auto header = reader.next()) unpacking.take(*header, reader);
   // The checksum of gzip comes last.

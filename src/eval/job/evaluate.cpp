@@ -1,11 +1,11 @@
 #include "base/error.h"
+#include "base/process.h"
 #include "base/sha256.h"
 #include "eval/job/job.h"
 #include "eval/job/options.h"
 #include "eval/job/remote.h"
 #include "eval/limits.h"
 #include "eval/task/dataset.h"
-#include "gateway/egress_acceptor.h"
 #include "lifecycle/sweep.h"
 
 namespace sandboxctl {
@@ -48,7 +48,7 @@ JobResult evaluate_here(const std::shared_ptr<const Manager::Context>& context, 
   // An engine that is down is an error of the job's, and not of each trial's.
   context->backend->info();
   lifecycle::sweep_dead_owners(*context);
-  gateway::allow_many_descriptors();
+  allow_many_descriptors();
   const JobFolder folder{options, fingerprint_of(options, tasks, agent)};
   Slots slots{options.concurrency};
   return run_job(context, options, tasks, agent, folder, slots);

@@ -97,7 +97,7 @@ Reader::~Reader() {
 
 // The tunnel is slower, but it works when the state folder's disk is full.
 bool Reader::make_control_dir() try {
-  if (record_.route != Route::socket || !context_.backend->socket_path()) return false;
+  if (record_.route != Route::socket || !context_.backend->local_path()) return false;
   folder_.create("none");
   return true;
 } catch (const FileError&) {

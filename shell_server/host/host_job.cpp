@@ -1,0 +1,138 @@
+#include "host/host_job.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <optional>
+
+#include "base/atomic_file.h"
+#include "base/error.h"
+#include "base/folder.h"
+#include "base/process.h"
+#include "base/subprocess.h"
+#include "base/text.h"
+#include "host/mounts.h"
+#include "host/pasta.h"
+#include "layer/copy.h"
+#include "layer/writer.h"
+#include "network/group_network.h"
+#include "run/spawn.h"
+#include "tree/walker.h"
+#include "wire/replies.h"
+
+namespace sandboxctl::server {
+namespace {
+
+// The caller's other groups stay, since the way to a mount may need one. The runtime drops them.
+void become_root_of_user_namespace() {
+  check(::setns(wire::user_namespace_fd, CLONE_NEWUSER), "enter the user namespace");
+  ::close(wire::user_namespace_fd);
+  check(::setresgid(0, 0, 0), "become root in the user namespace");
+  check(::setresuid(0, 0, 0), "become root in the user namespace");
+  // A change of ids closes /proc/self to the process itself.
+  ::prctl(PR_SET_DUMPABLE, 1);
+}
+
+void unpack_stdin(const std::string& folder) {
+  layer::Writer writer{folder};
+  layer::decode_entries([](std::span<char> buffer) { return read_or_fail(STDIN_FILENO, buffer); },
+                        std::bind_front(&layer::Writer::add, &writer));
+  writer.finish();
+}
+
+std::uint64_t size_of_tree(const std::string& path) {
+  std::uint64_t bytes = 0;
+  tree::Walker walker{open_file("/", O_PATH).get(), path};
+  while (const auto found = walker.next()) bytes += found->entry.size;
+  return bytes;
+}
+
+void work_on_files(const wire::HostJob& job) {
+  if (!job.unpack_into.empty()) unpack_stdin(job.unpack_into);
+  for (const auto& [root, path, to] : job.copies) {
+    if (const auto from = layer::open_in_root(open_file(root, O_PATH).get(), path, O_RDONLY | O_DIRECTORY))
+      layer::copy_tree(from.get(), to);
+  }
+  if (!job.measured.empty())
+    write_all(STDOUT_FILENO, std::to_string(size_of_tree(job.measured)), "the output");
+  for (const auto& path : job.removed)
+    remove_tree_at(open_file(parent_path(path), O_PATH).get(), last_name(path));
+}
+
+void link_networks(const std::vector<pid_t>& processes) {
+  for (std::size_t member = 0; member < processes.size(); ++member) {
+    const auto network = open_file("/proc/" + std::to_string(processes[member]) + "/ns/net", O_RDONLY);
+    check(::setns(network.get(), CLONE_NEWNET), "enter a sandbox's network");
+    if (member + 1 < processes.size()) {
+      join_group(std::to_string(member), processes.back());
+    } else {
+      bridge_group(std::to_string(member));
+    }
+  }
+}
+
+// A move of a whole process waits for an RCU grace period, which takes as long as all the rest of a start. A
+// thread that moves itself does not.
+void enter_cgroups(const std::vector<std::string>& cgroups) {
+  for (const auto& cgroup : cgroups) write_all(open_file(cgroup + "/tasks", O_WRONLY).get(), "0", cgroup);
+}
+
+// The caller must be able to read it, and is not root.
+void publish_file(const std::string& path, std::string_view content, bool is_durable) {
+  const auto folder = open_file(parent_path(path), O_PATH);
+  AtomicFile file{folder.get(), last_name(path), path, 0644};
+  file.write(content);
+  if (is_durable) check(::fdatasync(file.fd()), "write " + path);
+  file.publish();
+}
+
+pid_t note_process(const std::string& bundle) {
+  const auto text = read_whole_file(bundle + "/" + wire::pid_file_name).value_or("");
+  const auto pid = parse_integer<pid_t>(trim(text)).value_or(0);
+  publish_file(bundle + "/" + wire::process_file_name, std::to_string(pid) + " " + process_identity(pid),
+               false);
+  return pid;
+}
+
+int start_container(const wire::HostJob& job) {
+  std::optional<Pasta> pasta;
+  if (!job.pasta.empty()) pasta.emplace(job);
+  enter_cgroups(job.cgroups);
+  if (job.waits_for_container) ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  const int input = pasta ? pasta->keep_alive() : -1;
+  const auto runtime =
+      spawn_program({.argv = job.runtime, .env = own_environment()}, {input, STDOUT_FILENO, STDOUT_FILENO});
+  if (const int status = wait_for_program(runtime); status != 0)
+    fail(ErrorCode::start_failed,
+         last_name(job.runtime.front()) + " exited with status " + std::to_string(status));
+  const auto container = note_process(job.bundle);
+  if (const auto filter = read_whole_file(job.compiled_filter))
+    publish_file(job.cached_filter, *filter, true);
+  if (pasta) pasta->wait_until_ready();
+  return job.waits_for_container ? wait_for_program(container) : EXIT_SUCCESS;
+}
+
+}  // namespace
+
+int run_host_job() try {
+  const auto job = wire::decode_host_job(read_from_start(UniqueFd{wire::host_job_fd}.get()));
+  ::umask(022);
+  allow_many_descriptors();
+  if (job.enters_user_namespace) become_root_of_user_namespace();
+  for (const auto& path : job.given_to_root) check(::lchown(path.c_str(), 0, 0), "give root " + path);
+  if (!job.overlays.empty() || !job.runtime.empty()) make_mounts(job);
+  work_on_files(job);
+  link_networks(job.linked);
+  if (job.runtime.empty()) return EXIT_SUCCESS;
+  if (!job.bundle.empty()) return start_container(job);
+  enter_cgroups(job.cgroups);
+  execute(job.runtime.front(), job.runtime);
+} catch (const std::exception&) {
+  write_all(STDERR_FILENO, wire::encode(current_error()), "the error");
+  return EXIT_FAILURE;
+}
+
+}  // namespace sandboxctl::server

@@ -1,0 +1,224 @@
+#include "backend/local/bundle.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "backend/local/cgroups.h"
+#include "backend/local/network.h"
+#include "backend/local/runtime_config.h"
+#include "base/alarm.h"
+#include "base/deadline.h"
+#include "base/error.h"
+#include "base/process.h"
+#include "base/random.h"
+#include "base/sha256.h"
+#include "base/text.h"
+#include "workspace/mounts.h"
+
+namespace sandboxctl::backend::local {
+namespace {
+
+ContainerRecord record_for(const Store& store, const ContainerRequest& request, const Root& root) {
+  Container container{.id = random_hex(16),
+                      .name = request.name,
+                      .labels = request.labels,
+                      .created = std::time(nullptr),
+                      .image = root.image.image.id,
+                      .ports = with_local_ports(request.ports),
+                      .auto_remove = request.auto_remove};
+  container.labels.insert(root.image.image.labels.begin(), root.image.image.labels.end());
+  for (const auto& volume : request.volumes) {
+    if (!volume.name.empty()) container.volumes[volume.target] = volume.name;
+  }
+  const bool has_network = request.network_of.empty()
+                               ? request.network != "none"
+                               : Containers{store}.require(request.network_of).has_network;
+  return {std::move(container), root.layers, find_runtime(request.runtime), has_network};
+}
+
+void write_new_file(const fs::path& path, std::string_view content) {
+  const auto file = open_file(path, O_WRONLY | O_CREAT, 0644);
+  ::fchmod(file.get(), 0644);
+  write_all(file.get(), content, path.native());
+}
+
+}  // namespace
+
+Bundle::Bundle(const Store& store, ContainerRequest request, const Root& root, const Spec* spec)
+    : store_(store),
+      containers_(store),
+      request_(std::move(request)),
+      record_(record_for(store, request_, root)),
+      folder_(containers_.folder_of(record_.container.id)),
+      log_(containers_.create(record_)) {
+  const auto& id = record_.container.id;
+  // A keyring for each container would use up an ordinary user's quota at about 200. The seccomp filter and a
+  // masked /proc/keys keep the caller's keys out of reach.
+  std::vector<std::string> arguments{
+      "run", "--detach", "--bundle", folder_, "--pid-file", folder_ / wire::pid_file_name, "--no-new-keyring",
+      id};
+  if (record_.runtime.is_gvisor()) std::erase(arguments, "--no-new-keyring");
+  job_ = record_.runtime.job(store, id, record_.has_network, arguments);
+  job_.bundle = folder_;
+
+  const auto hostname = id.substr(0, 12);
+  add_root(root);
+  add_volumes(root.image.image);
+  add_variables(root.image, hostname);
+  const auto network_namespace = add_network(hostname, spec);
+  const RuntimeConfig config{
+      request_, record_.runtime.cgroups(), id,
+      hostname, network_namespace,         std::bind_front(&Bundle::find_compiled_filter, this)};
+  write_new_file(folder_ / "config.json", encode(config));
+  config.cgroups.make(id, request_);
+}
+
+// crun takes a third of a start to compile the seccomp filter, so the first start keeps the result.
+std::string Bundle::find_compiled_filter(const std::string& profile) {
+  const auto& program = record_.runtime.program;
+  if (!record_.runtime.is_crun()) return {};
+  const auto version = std::to_string(fs::last_write_time(program).time_since_epoch().count());
+  const auto cached = store_ / "cache" / ("seccomp-" + sha256_hex(profile + version).substr(0, 32));
+  if (auto filter = read_whole_file(cached)) return std::move(*filter);
+  job_.compiled_filter = Runtime::state_of(store_, record_.container.id) / "seccomp.bpf";
+  job_.cached_filter = cached;
+  return {};
+}
+
+// The caller's umask must not reach the container.
+fs::path Bundle::make_folder(const std::string& name) {
+  auto path = folder_ / name;
+  check(::mkdir(path.c_str(), 0755), "make " + path.string());
+  ::chmod(path.c_str(), 0755);
+  job_.given_to_root.push_back(path);
+  return path;
+}
+
+void Bundle::add_root(const Root& root) {
+  const Layers layers{store_};
+  auto lowers = layers.as_lowers(root.layers);
+  if (!root.ended_container.empty()) {
+    lowers.push_back(containers_.files_of(root.ended_container));
+    std::ranges::copy(layers.as_lowers(containers_.require(root.ended_container).layers),
+                      std::back_inserter(lowers));
+  }
+  // An overlay would otherwise write out the whole file system when it ends, though its files then go.
+  job_.overlays.push_back(overlay_of_layers(make_folder("rootfs"), std::move(lowers), make_folder("upper"),
+                                            make_folder("work"), request_.auto_remove));
+}
+
+void Bundle::add_volume(const workspace::Volume& volume, bool takes_image_files) {
+  fs::path files;
+  if (volume.name.empty()) {
+    files = make_folder("volume" + std::to_string(request_.binds.size()));
+  } else {
+    files = containers_.files_of_volume(volume.name);
+    const bool is_new = containers_.use_volume(volume.name, record_.container.id);
+    takes_image_files = is_new && !volume.starts_empty;
+    if (is_new) {
+      ::chmod(files.c_str(), 0755);
+      job_.given_to_root.push_back(files);
+    }
+  }
+  if (takes_image_files) job_.copies.push_back({folder_ / "rootfs", volume.target, files});
+  if (const auto& overlay = volume.overlay) {
+    job_.overlays.push_back({files,
+                             {overlay->lowers.begin(), overlay->lowers.end()},
+                             overlay->upper,
+                             overlay->work,
+                             overlay->options()});
+  }
+  request_.binds.push_back({files, volume.target, volume.read_only});
+}
+
+void Bundle::add_volumes(const Image& image) {
+  for (const auto& volume : request_.volumes) add_volume(volume, false);
+  for (const auto& declared : image.volumes) {
+    const auto target = workspace::normal_guest_path("/" + declared);
+    if (std::ranges::count(request_.binds, target, &workspace::Bind::target) == 0) add_volume({target}, true);
+  }
+}
+
+// These files are mounts, so that a snapshot does not keep them.
+void Bundle::add_file(const std::string& name, std::string_view content) {
+  const auto target = "/etc/" + name;
+  if (std::ranges::count(request_.binds, target, &workspace::Bind::target) > 0) return;
+  write_new_file(folder_ / name, content);
+  job_.given_to_root.push_back(folder_ / name);
+  request_.binds.push_back({folder_ / name, target});
+}
+
+// Gives the path of the network namespace, unless the runtime is to make one.
+std::string Bundle::add_network(const std::string& hostname, const Spec* spec) {
+  const auto resolv_conf =
+      record_.has_network ? resolv_conf_for(read_whole_file("/etc/resolv.conf").value_or("")) : "";
+  add_file("hostname", hostname + "\n");
+  add_file("hosts", hosts_file_for(hostname, record_.has_network));
+  add_file("resolv.conf", resolv_conf);
+  if (!request_.network_of.empty())
+    return "/proc/" + std::to_string(containers_.require_process(request_.network_of).pid) + "/ns/net";
+  if (!record_.has_network) return {};
+  job_.pasta = pasta_command(record_.container.ports);
+  if (spec != nullptr && spec->network == "public")
+    job_.network_rules = public_network_rules(*spec, resolv_conf);
+  return folder_ / wire::network_file_name;
+}
+
+void Bundle::add_variables(const ImageConfig& image, const std::string& hostname) {
+  request_.env.insert(image.env.begin(), image.env.end());
+  request_.env.insert(
+      {{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}, {"HOSTNAME", hostname}});
+}
+
+HelperCall Bundle::call() const {
+  return {.job = job_,
+          .output = log_ ? log_->get() : -1,
+          .wrapper = find_cgroups().scope_command(record_.container.id, request_)};
+}
+
+void Bundle::fail_with_log(const StartError& error) const {
+  const auto log = containers_.logs(record_.container.id);
+  const auto tail = trim(std::string_view{log}.substr(log.size() - std::min(log.size(), 4 * KiB)));
+  if (*error.hint() != '\0') throw error;
+  fail(error.code(), error.what() + (":\n" + printable(tail)),
+       contains(lower_case(tail), "exec format error")
+           ? "use an image of this machine's architecture, or install an emulator"
+           : "check the image and the mounts, and that --memory and --pids leave the server room");
+}
+
+void Bundle::start() try { store_.run_helper(call()); } catch (const StartError& error) {
+  fail_with_log(error);
+}
+
+std::optional<int> Bundle::run(std::function<void(const layer::Receiver&)> files,
+                               std::chrono::milliseconds timeout, const std::stop_token& stop) try {
+  auto whole_run = call();
+  whole_run.job.unpack_into = folder_ / "rootfs";
+  whole_run.job.waits_for_container = true;
+  whole_run.entries = std::move(files);
+  Helper helper{store_.helper_program(), std::move(whole_run)};
+  const auto watch = open_process(helper.pid());
+  const Deadline deadline{timeout};
+  for (pollfd ended{watch.get(), POLLIN, 0}; ::poll(&ended, 1, 50) <= 0;) {
+    if (!deadline.passed() && !stop.stop_requested()) continue;
+    containers_.stop(record_.container.id);
+    helper.wait();
+    throw_if_cancelled(stop);
+    return std::nullopt;
+  }
+  return helper.wait();
+} catch (const StartError& error) {
+  fail_with_log(error);
+}
+
+// While the log is open, a container that never ran counts as being started.
+void Bundle::remove() {
+  log_.reset();
+  containers_.remove(record_.container.id);
+}
+
+}  // namespace sandboxctl::backend::local

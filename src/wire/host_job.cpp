@@ -1,0 +1,18 @@
+#include "wire/host_job.h"
+
+#include "wire/json.h"
+
+namespace sandboxctl::wire {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OverlayMount, target, lowers, upper, work, options)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FolderCopy, root, path, to)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostJob, enters_user_namespace, given_to_root, overlays, unpack_into,
+                                   copies, measured, removed, linked, cgroups, protects_cgroups,
+                                   hides_unified_cgroup, pasta, network_rules, runtime, bundle,
+                                   compiled_filter, cached_filter, waits_for_container)
+
+std::string encode(const HostJob& job) { return dump(job); }
+
+HostJob decode_host_job(std::string_view text) { return Json::parse(text).get<HostJob>(); }
+
+}  // namespace sandboxctl::wire
