@@ -1,6 +1,6 @@
 add_executable(sandboxctl_bench
-  commands.cpp eval.cpp gateway.cpp harness.cpp kubernetes.cpp load.cpp main.cpp programs.cpp report.cpp soak.cpp
-  workspace.cpp)
+  commands.cpp eval.cpp gateway.cpp harness.cpp kubernetes.cpp load.cpp local.cpp local_load.cpp main.cpp programs.cpp
+  report.cpp soak.cpp workspace.cpp)
 target_link_libraries(sandboxctl_bench PRIVATE sandboxctl::sandboxctl)
 target_compile_definitions(sandboxctl_bench PRIVATE
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" CLI_PATH="$<TARGET_FILE:sandboxctl_cli>"

@@ -83,6 +83,13 @@ void Harness::time_calls(const std::string& key, sandboxctl::Sandbox& box, const
   for (int call = 0; call < 50; ++call) time(key, [&] { require(box.shell(line).ok(), "a command failed"); });
 }
 
+sandboxctl::Manager Harness::use_local_engine() const {
+  const auto engine = "local://" + (scratch / "store").string();
+  ::setenv("SANDBOXCTL_ENGINE", engine.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
+  run({"bash", "-o", "pipefail", "-c", R"(docker save "$1" | "$0" image import - "$1")", CLI_PATH, image});
+  return sandboxctl::Manager{};
+}
+
 sandboxctl::Spec Harness::complete(sandboxctl::Spec spec) const {
   spec.image = image;
   spec.pull = sandboxctl::PullPolicy::never;

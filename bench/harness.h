@@ -41,6 +41,8 @@ class Harness {
   /// `line` in the library, 50 times.
   void time_calls(const std::string& key, sandboxctl::Sandbox& box, const std::string& line);
 
+  /// Imports the image into a new store, which this process and its children then use.
+  [[nodiscard]] sandboxctl::Manager use_local_engine() const;
   /// With the image, which is never pulled. Its work is discarded.
   [[nodiscard]] sandboxctl::Spec complete(sandboxctl::Spec spec = {}) const;
 
@@ -66,6 +68,8 @@ void measure_workspace(Harness& harness);
 void measure_gateway(Harness& harness);
 void measure_eval(Harness& harness);
 void measure_kubernetes(Harness& harness);
+void measure_local(Harness& harness);
+void measure_local_load(Harness& harness);
 void measure_load(Harness& harness);
 void soak(Harness& harness);
 

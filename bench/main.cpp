@@ -16,6 +16,8 @@ struct Part {
 int main(int argc, char** argv) try {
   const bench::Words words{argv + 1, argv + argc};
   const std::map<std::string, Part> parts{{"commands", {bench::measure_commands, 45}},
+                                          {"local", {bench::measure_local, 45}},
+                                          {"local-load", {bench::measure_local_load, 1000}},
                                           {"workspace", {bench::measure_workspace, 27}},
                                           {"gateway", {bench::measure_gateway, 27}},
                                           {"eval", {bench::measure_eval, 3}},
@@ -23,8 +25,9 @@ int main(int argc, char** argv) try {
                                           {"load", {bench::measure_load, 200}},
                                           {"soak", {bench::soak, 1000}}};
   const auto part = parts.find(words.empty() ? "" : words[0]);
-  bench::require(part != parts.end(),
-                 "name one of commands, workspace, gateway, eval, kubernetes, load and soak");
+  bench::require(
+      part != parts.end(),
+      "name one of commands, local, local-load, workspace, gateway, eval, kubernetes, load and soak");
   const int rounds = words.size() > 1 ? std::stoi(words[1]) : part->second.rounds;
   bench::require(rounds > 0, "there must be at least one round");
   bench::Harness harness{words.size() > 2 ? words[2] : "sandboxctl-local/python", rounds};

@@ -2,7 +2,8 @@
 # Builds the benchmark and runs its parts, which docs/performance.md describes. Fails if a goal is missed.
 # With neither ROUNDS nor IMAGE it also writes their tables and the chart into docs/.
 #
-# usage: bench/run.sh [commands|workspace|gateway|eval|kubernetes|load|soak [ROUNDS [IMAGE]]]    (default: commands)
+# usage: bench/run.sh [PART [ROUNDS [IMAGE]]]
+#   PART is commands (the default), local, local-load, workspace, gateway, eval, kubernetes, load or soak
 set -euo pipefail
 # shellcheck source=scripts/checks/common.sh
 . "$(dirname "$0")/../scripts/checks/common.sh"
@@ -18,6 +19,16 @@ if [[ $part == commands ]] && ! cmp -s bench/peers.txt build/tools/peers/peers.t
   /usr/bin/python3 -m venv --clear build/tools/peers
   build/tools/peers/bin/pip install --quiet --requirement bench/peers.txt
   cp bench/peers.txt build/tools/peers/
+fi
+if [[ $part == local* ]]; then
+  ((EUID == 0)) || fail "this part runs containers as root" "run it with sudo"
+  install_packages "${local_engine_packages[@]}" procps
+fi
+if [[ $part == local ]]; then
+  install_packages bubblewrap podman python3-dev
+  share_objects_with_tests
+  /usr/bin/python3 -m venv "$tools/bench-python"
+  "$tools/bench-python/bin/pip" install --quiet .
 fi
 if [[ $part == gateway ]]; then
   install_packages curl openssl procps libpcre2-8-0

@@ -2,6 +2,9 @@
 # Builds local images from recipes/ without a registry, as sandboxctl-local/NAME.
 # An image is built again only when its recipe changes.
 #
+# usage: images/build.sh NAME... | --print NAME
+#   --print  prints the image's files as a tar archive, and needs no Docker
+#
 # A recipe defines `write_rootfs`, which prints a tar archive, and `config`, a list of Dockerfile
 # instructions. It may name another recipe in `base`.
 set -euo pipefail
@@ -46,6 +49,9 @@ build() (
   [[ -f $recipe ]] || fail "there is no recipe named '$name'" "pick one from $here/recipes"
   # shellcheck source=/dev/null
   . "$recipe"
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  if $only_prints; then write_rootfs; return; fi
   [[ -z $base ]] || "$here/build.sh" "$base"
 
   tag=sandboxctl-local/$name
@@ -54,13 +60,13 @@ build() (
   [[ $built != "$digest" ]] || return 0
 
   say "building the image $tag"
-  scratch=$(mktemp -d)
-  trap 'rm -rf "$scratch"' EXIT
   write_rootfs >"$scratch/rootfs.tar"
   changes=()
   for instruction in "${config[@]}" "LABEL recipe=$digest"; do changes+=(--change "$instruction"); done
   docker import "${changes[@]}" "$scratch/rootfs.tar" "$tag" >/dev/null
 )
 
+only_prints=false
+if [[ ${1:-} == --print ]]; then only_prints=true && shift; fi
 (($# > 0)) || fail "no image was named" "try: images/build.sh tiny debian devcontainer bare"
 for name in "$@"; do build "$name"; done

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds build/sandboxctl, and shows a sandbox at work.
+# It uses Docker if that is installed, and otherwise the local engine.
 #
 # usage: scripts/quickstart.sh [IMAGE]
 set -euo pipefail
@@ -9,15 +10,27 @@ cd "$(dirname "$0")/.."
 
 image=${1:-sandboxctl-local/tiny}
 install_packages "${build_packages[@]}"
-require_engine
-if (($# == 0)); then
-  install_packages bash-static busybox-static
-  images/build.sh tiny
+(($# > 0)) || install_packages bash-static busybox-static
+if [[ -z ${SANDBOXCTL_ENGINE:-} ]] && ! has_docker; then
+  export SANDBOXCTL_ENGINE=local
+  ! command -v podman >/dev/null || say "the demo uses the local engine, though sandboxctl will otherwise choose your Podman"
 fi
+if [[ ${SANDBOXCTL_ENGINE:-} == local* ]]; then install_packages "${local_engine_packages[@]}"; else require_engine; fi
 
 say "building build/sandboxctl"
 cmake --preset release >/dev/null
 cmake --build --preset release
+
+if [[ ${SANDBOXCTL_ENGINE:-} == local* ]]; then
+  if ((EUID != 0)) && grep -qsx 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns; then
+    say "letting build/sandboxctl use user namespaces until the next boot; the .deb does so for good"
+    printf 'abi <abi/4.0>,\nprofile sandboxctl-build "%s/build/sandboxctl{,-service}" flags=(unconfined) { userns, }\n' "$PWD" |
+      as_root apparmor_parser --replace
+  fi
+  (($# > 0)) || images/build.sh --print tiny | build/sandboxctl image import - "$image"
+elif (($# == 0)); then
+  images/build.sh tiny
+fi
 
 # Prints a command, runs it, and shows its status unless that is zero.
 show() {

@@ -45,7 +45,8 @@ finish_chore() {
 trap 'for pid in "${chores[@]}"; do kill -- "-$pid" 2>/dev/null || true; done; wait' EXIT
 
 install_packages "${build_packages[@]}" catch2 curl git strace util-linux mmdebstrap debian-archive-keyring \
-  bash-static busybox-static docker-registry openssl socat openssh-client libwrap0 zsh fish
+  bash-static busybox-static docker-registry openssl socat openssh-client libwrap0 zsh fish \
+  "${local_engine_packages[@]}" iproute2
 unpack_package openssh-server
 require_engine
 install_other_engines() {
@@ -73,7 +74,7 @@ if [[ $* != --all ]]; then
 fi
 
 # All that the chores need is installed here, since two installs cannot run at once.
-install_packages shellcheck python3-dev
+install_packages shellcheck python3-dev buildah zstd
 (use_python_tools)
 use_conda actionlint actionlint
 install_other_engines

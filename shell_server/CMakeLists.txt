@@ -10,7 +10,7 @@ add_library(shell_server_core STATIC
   api/listener.cpp api/processes.cpp api/request_parser.cpp api/routes.cpp api/sessions.cpp api/trees.cpp
   api/worker_call.cpp api/owner.cpp api/freeze.cpp egress/socket_splice.cpp egress/proxy_port.cpp
   network/group_network.cpp network/launcher.cpp network/netlink.cpp network/packet_filter.cpp
-  network/routing_rules.cpp host/host_job.cpp host/mounts.cpp host/pasta.cpp
+  network/routing_rules.cpp host/host_job.cpp host/mounts.cpp host/pasta.cpp host/port_relay.cpp
   lifetime/owner_watch.cpp lifetime/time_limits.cpp subcommands.cpp lfs_filters.cpp reach.cpp relay.cpp)
 target_include_directories(shell_server_core PUBLIC .)
 target_link_libraries(shell_server_core PUBLIC sandboxctl_layer sandboxctl_tree)

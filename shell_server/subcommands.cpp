@@ -34,10 +34,15 @@ void copy(int from, int to) {
 
 }  // namespace
 
-void connect_streams(const std::string& port) {
-  const auto socket = connect_either_loopback(parse_integer<std::uint16_t>(port).value_or(0));
+UniqueFd connect_to_own_port(std::uint16_t port) {
+  auto socket = connect_either_loopback(port);
   const timeval for_ever{};
   ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &for_ever, sizeof for_ever);
+  return socket;
+}
+
+void connect_streams(const std::string& port) {
+  const auto socket = connect_to_own_port(parse_integer<std::uint16_t>(port).value_or(0));
   if (check(::fork(), "start a process") > 0) {
     copy(socket.get(), STDOUT_FILENO);
     return;

@@ -2,9 +2,14 @@
 
 #include <string>
 
+#include "base/fd.h"
+
 // The host runs these subcommands of the server's program, since the image may have no tools for the same
 // jobs.
 namespace sandboxctl::server {
+
+/// Connects to a port of the sandbox's loopback. A send on the socket waits for as long as it takes.
+UniqueFd connect_to_own_port(std::uint16_t port);
 
 /// Joins stdin and stdout to a port on the sandbox's loopback, until the port's side ends.
 void connect_streams(const std::string& port);

@@ -1,8 +1,8 @@
 find_package(Catch2 REQUIRED)
 
 add_library(test_support STATIC
-  support/arm64_engine.cpp support/caller.cpp support/cluster.cpp support/faulty_engine.cpp support/memory_backend.cpp
-  support/program.cpp support/raw_http.cpp support/relay.cpp support/rig.cpp support/servers.cpp
+  support/arm64_engine.cpp support/caller.cpp support/cluster.cpp support/faulty_engine.cpp support/local_engine.cpp
+  support/memory_backend.cpp support/program.cpp support/raw_http.cpp support/relay.cpp support/remains.cpp support/rig.cpp support/servers.cpp
   support/shell_cases.cpp support/web_server.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC sandboxctl::sandboxctl sandboxctl_eval Catch2::Catch2 Threads::Threads)
@@ -10,7 +10,7 @@ target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}" CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 
 set(unit_tests
-  unit/client_test unit/ignore_test unit/kubernetes_test unit/memory_lifecycle_test unit/parsing_test unit/policy_test
+  unit/client_test unit/ignore_test unit/kubernetes_test unit/local_engine_test unit/memory_lifecycle_test unit/parsing_test unit/policy_test
   unit/proxy_test unit/source_control_test unit/spec_file_test unit/task_test unit/text_merge_test unit/text_test
   unit/tool_file_test unit/tree_test unit/wire_test)
 set(system_tests
@@ -25,9 +25,15 @@ set(system_tests
   system/pull_test system/readme_test system/rename_test system/saved_work_test system/shell_case_test system/snapshot_test system/idmap_dir_test
   system/start_failure_test system/terminal_test system/tool_test system/undo_test system/wait_test
   system/workspace_property_test system/workspace_test)
+# The system tests run on the local engine, which is quicker, and the labs run them on Docker. These files always run on
+# Docker, and so does a case that is marked [docker] because it needs Docker's own commands or API.
+set(only_on_docker build_test engine_test idmap_dir_test pull_test start_failure_test)
+set(also_on_docker death_test doctor_test gateway_test image_test isolation_test lifecycle_test limit_test lost_work_test
+  mount_test ownership_test port_test prepare_test public_network_test readme_test saved_work_test snapshot_test
+  workspace_test)
 set(extended_tests
   extended/arm64_test extended/conformance_test extended/crowd_test extended/distribution_test extended/fault_test
-  extended/outage_test extended/podman_test extended/restart_test)
+  extended/local_test extended/outage_test extended/podman_test extended/restart_test)
 set(cluster_tests cluster/cluster_access_test cluster/cluster_lifetime_test cluster/cluster_outage_test
   cluster/cluster_pod_test cluster/cluster_suite_test)
 
@@ -61,28 +67,56 @@ add_dependencies(sandboxctl_tests sandboxctl_cli example_agent_loop test_owner t
 target_compile_options(sandboxctl_tests PRIVATE -O0 -fno-sanitize=undefined)
 target_compile_options(test_support PRIVATE -O0 -fno-sanitize=undefined)
 
-foreach(path IN LISTS unit_tests system_tests extended_tests cluster_tests)
+# Adds the cases of one file that have `tags`.
+function(add_cases test file tags label)
+  add_test(NAME ${test} COMMAND sandboxctl_tests --filenames-as-tags "[#${file}]${tags}")
+  set_tests_properties(${test} PROPERTIES LABELS ${label})
+  if(test MATCHES "^local_")
+    set_tests_properties(${test} PROPERTIES FIXTURES_REQUIRED local_store ENVIRONMENT ${local_engine})
+  endif()
+  # Fork bombs would starve the other tests, and those would slow an engine that has 5 s.
+  if(file MATCHES "^(limit|death)_test$")
+    set_tests_properties(${test} PROPERTIES RUN_SERIAL ON)
+  endif()
+endfunction()
+
+# Like the images in Docker, this store is kept for the next run, and all presets share it.
+string(MD5 checkout ${PROJECT_SOURCE_DIR})
+set(local_engine SANDBOXCTL_ENGINE=local:///tmp/sandboxctl-test-store-${checkout})
+add_test(NAME local_store COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/fill_store.sh $<TARGET_FILE:sandboxctl_cli>)
+set_tests_properties(local_store PROPERTIES FIXTURES_SETUP local_store ENVIRONMENT ${local_engine} LABELS fixture)
+
+foreach(path IN LISTS unit_tests extended_tests cluster_tests)
   get_filename_component(name ${path} NAME)
-  add_test(NAME ${name} COMMAND sandboxctl_tests --filenames-as-tags "[#${name}]~[lab]${excluded}")
   get_filename_component(folder ${path} DIRECTORY)
-  set_tests_properties(${name} PROPERTIES LABELS ${folder})
+  add_cases(${name} ${name} "~[lab]" ${folder})
 endforeach()
-if(SANDBOXCTL_SANITIZE_THREADS)
-  return()
-endif()
+
 foreach(path IN LISTS system_tests)
+  get_filename_component(name ${path} NAME)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path}.cpp)
+  file(STRINGS ${path}.cpp docker_cases REGEX "\\[docker\\]")
   file(STRINGS ${path}.cpp plain_cases REGEX "\\[plain\\]")
-  if(plain_cases)
-    get_filename_component(name ${path} NAME)
-    add_test(NAME plain_${name} COMMAND sandboxctl_tests --filenames-as-tags "[#${name}][plain]")
-    set_tests_properties(plain_${name} PROPERTIES LABELS plain)
+  if(name IN_LIST only_on_docker OR name IN_LIST also_on_docker)
+    add_cases(${name} ${name} "~[lab]${excluded}" system)
+  elseif(docker_cases)
+    add_cases(${name} ${name} "[docker]~[lab]${excluded}" system)
+  endif()
+  if(plain_cases AND NOT excluded)
+    add_cases(plain_${name} ${name} "[plain]" plain)
+  endif()
+  if(name IN_LIST only_on_docker)
+    continue()
+  endif()
+  add_cases(local_${name} ${name} "~[docker]~[lab]${excluded}" system)
+  if(plain_cases AND NOT excluded)
+    add_cases(local_plain_${name} ${name} "[plain]~[docker]" plain)
+  endif()
+  if(NOT name IN_LIST also_on_docker AND NOT excluded)
+    add_cases(lab_docker_${name} ${name} "~[docker]~[lab]" lab)
   endif()
 endforeach()
-# The longest start first, so that none is left running alone at the end.
-set_tests_properties(load_test shell_case_test privilege_test PROPERTIES COST 1000)
-# Fork bombs and crowds would starve the other tests, and those would slow an engine that has 5 s.
-set_tests_properties(limit_test plain_limit_test death_test plain_death_test PROPERTIES RUN_SERIAL ON)
-if(SANDBOXCTL_SANITIZE)
+if(SANDBOXCTL_SANITIZE OR SANDBOXCTL_SANITIZE_THREADS)
   return()
 endif()
 # [lab] marks a test that takes minutes, such as one that runs whole files of other tests on another engine.
@@ -104,7 +138,7 @@ set_tests_properties(cluster_down PROPERTIES LABELS cluster FIXTURES_CLEANUP clu
 # scripts/checks/python.sh installs the frameworks. From the cluster's network none of them can report home.
 set(tools ${PROJECT_BINARY_DIR}/tools)
 set(cluster_pytest ${cluster_script} run ${cluster_folder} ${tools}/frameworks/bin/pytest --quiet -p no:cacheprovider)
-add_test(NAME cluster_adapter_test COMMAND ${cluster_pytest} tests/python/test_cluster.py)
+add_test(NAME cluster_adapter_test COMMAND ${cluster_pytest} tests/python/test_adapters_without_docker.py)
 add_test(NAME cluster_gateway_test COMMAND ${cluster_pytest} tests/python/test_gateway.py
   tests/python/test_source_control.py -k "not no_secret_is_anywhere")
 # The search of memory needs SYS_PTRACE, which Pod Security `baseline` refuses to all but the administrator.

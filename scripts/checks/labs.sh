@@ -22,7 +22,7 @@ build_first_release() {
 }
 
 install_packages git iproute2 strace e2fsprogs qemu-system-x86
-images/build.sh engines machine
+images/build.sh engines fresh machine
 use_python_tools
 build_first_release
 say "installing tests/labs/requirements.txt into $tools"

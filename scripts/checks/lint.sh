@@ -16,7 +16,7 @@ say "clang-format, ruff, shellcheck and actionlint"
 files '*.cpp' '*.h' | xargs -0 clang-format --dry-run --Werror
 ruff check --quiet
 ruff format --quiet --diff
-files '*.sh' '*.bash' .ci/run | xargs -0 shellcheck --external-sources
+files '*.sh' '*.bash' .ci/run cmake/deb/postinst cmake/deb/prerm | xargs -0 shellcheck --external-sources
 actionlint
 
 say "the layers"

@@ -89,4 +89,4 @@ try_in_container 'PATH=/python3.12/bin:$PATH; python -m venv /venv; . /venv/bin/
 
 say "the .deb in a clean container"
 try_in_container 'apt-get update -qq; apt-get install -qq --no-install-recommends /*.deb >/dev/null 2>&1
-  sh -e job.sh' dist/sandboxctl_*.deb
+  test -f /usr/share/sandboxctl/apparmor-profile; sh -e job.sh' dist/sandboxctl_*.deb

@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=scripts/checks/common.sh
 . "$(dirname "$0")/common.sh"
 
-install_packages iproute2 openssl
+install_packages iproute2 openssl "${local_engine_packages[@]}" podman buildah docker-registry zstd
 use_python_tools
 use_newer_python
 share_objects_with_tests
@@ -38,6 +38,5 @@ run_pytest() {
   as_root unshare --net sh -c 'ip link set lo up && exec "$@"' sh \
     env PATH="$tools/$1/bin:$PATH" PYTHONPYCACHEPREFIX="$tools/pycache" pytest --quiet -p no:cacheprovider "${@:2}"
 }
-run_pytest frameworks --numprocesses 3 --dist loadfile --ignore tests/python/test_microbots.py \
-  --ignore tests/python/test_cluster.py
+run_pytest frameworks --numprocesses 3 --dist loadfile --ignore tests/python/test_microbots.py
 run_pytest microbots tests/python/test_microbots.py

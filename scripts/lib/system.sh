@@ -19,6 +19,9 @@ build_packages=(
   libssl-dev zlib1g-dev libsqlite3-dev libspdlog-dev libtomlplusplus-dev
 )
 
+# shellcheck disable=SC2034
+local_engine_packages=(crun passt uidmap)
+
 install_packages() {
   command -v apt-get >/dev/null ||
     fail "this script installs with apt-get, which is not here" "install the equivalents of: $*"
@@ -45,15 +48,13 @@ unpack_package() (
   dpkg-deb --extract "$1"_*.deb .
 )
 
+has_docker() { command -v docker >/dev/null || command -v dockerd >/dev/null || [[ -n ${DOCKER_HOST:-} || -S /var/run/docker.sock ]]; }
+
 # Installs Docker if there is none. An engine that is already installed is never started or changed.
 require_engine() {
-  if ! command -v docker >/dev/null; then
-    if [[ -z ${DOCKER_HOST:-} && ! -S /var/run/docker.sock ]] && ! command -v dockerd >/dev/null; then
-      install_packages docker.io
-    fi
-    # Debian 13 ships the client apart from the engine; earlier releases ship them together.
-    command -v docker >/dev/null || install_packages docker-cli || install_packages docker.io
-  fi
+  has_docker || install_packages docker.io
+  # Debian 13 ships the client apart from the engine; earlier releases ship them together.
+  command -v docker >/dev/null || install_packages docker-cli || install_packages docker.io
   local complaint
   complaint=$(docker version 2>&1 >/dev/null) ||
     fail "Docker does not answer: $complaint" \

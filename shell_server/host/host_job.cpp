@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <optional>
@@ -97,9 +98,18 @@ pid_t note_process(const std::string& bundle) {
   return pid;
 }
 
-int start_container(const wire::HostJob& job) {
-  std::optional<Pasta> pasta;
-  if (!job.pasta.empty()) pasta.emplace(job);
+// The container becomes our child only when the last process of the runtime has ended.
+int wait_for_orphan(pid_t orphan) {
+  while (true) {
+    siginfo_t ended{};
+    check(TEMP_FAILURE_RETRY(::waitid(P_ALL, 0, &ended, WEXITED | WNOWAIT)), "wait for the container");
+    const int status = wait_for_program(ended.si_pid);
+    if (ended.si_pid == orphan) return status;
+  }
+}
+
+int start_container(const wire::HostJob& job, const std::optional<Pasta>& pasta) {
+  if (pasta) pasta->mount_namespace_at(job.bundle + "/" + wire::network_file_name);
   enter_cgroups(job.cgroups);
   if (job.waits_for_container) ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const int input = pasta ? pasta->keep_alive() : -1;
@@ -112,7 +122,7 @@ int start_container(const wire::HostJob& job) {
   if (const auto filter = read_whole_file(job.compiled_filter))
     publish_file(job.cached_filter, *filter, true);
   if (pasta) pasta->wait_until_ready();
-  return job.waits_for_container ? wait_for_program(container) : EXIT_SUCCESS;
+  return job.waits_for_container ? wait_for_orphan(container) : EXIT_SUCCESS;
 }
 
 }  // namespace
@@ -123,11 +133,14 @@ int run_host_job() try {
   allow_many_descriptors();
   if (job.enters_user_namespace) become_root_of_user_namespace();
   for (const auto& path : job.given_to_root) check(::lchown(path.c_str(), 0, 0), "give root " + path);
+  // This comes before the mounts, so that its processes hold none of them.
+  std::optional<Pasta> pasta;
+  if (!job.pasta.empty()) pasta.emplace(job);
   if (!job.overlays.empty() || !job.runtime.empty()) make_mounts(job);
   work_on_files(job);
   link_networks(job.linked);
   if (job.runtime.empty()) return EXIT_SUCCESS;
-  if (!job.bundle.empty()) return start_container(job);
+  if (!job.bundle.empty()) return start_container(job, pasta);
   enter_cgroups(job.cgroups);
   execute(job.runtime.front(), job.runtime);
 } catch (const std::exception&) {

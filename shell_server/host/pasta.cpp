@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/subprocess.h"
 #include "base/text.h"
+#include "host/port_relay.h"
 #include "network/launcher.h"
 
 namespace sandboxctl::server {
@@ -29,23 +30,24 @@ UniqueFd make_network_namespace(const std::string& encoded_rules) {
 }  // namespace
 
 // Pasta closes all but its three streams, so those carry the pipe that ends it, the namespace and its pid.
-Pasta::Pasta(const wire::HostJob& job) {
-  const auto network = make_network_namespace(job.network_rules);
-  const auto point = job.bundle + "/" + wire::network_file_name;
-  open_file(point, O_WRONLY | O_CREAT, 0600);
-  check(::mount(path_of(network.get()).c_str(), point.c_str(), nullptr, MS_BIND, nullptr),
-        "mount the network namespace");
-
+Pasta::Pasta(const wire::HostJob& job) : network_(make_network_namespace(job.network_rules)) {
   auto life = make_pipe();
+  start_port_relay(job.ports, network_.get(), life);
   auto output = make_pipe();
   auto argv = job.pasta;
   argv.insert(argv.end(), {"--netns", "/proc/self/fd/1", "--pid", "/proc/self/fd/2"});
-  const auto pasta = spawn_program({.argv = argv}, {life.read.get(), network.get(), output.write.get()});
+  const auto pasta = spawn_program({.argv = argv}, {life.read.get(), network_.get(), output.write.get()});
   ::fcntl(life.read.get(), F_SETOWN, pasta);
   ::fcntl(life.read.get(), F_SETSIG, SIGKILL);
   check(::fcntl(life.read.get(), F_SETFL, O_ASYNC), "tie pasta to the sandbox");
   keep_alive_ = std::move(life.write);
   output_ = std::move(output.read);
+}
+
+void Pasta::mount_namespace_at(const std::string& point) const {
+  open_file(point, O_WRONLY | O_CREAT, 0600);
+  check(::mount(path_of(network_.get()).c_str(), point.c_str(), nullptr, MS_BIND, nullptr),
+        "mount the network namespace");
 }
 
 // Pasta writes its pid when it has done all that can fail.

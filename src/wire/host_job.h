@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,7 +34,11 @@ struct FolderCopy {
   std::string root{}, path{}, to{};
 };
 
-/// The helper does these steps in order, and passes over the empty ones. Its mounts are in a namespace of its
+struct PublishedPort {
+  std::uint16_t local = 0, guest = 0;
+};
+
+/// The helper does these steps, and passes over the empty ones. Its mounts are in a namespace of its
 /// own, so none is ever seen on the host. It writes a failure to stderr, as the server encodes an error.
 struct HostJob {
   bool enters_user_namespace = false;
@@ -59,6 +64,7 @@ struct HostJob {
   std::vector<std::string> pasta{};
   /// These are the encoded NetworkRules for that namespace.
   std::string network_rules{};
+  std::vector<PublishedPort> ports{};
   /// With no `bundle`, the helper becomes this command. Otherwise it runs the command, which must start a
   /// container and exit, with stdout as its stdout and stderr.
   std::vector<std::string> runtime{};

@@ -2,10 +2,12 @@
 // A parser may throw an Error. Anything else that it throws, or a broken property, is a fault.
 #include <fcntl.h>
 
+#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <iostream>
 #include <map>
+#include <numeric>
 #include <tuple>
 
 #include <sandboxctl/sandboxctl.h>
@@ -15,6 +17,8 @@
 #include "backend/docker/formats.h"
 #include "backend/docker/transport.h"
 #include "backend/kubernetes/pods.h"
+#include "backend/local/images/layer_reader.h"
+#include "backend/local/images/registry.h"
 #include "base/environment.h"
 #include "base/text.h"
 #include "document/yaml.h"
@@ -281,6 +285,59 @@ void stored_work(Bytes input) {
   std::ignore = index.subtree("a");
 }
 
+// Whatever the archive holds, no path that the reader passes on leads out of the layer.
+void image_layer(Bytes input) {
+  const auto is_inside = [](const std::string& path) {
+    return std::ranges::none_of(split(path, '/'),
+                                [](Bytes part) { return part.empty() || part == "." || part == ".."; });
+  };
+  const auto check_entry = [&](const layer::Entry& entry, const Source& content) {
+    must_hold(is_inside(entry.path) || (entry.path.empty() && entry.kind == layer::Kind::opaque));
+    must_hold(entry.kind != layer::Kind::hard_link || entry.target.empty() || is_inside(entry.target));
+    layer::encode_entries([](Bytes) {})(entry, content);
+  };
+  const auto archive = [&](std::span<char> buffer) {
+    const auto count = input.copy(buffer.data(), buffer.size());
+    input.remove_prefix(count);
+    return count;
+  };
+  backend::local::read_layer(archive, check_entry, backend::local::Whiteouts::delete_files,
+                             {.bytes = MiB, .entries = 100});
+}
+
+// A fuzzer seldom finds a tar header's checksum, so each line of the input also becomes an entry's kind and
+// names.
+void image_layer_entries(Bytes input) {
+  std::string archive;
+  for (const auto line : split(input, '\n')) {
+    if (line.empty()) continue;
+    const auto names = split(line.substr(1), ' ');
+    std::string header(512, '\0');
+    names.front().copy(header.data(), 100);
+    names.back().copy(&header[157], 100);
+    header[156] = line.front();
+    header
+        .replace(257, 8,
+                 Bytes{"ustar\0"
+                       "00",
+                       8})
+        .replace(148, 8, 8, ' ');
+    const auto sum = std::accumulate(header.begin(), header.end(), 0U,
+                                     [](unsigned so_far, unsigned char byte) { return so_far + byte; });
+    std::to_chars(&header[148], &header[155], sum, 8);
+    archive += header;
+  }
+  image_layer(archive);
+}
+
+void image_documents(Bytes input) {
+  namespace local = backend::local;
+  try_each(
+      input, local::read_manifest, local::parse_challenge,
+      [](Bytes bytes) { local::read_image_config(std::string{bytes}); },
+      [](Bytes bytes) { local::parse_reference(std::string{bytes}); });
+}
+
 const std::map<std::string, void (*)(Bytes)>& targets() {
   static const std::map<std::string, void (*)(Bytes)> all{
       {"cluster_replies", cluster_replies},
@@ -294,6 +351,8 @@ const std::map<std::string, void (*)(Bytes)>& targets() {
       {"ignore_and_git_files", ignore_and_git_files},
       {"http_reply", http_reply},
       {"http_request", http_request},
+      {"image_documents", image_documents},
+      {"image_layer", [](Bytes input) { try_each(input, image_layer, image_layer_entries); }},
       {"mcp", [](Bytes input) { must_hold(!contains(mcp::read_message(input, "").reply, "\n")); }},
       {"os_release", [](Bytes input) { server::parse_os_release(input); }},
       {"policy", policy},

@@ -23,7 +23,8 @@ class NestedEngine:
     def start(self, *images: str) -> None:
         shared = self.lab.scratch / "shared"
         self.lab.copy_programs(shared)
-        shutil.copy(Path(__file__).with_name("start_engine.sh"), shared)
+        for name in ("start_engine.sh", "allow_containers.sh"):
+            shutil.copy(Path(__file__).with_name(name), shared)
         command = ("sandboxctl-local/engines", "/shared/start_engine.sh", self.kind)
         self.lab.run("docker", "run", "--name", self.lab.name, *OPTIONS, "--volume", f"{shared}:/shared", *command)
         wait_until(self.answers)

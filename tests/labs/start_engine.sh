@@ -4,14 +4,8 @@
 # usage: start_engine.sh ENGINE
 set -euo pipefail
 
-mount --bind /proc/sys/net /proc/sys/net
-for target in /proc/sys/net $(findmnt --list --noheadings --types cgroup,cgroup2 --output TARGET); do
-  mount -o remount,bind,rw "$target"
-done
-# The kernel lets a user namespace mount these two only where one that hides nothing is mounted already.
-install -d -m 700 /run/whole
-mount --mkdir -t proc proc /run/whole/proc
-mount --mkdir -t sysfs -o ro sysfs /run/whole/sys
+# shellcheck source=tests/labs/allow_containers.sh
+. /shared/allow_containers.sh
 # The tests load the libgit2 and spdlog that they were built for.
 echo /shared/lib >/etc/ld.so.conf.d/zz-tests.conf
 ldconfig

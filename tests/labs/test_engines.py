@@ -28,14 +28,16 @@ def engine(lab: Lab, request: pytest.FixtureRequest) -> Iterator[NestedEngine]:
     made.remove()
 
 
+def leave_out_process_tags(engine: NestedEngine) -> None:
+    for file in (engine.lab.scratch / "shared/cases").glob("shell*.json"):
+        file.write_text(json.dumps([one for one in json.loads(file.read_text()) if one["name"] != NEEDS_PROCESS_TAGS]))
+
+
 @pytest.mark.parametrize("engine", ENGINES, indirect=True)
 def test_the_conformance_and_workspace_suites_pass(engine: NestedEngine) -> None:
     engine.start("bare", "debian", "devcontainer", "tiny", "busybox", "musl", "distroless")
     if engine.kind == "gvisor":
-        for file in (engine.lab.scratch / "shared/cases").glob("shell*.json"):
-            file.write_text(
-                json.dumps([one for one in json.loads(file.read_text()) if one["name"] != NEEDS_PROCESS_TAGS])
-            )
+        leave_out_process_tags(engine)
     tests = ",".join(f"[#{suite}]{LEFT_OUT.get(engine.kind, '')}" for suite in SUITES)
     assert "All tests passed" in engine.run("/shared/sandboxctl_tests", "--filenames-as-tags", tests)
 
@@ -79,3 +81,18 @@ def test_under_gvisor_a_snapshot_is_whole_or_refused(engine: NestedEngine) -> No
     cli("shell shown -c 'echo work >/home/agent/file'")
     assert cli("snapshot shown kept").endswith("status 0\n")
     assert engine.run("docker", "run", "--rm", "--network", "none", "kept", "cat", "/home/agent/file") == "work\n"
+
+
+@pytest.mark.parametrize("engine", ["gvisor"], indirect=True)
+def test_the_local_engine_passes_the_conformance_suite_under_gvisor(engine: NestedEngine) -> None:
+    def run(line: str) -> str:
+        return engine.run("env", "SANDBOXCTL_ENGINE=local:///var/lib/engine/store", "sh", "-c", line)
+
+    engine.start("debian", "distroless")
+    leave_out_process_tags(engine)
+    start = "/shared/sandboxctl start --runtime runsc --image sandboxctl-local/debian --pull never --network none"
+    run(f"{start} --name box; /shared/sandboxctl shell box -c 'echo work >/home/agent/file'")
+    assert "gVisor" in run("/shared/sandboxctl exec box --user root -- dmesg")
+    assert run("/shared/sandboxctl shell $(/shared/sandboxctl fork box) -c 'cat /home/agent/file'") == "work\n"
+    tests = "SANDBOXCTL_RUNTIME=runsc /shared/sandboxctl_tests --filenames-as-tags '[#conformance_test]'"
+    assert "All tests passed" in run(tests)

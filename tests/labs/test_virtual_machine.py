@@ -1,80 +1,73 @@
-"""Docker on a whole Debian 13 machine, which has what a container lacks: cgroups v2, systemd and AppArmor."""
+"""Docker and the local engine on a whole machine."""
 
 import shutil
-from pathlib import Path
 
-from lab import Lab
+from lab import BUILD, Lab
+from virtual_machine import VirtualMachine
 
-UNIT = """
-[Unit]
-Requires=docker.service
-After=docker.service
-SuccessAction=poweroff-force
-FailureAction=poweroff-force
-[Service]
-Type=oneshot
-Environment=HOME=/root SHELL_CASES=/shared/cases
-ExecStart=/bin/bash -ex /shared/job.sh
-StandardOutput=tty
-TTYPath=/dev/ttyS1
+# An emulated processor is slow, so these are short sets.
+SHORT_SET = ["[#conformance_test]~*every shell case*", "each mode works*", "a fork bomb that hits the process limit*"]
+ON_DOCKER = [*SHORT_SET, "the limits reach the engine", "by default a sandbox reaches neither*"]
+ON_LOCAL = [*SHORT_SET, "*every shell case*", "[#isolation_test]~[docker]~[root]", "*prohibits each private range*"]
+RUN_TESTS = "/shared/sandboxctl_tests --use-colour no --filenames-as-tags"
+TRY_LIMITS = """
+sandboxctl start --name box --image sandboxctl-local/debian --pull never --memory 64MiB --cpus 0.5 --pids 100
+sandboxctl shell box -c 'cd /sys/fs/cgroup; echo inside: $(cat {memory,cpu,pids}.max /proc/self/attr/current)'
+sandboxctl shell box --json -c 'tail /dev/zero' || true
+sandboxctl stop box
 """
-# An emulated processor is slow, so this is a short set.
-TESTS = [
-    "[#conformance_test]~*every shell case*",
-    "each mode works*",
-    "the limits reach the engine",
-    "a fork bomb that hits the process limit is killed",
-    "by default a sandbox reaches neither*",
-]
-JOB = f"""
-echo /shared/lib >/etc/ld.so.conf.d/zz-tests.conf
-ldconfig
+DOCKER_JOB = f"""
+PATH=/shared:$PATH
+systemctl start docker
 docker load --quiet --input /shared/images.tar
 docker info --format 'cgroups: {{{{.CgroupVersion}}}} {{{{.CgroupDriver}}}}'
-/shared/sandboxctl start --name box --image sandboxctl-local/debian --pull never --memory 64MiB --cpus 0.5 --pids 100
-/shared/sandboxctl shell box -c 'cd /sys/fs/cgroup; echo inside: $(cat /proc/self/attr/current {{memory,cpu,pids}}.max)'
-/shared/sandboxctl shell box --json -c 'tail /dev/zero' || true
-/shared/sandboxctl stop box
-/shared/sandboxctl_tests --use-colour no --filenames-as-tags '{",".join(TESTS)}'
+{TRY_LIMITS}
+{RUN_TESTS} '{",".join(ON_DOCKER)}'
+"""
+EACH_USERS_JOB = f"""
+export SANDBOXCTL_ENGINE=local
+sandboxctl image import /shared/images.tar
+for SANDBOXCTL_RUNTIME in crun runc; do
+  export SANDBOXCTL_RUNTIME
+  {TRY_LIMITS}
+done
+{RUN_TESTS} '{",".join(SHORT_SET)}'
+SANDBOXCTL_RUNTIME=crun {RUN_TESTS} '{",".join(ON_LOCAL)}'
+"""
+LOCAL_JOB = """
+systemctl stop docker.socket docker containerd
+cp /shared/sandboxctl /shared/sandboxctl-service /usr/bin
+sh /usr/share/sandboxctl/postinst configure
+aa-exec -p sandboxctl cat /proc/self/attr/current
+useradd --create-home guest
+systemctl start "user@$(id -u guest)"
+runuser -u guest -- env -C /tmp HOME=/home/guest bash -ex /shared/user.sh
+bash -ex /shared/user.sh
+echo "cgroups left: $(find /sys/fs/cgroup -name 'sandboxctl-*' | wc -l)"
+sh /usr/share/sandboxctl/prerm remove
+echo "profiles left: $(grep -c sandboxctl /sys/kernel/security/apparmor/profiles)"
 """
 
 
-def write_disk(lab: Lab, root: Path, disk: Path) -> None:
-    root.mkdir()
-    container = lab.run("docker", "create", "sandboxctl-local/machine").strip()
-    try:
-        lab.run("bash", "-eo", "pipefail", "-c", 'docker export "$0" | tar -xC "$1"', container, root)
-    finally:
-        lab.run("docker", "rm", container)
-    # With this file, systemd would take the machine for a container.
-    (root / ".dockerenv").unlink()
-    lab.copy_programs(root / "shared")
-    images = (
-        f"sandboxctl-local/{name}" for name in ("bare", "busybox", "debian", "devcontainer", "distroless", "tiny")
-    )
-    lab.run("docker", "save", "--output", root / "shared/images.tar", *images)
-    (root / "shared/job.sh").write_text(JOB)
-    (root / "etc/systemd/system/job.service").write_text(UNIT)
-    lab.run("mkfs.ext4", "-q", "-d", root, disk, "8G")
-
-
-def test_the_limits_and_a_short_set_pass(lab: Lab) -> None:
-    root, disk, output = (lab.scratch / name for name in ("root", "disk", "output"))
-    write_disk(lab, root, disk)
-    (kernel,), (initrd,) = root.glob("boot/vmlinuz-*"), root.glob("boot/initrd.img-*")
-    lab.run(
-        *("qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "4G", "-nodefaults", "-display", "none"),
-        *("-kernel", kernel, "-initrd", initrd, "-no-reboot"),
-        *("-append", "root=/dev/vda rw console=ttyS0 panic=-1 systemd.wants=job.service"),
-        *("-drive", f"file={disk},format=raw,if=virtio,cache=unsafe"),
-        *("-serial", f"file:{lab.scratch}/console", "-serial", f"file:{output}"),
-        timeout=1800,
-    )
-    shutil.rmtree(root)
-    disk.unlink()
-
-    printed = output.read_text()
+def test_docker_enforces_the_limits_and_passes_a_short_set(lab: Lab) -> None:
+    machine = VirtualMachine(lab)
+    machine.save_images("bare", "busybox", "debian", "devcontainer", "distroless", "tiny")
+    printed = machine.run(DOCKER_JOB)
     assert "All tests passed" in printed, printed
     assert "cgroups: 2 systemd" in printed
-    assert "inside: docker-default (enforce) 67108864 50000 100000 100" in printed
+    assert "inside: 67108864 50000 100000 100 docker-default (enforce)" in printed
     assert '"out_of_memory":true' in printed
+
+
+def test_the_local_engine_does_so_as_root_and_rootless_with_crun_and_runc(lab: Lab) -> None:
+    machine = VirtualMachine(lab)
+    machine.save_images("bare", "busybox", "debian", "devcontainer", "distroless", "tiny")
+    (machine.root / "shared/images.tar").chmod(0o644)
+    (machine.root / "shared/user.sh").write_text(EACH_USERS_JOB)
+    shutil.copytree(BUILD.parent / "cmake/deb", machine.root / "usr/share/sandboxctl")
+    printed = machine.run(LOCAL_JOB)
+    assert printed.count("All tests passed") == 4, printed
+    assert printed.count("inside: 67108864 50000 100000 100 ") == 4
+    assert printed.count('"out_of_memory":true') == 4
+    for line in ("sandboxctl (unconfined)", "cgroups left: 0", "profiles left: 0"):
+        assert line in printed

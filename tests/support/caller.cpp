@@ -32,6 +32,10 @@ std::string checked_output(const Finished& finished, const std::string& what) {
 Caller::Caller(const Rig& rig, uid_t id, const std::string& folder)
     : uid(id), home(rig.folder("home")), work(rig.folder("home/" + folder)), rig_(rig) {
   if (const auto engine = variable("DOCKER_HOST")) env.push_back("DOCKER_HOST=" + *engine);
+  for (const auto* name : {"SANDBOXCTL_ENGINE", "SANDBOXCTL_RUNTIME"}) {
+    if (const auto value = variable(name); value && is_on_local_engine())
+      env.push_back(name + ("=" + *value));
+  }
   if (uid == ::geteuid()) return;
   const auto number = std::to_string(uid);
   // The build folder may be closed to other users.
@@ -75,7 +79,7 @@ std::string Caller::on_host(const std::string& script) const {
 }
 
 std::vector<uid_t> possible_callers() {
-  return ::geteuid() == 0 ? std::vector<uid_t>{0, 1000} : std::vector{::geteuid()};
+  return ::geteuid() == 0 && !is_on_local_engine() ? std::vector<uid_t>{0, 1000} : std::vector{::geteuid()};
 }
 
 Tree host_tree(const fs::path& folder) {

@@ -41,7 +41,8 @@ class Caller {
   Words credentials_;
 };
 
-/// Whom this process can act as: itself and, if it is root, an ordinary user.
+/// Whom this process can act as: itself and, if it is root, an ordinary user. A store of the local engine has
+/// only one user.
 std::vector<uid_t> possible_callers();
 
 /// By path, what git would know of each file and link.

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "support/rig.h"
+#include "support/remains.h"
 
 namespace sandboxctl::test {
 
@@ -18,10 +18,7 @@ inline std::set<std::string> recorded_containers(const Rig& rig) {
   return ids;
 }
 
-inline bool any_exists(const std::set<std::string>& ids) {
-  const auto all = output_of({"docker", "ps", "--all", "--quiet", "--no-trunc"});
-  return std::ranges::any_of(ids, [&](const std::string& id) { return contains(all, id); });
-}
+inline bool any_exists(const std::set<std::string>& ids) { return std::ranges::any_of(ids, has_container); }
 
 /// `pool fill` with the flags of Rig::spec_flags. Gives the pool's id.
 inline std::string fill_pool(const Rig& rig, int size, const Words& flags = {}) {

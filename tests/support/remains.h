@@ -3,38 +3,29 @@
 #include "base/text.h"
 #include "support/rig.h"
 
+// These look at the tests' own engine, and act on it, behind the library's back.
 namespace sandboxctl::test {
 
 /// Built from owner.cpp.
 inline constexpr auto owner_program = BINARY_DIR "/test_owner";
 
-inline Words volumes_of(const std::string& container) {
-  const auto names = output_of(
-      {"docker", "inspect", "--format", "{{range .Mounts}}{{if .Name}}{{.Name}} {{end}}{{end}}", container});
-  const auto parts = split(trim(names), ' ');
-  return {parts.begin(), parts.end()};
-}
+/// The local engine has names only for the volumes that hold work.
+Words volumes_of(const std::string& container);
+bool has_volume(const std::string& name);
+/// Takes a name or an id.
+bool has_container(const std::string& container);
+/// The ids of the containers that have the label `KEY=VALUE`.
+Words containers_with(const std::string& label);
+std::string image_of(const std::string& container);
+bool has_image(const std::string& id);
 
-/// Not by `inspect`, which Podman also fails for a container that is only ending.
-inline bool has_container(const std::string& name) {
-  return !output_of({"docker", "ps", "--all", "--quiet", "--filter", "name=^/?" + name + "$"}).empty();
-}
-
+void kill_container(const std::string& name);
 /// Kills a running container that the engine removes when it ends, and waits until it is gone.
-inline void kill_until_gone(const std::string& name) {
-  REQUIRE(output_of({"docker", "container", "inspect", "--format", "{{.State.Running}}", name}) == "true");
-  // Podman looks the name up again after the signal, and reports a failure if the removal was quicker.
-  const auto killed = run({"docker", "kill", name});
-  INFO(killed.err);
-  REQUIRE(eventually([&] { return !has_container(name); }));
-}
+void kill_until_gone(const std::string& name);
+/// Removes a container that may be running, with its unnamed volumes.
+void remove_container(const std::string& name);
 
 /// The engine's volumes and this machine's mounts that name a rig's files.
-inline std::string mounts_into(const Rig& rig) {
-  return run({"bash", "-c",
-              R"({ docker volume ls -q | xargs -r docker volume inspect; cat /proc/self/mountinfo; } | grep -F "$0")",
-              rig.scratch})
-      .out;
-}
+std::string mounts_into(const Rig& rig);
 
 }  // namespace sandboxctl::test

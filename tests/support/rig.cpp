@@ -54,6 +54,7 @@ Rig::~Rig() {
     if (has_mounts(state)) failure_of([&] { manager.gc({.saved = true}); });
     for (; !images_.empty(); images_.pop_back()) {
       manager.prune_images({.from = images_.back()});
+      if (is_on_local_engine()) failure_of([&] { manager.remove_image(images_.back()); });
       run({"docker", "rmi", images_.back()});
     }
     run({"rm", "-rf", "--one-file-system", scratch});
@@ -93,6 +94,9 @@ std::string Rig::derive_image(const std::string& base, const std::string& script
   const auto committed = run(commit + Words{builder, adopt_image()});
   run({"docker", "rm", "--volumes", builder});
   if (built.status != 0 || committed.status != 0) throw std::runtime_error{built.err + committed.err};
+  // Otherwise the first start would tell that it takes the image.
+  if (is_on_local_engine())
+    std::ignore = raw_backend()->obtain_image({images_.back()}, [](auto, auto) {}, {});
   return images_.back();
 }
 
@@ -106,9 +110,12 @@ fs::path Rig::folder(const std::string& relative) const {
 }
 
 std::string Rig::leftovers() const {
+  const bool is_on_docker = !is_on_cluster() && !is_on_local_engine();
   auto found =
-      output_of({"docker", "ps", "--all", "--format", "{{.Names}}", "--filter", "name=" + container});
-  for (const auto& one : is_on_cluster() ? manager.list() : std::vector<SandboxSummary>{}) {
+      is_on_docker
+          ? output_of({"docker", "ps", "--all", "--format", "{{.Names}}", "--filter", "name=" + container})
+          : "";
+  for (const auto& one : is_on_docker ? std::vector<SandboxSummary>{} : manager.list()) {
     if (one.name.starts_with(name)) found += one.container_id;
   }
   if (!fs::exists(state)) return found;
@@ -147,17 +154,21 @@ std::string random_bytes(std::size_t size, unsigned seed) {
 }
 
 std::string without_cgroups_warning(std::string told) {
-  const std::string line =
-      "warning: Resource limits are not supported and ignored on cgroups V1 rootless systems\n";
-  if (const auto at = told.find(line); at != std::string::npos) told.erase(at, line.size());
+  for (const std::string line :
+       {"warning: Resource limits are not supported and ignored on cgroups V1 rootless systems\n",
+        "warning: the engine cannot cap the sandbox's memory; see: sandboxctl doctor\n"}) {
+    if (const auto at = told.find(line); at != std::string::npos) told.erase(at, line.size());
+  }
   return told;
 }
 
 bool is_on_cluster() { return variable("SANDBOXCTL_ENGINE").value_or("").starts_with("k8s://"); }
 
+bool is_on_local_engine() { return variable("SANDBOXCTL_ENGINE").value_or("").starts_with("local"); }
+
 void check_tests_pass(const std::string& engine, const std::string& tests, const Words& program) {
   Program inner{
-      Words{"env", (engine.starts_with("k8s://") ? "SANDBOXCTL_ENGINE=" : "DOCKER_HOST=") + engine} +
+      Words{"env", (engine.starts_with("unix://") ? "DOCKER_HOST=" : "SANDBOXCTL_ENGINE=") + engine} +
       program + Words{"--filenames-as-tags", "--durations", "yes", tests}};
   // So that a test of its own that hangs is the one to say where.
   inner.io_timeout *= 3;
@@ -169,8 +180,8 @@ void check_tests_pass(const std::string& engine, const std::string& tests, const
 
 bool eventually(const std::function<bool()>& condition) { return poll_until(Deadline{30s}, condition); }
 
-std::shared_ptr<backend::ExecBackend> raw_backend(const std::string& engine) {
-  return std::dynamic_pointer_cast<backend::ExecBackend>(
+std::shared_ptr<backend::TunnelBackend> raw_backend(const std::string& engine) {
+  return std::dynamic_pointer_cast<backend::TunnelBackend>(
       backend::make_backend(engine, 1min, state::StateFolder{"/nonexistent"}));
 }
 

@@ -10,7 +10,7 @@
 #include "support/program.h"
 
 namespace sandboxctl::backend {
-class ExecBackend;
+class TunnelBackend;
 }
 
 namespace sandboxctl::test {
@@ -82,14 +82,15 @@ void write_text(const fs::path& path, const std::string& text);
 std::string read_text(const fs::path& path);
 std::string random_bytes(std::size_t size, unsigned seed);
 
-/// Rootless Podman on cgroups v1 says at every start that it enforces no limits, which is true.
+/// A rootless engine on cgroups v1 says at every start that it enforces no limits, which is true.
 std::string without_cgroups_warning(std::string told);
 
 /// Gives the back end itself, for a test that must go past the library. The default is the tests' own engine.
-std::shared_ptr<backend::ExecBackend> raw_backend(const std::string& engine = {});
+std::shared_ptr<backend::TunnelBackend> raw_backend(const std::string& engine = {});
 
 /// Whether the tests' own engine is Kubernetes.
 bool is_on_cluster();
+bool is_on_local_engine();
 
 /// Runs other tests of this program, against another engine.
 void check_tests_pass(const std::string& engine, const std::string& tests,

@@ -44,7 +44,7 @@ TEST_CASE("each verb's help has an example, and needs no engine") {
   CHECK(Json::parse(output_of(rig.cli({"version", "--json"})))["version"] == version());
 }
 
-TEST_CASE("an engine that is missing, down or closed to the user") {
+TEST_CASE("an engine that is missing, down or closed to the user", "[docker]") {
   const Rig rig;
   const auto socket = rig.scratch / "engine";
   const Words ls{"ls", "--engine", "unix://" + socket.string()};
@@ -72,7 +72,7 @@ TEST_CASE("the first program loads none of the second's libraries, and says when
   check_refusal({alone, "eval", "check", "tasks"}, "not_found", "sandboxctl-service");
 }
 
-TEST_CASE("bad usage is refused before anything is made") {
+TEST_CASE("bad usage is refused before anything is made", "[docker]") {
   const Rig rig;
   const auto start = rig.cli(Words{"start"} + rig.spec_flags());
   const std::vector<std::pair<Words, std::string>> bad_flags{
@@ -112,7 +112,7 @@ TEST_CASE("a name in use is refused, and its sandbox is untouched") {
   CHECK(rig.leftovers().empty());
 }
 
-TEST_CASE("start, ls, inspect and stop") {
+TEST_CASE("start, ls, inspect and stop", "[docker]") {
   const Rig rig;
   const auto started = Json::parse(output_of(
       Words{"env", "PASSED=from host", "http_proxy=http://127.0.0.1:1"} +
@@ -194,7 +194,7 @@ TEST_CASE("run removes its sandbox however the command ends") {
   CHECK(rig.leftovers().empty());
 }
 
-TEST_CASE("a command on a local engine loads none of the large libraries") {
+TEST_CASE("a command on a local engine loads none of the large libraries", "[docker]") {
   const Rig rig;
   const auto box = rig.start();
   const auto loaded = run(Words{"env", "LD_DEBUG=files"} + rig.cli({"shell", rig.name, "-c", "true"}));

@@ -1,3 +1,4 @@
+#include "base/environment.h"
 #include "support/pty.h"
 #include "support/rig.h"
 
@@ -6,7 +7,11 @@ namespace sandboxctl::test {
 TEST_CASE("bash, zsh and fish complete verbs, flags and sandbox names") {
   const Rig rig;
   const auto box = rig.start();
-  const Words env{"env", "-i", std::string{"PATH="} + BINARY_DIR + ":/usr/bin:/bin", "TERM=dumb",
+  const Words env{"env",
+                  "-i",
+                  std::string{"PATH="} + BINARY_DIR + ":/usr/bin:/bin",
+                  "TERM=dumb",
+                  "SANDBOXCTL_ENGINE=" + variable("SANDBOXCTL_ENGINE").value_or(""),
                   "HOME=" + rig.scratch.string()};
   const auto start_of_name = rig.name.substr(0, rig.name.size() - 3);
   const std::map<std::string, std::string> cases{{"sandboxctl insp", "inspect"},

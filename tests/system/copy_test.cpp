@@ -2,7 +2,7 @@
 
 namespace sandboxctl::test {
 
-TEST_CASE("cp follows the rules of docker cp, both ways") {
+TEST_CASE("cp follows the rules of docker cp, both ways", "[docker]") {
   const Rig rig;
   const Caller user{rig};
   const std::string fixture =

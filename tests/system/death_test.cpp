@@ -15,14 +15,15 @@ Words with_hidden_state(const Rig& rig) {
 
 TEST_CASE("a killed owner's container and volumes go within 5 s, though a child of its lives on", "[plain]") {
   const std::string route = GENERATE("socket", "tunnel", "auto");
-  const bool is_hidden = route == "auto";
+  // The local engine sees whatever its caller does.
+  const bool is_hidden = route == "auto" && !is_on_local_engine();
   const Rig rig;
   Program owner{(is_hidden ? with_hidden_state(rig) : Words{}) +
                 Words{"env", "SANDBOXCTL_STATE_DIR=" + rig.state.string(), owner_program, rig.name, bare,
                       route, rig.folder("work")}};
   owner.expect("ready");
   const auto volumes = volumes_of(rig.container);
-  CHECK(volumes.size() == 2);
+  CHECK(volumes.size() == (is_on_local_engine() ? 0 : 2));
   owner.signal(SIGKILL);
   const Deadline promised{5s};
   const auto child = std::stoi(owner.finish().out);
@@ -33,7 +34,7 @@ TEST_CASE("a killed owner's container and volumes go within 5 s, though a child 
       CHECK(is_hidden);
       CHECK(eventually([&] { return run({"docker", "volume", "rm", volume}).status == 0; }));
     }
-    CHECK(poll_until(promised, [&] { return run({"docker", "volume", "inspect", volume}).status != 0; }));
+    CHECK(poll_until(promised, [&] { return !has_volume(volume); }));
   }
   CHECK(::kill(child, SIGKILL) == 0);
 
@@ -43,7 +44,7 @@ TEST_CASE("a killed owner's container and volumes go within 5 s, though a child 
   CHECK(rig.leftovers().empty());
 }
 
-TEST_CASE("a sandbox from a pool is leased where the engine cannot see the state folder", "[plain]") {
+TEST_CASE("a sandbox from a pool is leased where the engine cannot see the state folder", "[plain][docker]") {
   const Rig rig;
   const auto* script =
       R"("$0" pool fill -n 1 --max-wait 5s "$@" && exec "$0" run -v -c 'echo up; sleep 600' "$@")";
@@ -56,8 +57,7 @@ TEST_CASE("a sandbox from a pool is leased where the engine cannot see the state
   CHECK(poll_until(Deadline{5s}, [&] { return !has_container(rig.container); }));
   CHECK_THAT(owner.finish().err, Has("claim: ") && Has("lease: "));
   // Its replacement goes when it has waited long enough.
-  CHECK(eventually(
-      [&] { return output_of({"docker", "ps", "-aq", "--filter", "label=test=" + rig.name}).empty(); }));
+  CHECK(eventually([&] { return containers_with("test=" + rig.name).empty(); }));
 }
 
 }  // namespace sandboxctl::test

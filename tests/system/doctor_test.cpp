@@ -16,7 +16,7 @@ TEST_CASE("doctor tries everything with no image, and leaves nothing", "[plain]"
   CHECK(output_of({"docker", "images", "--quiet", "sandboxctl-doctor"}).empty());
 }
 
-TEST_CASE("each line of doctor's that is not ok has a remedy") {
+TEST_CASE("each line of doctor's that is not ok has a remedy", "[docker]") {
   const Rig rig;
   const auto down = run(rig.cli({"doctor", "--engine", "unix://" + (rig.scratch / "none").string()}));
   CHECK(down.status == 1);

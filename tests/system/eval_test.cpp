@@ -165,7 +165,7 @@ TEST_CASE("a candidate that the image cannot run gets no reward") {
   CHECK(job.mean.empty());
 }
 
-TEST_CASE("an engine that goes away spends no trial") {
+TEST_CASE("an engine that goes away spends no trial", "[docker]") {
   const Rig rig;
   const EvalOptions options{.tasks = write_eval_task(rig, "one", ""),
                             .oracle = true,

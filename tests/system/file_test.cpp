@@ -98,7 +98,7 @@ TEST_CASE("a path that starts with a tilde is in the user's home") {
   CHECK(read_text(rig.scratch / ".note") == "agent's");
 }
 
-TEST_CASE("a write that breaks off leaves the old file and nothing else") {
+TEST_CASE("a write that breaks off leaves the old file and nothing else", "[docker]") {
   const auto route = GENERATE(Route::socket, Route::tunnel);
   const Rig rig;
   auto box = rig.start({.route = route});

@@ -102,12 +102,13 @@ TEST_CASE("a killed gateway leaves no network, until the next call starts it aga
   };
   kill_gateway();
   CHECK_THAT(output_of(setup.rig.cli({"ls"})), Has("none (gateway stopped)"));
-  const auto behind_our_back = raw_backend()->exec(
+  const auto behind_our_back = raw_backend()->open_stream(
       box.info().container_id,
-      {.argv = {"/usr/bin/curl", "-fsS", "-x", "127.0.0.1:29518", "http://api.local/open/a"},
-       .success_marker = "HTTP",
-       .timeout = 1min});
-  CHECK_THAT(behind_our_back.output, Has("curl: "));
+      {"/usr/bin/curl", "-fsS", "--stderr", "-", "-x", "127.0.0.1:29518", "http://api.local/open/a"});
+  std::string said;
+  std::array<char, 256> buffer{};
+  while (const auto bytes = read_some(behind_our_back.get(), buffer)) said += *bytes;
+  CHECK_THAT(said, Has("curl: "));
   CHECK(setup.server.requests().empty());
 
   CHECK_THAT(sh(box, call_api), Has("Bearer ****"));
@@ -184,7 +185,7 @@ TEST_CASE("Landlock stops a write that file modes allow, also after a restart") 
   CHECK_THAT(box.shell(": >/var/tmp/a").err, Has("Permission denied"));
   CHECK_FAILS(box.write_file("/var/tmp/a", "b"), "permission_denied");
   CHECK(box.diff().changes.size() == 1);
-  if (is_on_cluster()) return;
+  if (is_on_cluster() || is_on_local_engine()) return;
 
   output_of({"docker", "restart", setup.rig.container});
   auto again = setup.rig.manager.attach(setup.rig.name);

@@ -241,7 +241,7 @@ TEST_CASE("a git folder of another user's is not followed", "[root]") {
   CHECK(user.as_agent("ls -A") == "a\nb\nc\nsrc\n");
 }
 
-TEST_CASE("a git folder that the caller cannot read gives a warning", "[root]") {
+TEST_CASE("a git folder that the caller cannot read gives a warning", "[root][docker]") {
   const Rig rig;
   const Caller user{rig, 1000};
   make_repositories(user, "repository .; chmod 0 .git");

@@ -1,6 +1,7 @@
 // What counts as work in the agent's repositories, and how `fetch` and `merge` bring it to the user's.
 #include "base/sha256.h"
 #include "support/caller.h"
+#include "support/remains.h"
 
 namespace sandboxctl::test {
 namespace {
@@ -79,7 +80,7 @@ TEST_CASE("every kind of git work blocks stop until it is fetched, also with no 
     CHECK_THAT(refused, Has(name));
   }
 
-  output_of({"docker", "rm", "--force", box.rig.container});
+  remove_container(box.rig.container);
   box.user.must("fetch");
   CHECK(box.host("git show $R/stash:file $R/stash-1:file $R/index:other") == "newer\nolder\nstaged\n");
   CHECK(box.host("git log --no-walk=unsorted --format=%s $R/HEAD $R/worktrees/tree/HEAD $R/tags/light") ==

@@ -9,7 +9,7 @@ namespace sandboxctl::test {
 
 using wire::Json;
 
-TEST_CASE("the API serves curl over tcp, on loopback only") {
+TEST_CASE("the API serves curl over tcp, on loopback only", "[docker]") {
   const Rig rig;
   auto box = rig.start({.route = Route::tcp});
   const auto info = box.info();

@@ -1,6 +1,7 @@
 #include "base/environment.h"
 #include "base/text.h"
 #include "support/arm64_engine.h"
+#include "support/remains.h"
 #include "support/rig.h"
 
 namespace sandboxctl::test {
@@ -67,7 +68,7 @@ TEST_CASE("a static shell that is missing or will not run gives an error that sa
   CHECK(rig.leftovers().empty());
 }
 
-TEST_CASE("an architecture that has no server gives an error that names both") {
+TEST_CASE("an architecture that has no server gives an error that names both", "[docker]") {
   const Rig rig;
   const FaultyEngine engine{rig.scratch / "engine", claim_architecture("riscv64")};
   const Manager manager{{.engine = engine.url(), .state_dir = rig.state}};
@@ -85,11 +86,13 @@ TEST_CASE("the image's own settings do not break a start, and its volumes go wit
   REQUIRE(output_of({"docker", "inspect", "--format", "{{.Config.StopSignal}}", image}) == "SIGWINCH");
   auto box = rig.start({.image = image});
   CHECK(sh(box, "echo $FROM $PAGER $PATH $PWD") == "image cat /home/agent/.local/bin:/extra:/bin /usr\n");
-  const auto volume =
-      output_of({"docker", "inspect", "--format", "{{range .Mounts}}{{.Name}}{{end}}", rig.container});
-  CHECK(run({"docker", "volume", "inspect", volume}).status == 0);
+  CHECK(sh(box, "grep -c ' /data ' /proc/self/mountinfo") == "1\n");
+  // The local engine keeps such a volume in the container's folder.
+  if (is_on_local_engine()) return;
+  const auto volume = volumes_of(rig.container).at(0);
+  CHECK(has_volume(volume));
   box.stop();
-  CHECK(run({"docker", "volume", "inspect", volume}).status != 0);
+  CHECK_FALSE(has_volume(volume));
 }
 
 TEST_CASE("where commands start") {

@@ -1,3 +1,4 @@
+#include "backend/exec_backend.h"
 #include "support/rig.h"
 
 namespace sandboxctl::test {
@@ -55,7 +56,10 @@ TEST_CASE("the token is nowhere in the sandbox, nor with the engine") {
   CHECK(readable.find("canary\n") != std::string::npos);
   CHECK(readable.find(token) == std::string::npos);
   CHECK(sh(box, "env").find("SANDBOXCTL_CONFIG") == std::string::npos);
-  CHECK_THAT(output_of({"docker", "inspect", rig.container}) + box.logs(), !Has(token));
+  const auto settings = is_on_local_engine() ? read_text(raw_backend()->local_path().value() / "containers" /
+                                                         box.info().container_id / "config.json")
+                                             : output_of({"docker", "inspect", rig.container});
+  CHECK_THAT(settings + box.logs(), Has("SANDBOXCTL_CONFIG") && !Has(token));
   CHECK(fs::status(rig.state).permissions() == fs::perms::owner_all);
 }
 
@@ -129,7 +133,7 @@ TEST_CASE("a root command never runs a program that the agent planted on PATH") 
   CHECK(box.exec({"whoami"}, {.user = "nobody"}).out == "nobody\n");
 }
 
-TEST_CASE("with a plain environment a command has the variables that docker exec gives") {
+TEST_CASE("with a plain environment a command has the variables that docker exec gives", "[docker]") {
   Rig rig;
   const Words own_home{"ENV HOME=/srv PAGER=less"};
   const auto image = rig.derive_image(bare, "echo daemon:x:1:1::/usr/sbin:/bin/sh >>/etc/passwd",

@@ -3,6 +3,7 @@
 
 #include <tuple>
 
+#include "support/remains.h"
 #include "support/rig.h"
 
 namespace sandboxctl::test {
@@ -62,7 +63,7 @@ TEST_CASE("a dead sandbox gives a typed error, during a command and after") {
   const Rig rig;
   auto box = rig.start({.route = GENERATE(Route::socket, Route::tunnel, Route::tcp), .durable = true});
   CHECK(box.stat("/").type == FileType::directory);
-  const auto kill = [&](Stream, std::string_view) { output_of({"docker", "kill", rig.container}); };
+  const auto kill = [&](Stream, std::string_view) { kill_container(rig.container); };
   CHECK_FAILS(box.shell("echo; sleep 300", {.on_output = kill}), "sandbox_dead");
   CHECK_THROWS_AS(box.shell("true"), SandboxError);
   CHECK_FAILS(box.read_file("/etc/passwd"), "sandbox_dead");
@@ -74,7 +75,7 @@ TEST_CASE("a dead sandbox gives a typed error, during a command and after") {
   CHECK(rig.leftovers().empty());
 }
 
-TEST_CASE("the server ends on SIGTERM, and serves again after a restart") {
+TEST_CASE("the server ends on SIGTERM, and serves again after a restart", "[docker]") {
   const Rig rig;
   auto box = rig.start({.env = {{"A", "set"}}, .durable = true});
   sh(box, "echo kept >file; sleep 300 &");
@@ -85,7 +86,7 @@ TEST_CASE("the server ends on SIGTERM, and serves again after a restart") {
   CHECK(sh(box, "cat file; echo $A") == "kept\nset\n");
 }
 
-TEST_CASE("a container is ours only with both the name and the label") {
+TEST_CASE("a container is ours only with both the name and the label", "[docker]") {
   const Rig rig;
   const auto is_listed = [&] { return Has(rig.name).match(to_json(rig.manager.list())); };
   const auto with_container = [&](const Words& flags, const std::function<void()>& checks) {
@@ -105,7 +106,7 @@ TEST_CASE("a container is ours only with both the name and the label") {
   });
 }
 
-TEST_CASE("a sandbox of another release says why it cannot be driven, and can be removed") {
+TEST_CASE("a sandbox of another release says why it cannot be driven, and can be removed", "[docker]") {
   const Rig rig;
   output_of({"docker", "create", "--name", rig.container, "--label", "sandboxctl.format=1", "--label",
              "sandboxctl.protocol=7", "--label", "sandboxctl.version=9.1.0", bare});
@@ -120,7 +121,7 @@ TEST_CASE("a sandbox of another release says why it cannot be driven, and can be
   CHECK(rig.manager.attach(rig.name).shell("true").ok());
 }
 
-TEST_CASE("a label cannot steer stop to another folder") {
+TEST_CASE("a label cannot steer stop to another folder", "[docker]") {
   const Rig rig;
   const auto victim = rig.folder("victim/door");
   fs::create_directory(rig.state);

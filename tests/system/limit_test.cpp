@@ -92,7 +92,7 @@ TEST_CASE("state that is too large to save costs only itself") {
   CHECK(sh(box, "echo $kept ${#big}") == "yes 0\n");
 }
 
-TEST_CASE("the limits reach the engine") {
+TEST_CASE("the limits reach the engine", "[docker]") {
   const Rig rig;
   const auto limits = [&] {
     return output_of(

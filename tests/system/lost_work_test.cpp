@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "support/caller.h"
+#include "support/remains.h"
 
 namespace sandboxctl::test {
 namespace {
@@ -67,7 +68,7 @@ TEST_CASE("the work in a container that has ended can still be applied") {
   user.on_host("touch gone");
   user.start(mode);
   user.as_agent("rm gone; echo work >new");
-  output_of({"docker", "kill", rig.container});
+  kill_container(rig.container);
   CHECK_THAT(user.call("stop").err, Has("2 unapplied changes"));
   CHECK(user.must("apply") == "deleted   gone\nadded     new\n");
   CHECK(rig.manager.inspect(rig.name).state == "exited");

@@ -120,7 +120,8 @@ TEST_CASE("a change whose start is not known is a conflict, and in no patch that
   CHECK(user.on_host("tail -qn1 big/*") == "user\nuser\n");
 }
 
-TEST_CASE("apply refuses what a background job has changed since the diff, until a command has run") {
+TEST_CASE("apply refuses what a background job has changed since the diff, until a command has run",
+          "[docker]") {
   const Rig rig;
   const Caller user{rig};
   user.start("cow");

@@ -31,7 +31,7 @@ TEST_CASE("what the agent writes to an rw mount belongs to the folder's owner") 
   CHECK(rig.leftovers().empty());
 }
 
-TEST_CASE("an ordinary user's agent has that user's ids", "[root]") {
+TEST_CASE("an ordinary user's agent has that user's ids", "[root][docker]") {
   const Rig rig;
   const Caller user{rig, 1000};
   const auto finished =

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "support/caller.h"
+#include "support/remains.h"
 
 namespace sandboxctl::test {
 namespace {
@@ -115,7 +116,7 @@ class WorkScenario {
     if (how == "stop") {
       is_running_ = run(user_.cli({"stop", names_.back()})).status != 0;
     } else {
-      output_of(how == "kill" ? Words{"docker", "kill", container} : Words{"docker", "rm", "-fv", container});
+      (how == "kill" ? kill_container : remove_container)(container);
       is_running_ = false;
     }
   }

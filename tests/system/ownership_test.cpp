@@ -27,7 +27,7 @@ TEST_CASE("a container that never started goes at the next start") {
   CHECK((rig.leftovers() + mounts_into(rig)).empty());
 }
 
-TEST_CASE("gc spares what is alive, detached, another user's or not ours") {
+TEST_CASE("gc spares what is alive, detached, another user's or not ours", "[docker]") {
   const Rig rig;
   const Rig others;
   auto alive = rig.start({.name = rig.name + "-alive"});
@@ -146,14 +146,14 @@ TEST_CASE("a sandbox that is detached late keeps its work when its container goe
   CHECK(output_of({"env", "-C", work, "grep", "-r", ""}) == "new:work");
   rig.manager.stop(rig.name);
   CHECK((states() + rig.leftovers()).empty());
-  for (const auto& volume : volumes) CHECK(run({"docker", "volume", "inspect", volume}).status != 0);
+  for (const auto& volume : volumes) CHECK_FALSE(has_volume(volume));
 }
 
 TEST_CASE("stopping a sandbox that was detached late leaves nothing") {
   const Rig rig;
   rig.start({.mounts = {{rig.folder("work")}}, .labels = {{"test", rig.name}}}).detach();
   rig.manager.stop(rig.name);
-  CHECK(output_of({"docker", "ps", "--all", "--quiet", "--filter", "label=test=" + rig.name}).empty());
+  CHECK(containers_with("test=" + rig.name).empty());
   CHECK((rig.leftovers() + mounts_into(rig)).empty());
 }
 

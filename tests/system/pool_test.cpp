@@ -44,7 +44,7 @@ TEST_CASE("a start takes a waiting sandbox, which gets its name and settings and
   CHECK(rig.leftovers().empty());
 }
 
-TEST_CASE("a sandbox that waits is not listed, and takes no command") {
+TEST_CASE("a sandbox that waits is not listed, and takes no command", "[docker]") {
   const Rig rig;
   const PoolOfOne one{rig, {}};
   const auto name = output_of({"docker", "inspect", "-f", "{{.Name}}", one.container}).substr(12);
@@ -170,7 +170,8 @@ TEST_CASE("time limits count from the claim, and the wait has a limit of its own
   }
 }
 
-TEST_CASE("a taken sandbox is its taker's: it outlives the pool, and stays taken after a restart") {
+TEST_CASE("a taken sandbox is its taker's: it outlives the pool, and stays taken after a restart",
+          "[docker]") {
   const Rig rig;
   // Docker 20.10 sometimes removes an auto-removed container in a restart. One that holds a file is kept.
   write_text(rig.scratch / "note", "");
@@ -231,7 +232,7 @@ TEST_CASE("pool fill, ls and drain") {
 
   // Though it is not durable, its work outlasts its container.
   output_of(rig.cli({"shell", rig.name, "-c", "echo kept >file"}));
-  output_of({"docker", "kill", rig.container});
+  kill_container(rig.container);
   CHECK(eventually([&] { return !any_exists(waiting); }));
   CHECK_THAT(output_of(rig.cli({"diff", rig.name})), Has("+kept"));
   rig.manager.stop(rig.name, {.force = true});
@@ -257,7 +258,7 @@ TEST_CASE("a pool that cannot work is refused, and a refill that fails says why"
   CHECK(one.refills());
 }
 
-TEST_CASE("a detached pool with a mount is the same pool after a reboot") {
+TEST_CASE("a detached pool with a mount is the same pool after a reboot", "[docker]") {
   const Rig rig;
   const auto fill = rig.cli({"pool", "fill", "-n", "1", "--image", bare, "--network", "none", "--pull",
                              "never", "--mount", rig.folder("work")});

@@ -70,7 +70,7 @@ TEST_CASE("a forwarded connection that gets no thread fails alone", "[plain]") {
   CHECK(get(port, "/").status == 0);
 }
 
-TEST_CASE("a published port is on loopback") {
+TEST_CASE("a published port is on loopback", "[docker]") {
   const Rig rig;
   auto box = rig.manager.start(
       {.image = devcontainer, .name = rig.name, .publish = {{8000}}, .pull = PullPolicy::never});

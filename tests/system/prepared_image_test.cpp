@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "support/faulty_engine.h"
-#include "support/rig.h"
+#include "support/remains.h"
 
 namespace sandboxctl::test {
 namespace {
@@ -22,15 +22,13 @@ std::size_t prepared_from(const Rig& rig, const std::string& image) {
   return rig.manager.prune_images({.from = image, .dry_run = true}).size();
 }
 
-std::string containers_of(const std::string& image) {
-  return output_of({"docker", "ps", "--all", "--quiet", "--filter", "label=sandboxctl.image=" + image});
-}
+Words containers_of(const std::string& image) { return containers_with("sandboxctl.image=" + image); }
 
 constexpr auto stamp = "cat /proc/sys/kernel/random/uuid >/stamp";
 
 }  // namespace
 
-TEST_CASE("the second start installs nothing, and skips the copy and the prepare step") {
+TEST_CASE("the second start installs nothing, and skips the copy and the prepare step", "[docker]") {
   Rig rig;
   const auto spec = rig.complete({.image = rig.derive_image(bare, "true"), .tools = {installing(stamp)}});
   const auto first = rig.manager.start(spec).read_file("/stamp");
@@ -115,7 +113,7 @@ TEST_CASE("Ctrl-C during an install leaves and caches nothing") {
   CHECK(prepared_from(rig, image) == 0);
 }
 
-TEST_CASE("the builder has a network and the proxy settings, and the image holds no secret") {
+TEST_CASE("the builder has a network and the proxy settings, and the image holds no secret", "[docker]") {
   Rig rig;
   const auto image = rig.derive_image(bare, "true");
   write_text(rig.scratch / "key", "secret-file");
@@ -159,7 +157,7 @@ TEST_CASE("a prepared image works when a VOLUME hides what was prepared, and can
   CHECK(forks.at(0).info().tools.size() == 1);
 }
 
-TEST_CASE("gc --images removes the prepared images that no sandbox uses, and never the user's") {
+TEST_CASE("gc --images removes the prepared images that no sandbox uses, and never the user's", "[docker]") {
   Rig rig;
   const auto image = rig.derive_image(bare, "true");
   const auto unused = output_of(rig.cli(Words{"prepare"} + rig.spec_flags(image)));

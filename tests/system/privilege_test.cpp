@@ -83,7 +83,7 @@ TEST_CASE("--sudo installs sudo, and its rule does not pass to a snapshot's sand
   CHECK(next.info().privileges.empty());
 }
 
-TEST_CASE("sandboxes on a named network reach each other") {
+TEST_CASE("sandboxes on a named network reach each other", "[docker]") {
   const Rig rig;
   output_of({"docker", "network", "create", "--internal", rig.name});
   const Rollback remove{[&] { run({"docker", "network", "rm", rig.name}); }};
@@ -95,7 +95,7 @@ TEST_CASE("sandboxes on a named network reach each other") {
   }));
 }
 
-TEST_CASE("privileges and the runtime are off by default, and ls and inspect show them") {
+TEST_CASE("privileges and the runtime are off by default, and ls and inspect show them", "[docker]") {
   const Rig rig;
   const auto row = [&] {
     return output_of(Words{"bash", "-c", R"("$@" | grep $0 | tr -s ' ')", rig.name} + rig.cli({"ls"}));

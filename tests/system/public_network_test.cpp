@@ -78,7 +78,7 @@ Words holders_of_net_admin(Sandbox& box) {
 // SYS_PTRACE rules out the launcher, so that a helper container sets the rules.
 Words capabilities_for_either_way() { return GENERATE(Words{}, Words{"SYS_PTRACE"}); }
 
-TEST_CASE("by default a sandbox reaches neither another container nor the host", "[plain]") {
+TEST_CASE("by default a sandbox reaches neither another container nor the host", "[plain][docker]") {
   const Neighbours neighbours;
   const auto reached = [&](const Spec& spec) {
     const Rig rig;
@@ -97,7 +97,7 @@ TEST_CASE("by default a sandbox reaches neither another container nor the host",
 }
 
 TEST_CASE("root cannot lift the rules, also by replacing the server, or after a restart or a fork",
-          "[plain]") {
+          "[plain][docker]") {
   const Neighbours neighbours;
   const Rig rig;
   auto box = start_networked(

@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "backend/exec_backend.h"
 #include "base/text.h"
 #include "support/caller.h"
 #include "support/remains.h"
@@ -38,8 +39,11 @@ fs::path only_folder(const Rig& rig) {
 }
 
 Words work_volumes(const fs::path& folder) {
-  const auto names =
-      output_of({"docker", "volume", "ls", "--quiet", "--filter", "name=" + folder.filename().string()});
+  const auto id = folder.filename().string();
+  const auto names = is_on_local_engine()
+                         ? output_of({"find", raw_backend()->local_path().value() / "volumes", "-maxdepth",
+                                      "1", "-name", "*" + id + "*"})
+                         : output_of({"docker", "volume", "ls", "--quiet", "--filter", "name=" + id});
   if (names.empty()) return {};
   const auto lines = split(names, '\n');
   return {lines.begin(), lines.end()};
@@ -94,9 +98,12 @@ TEST_CASE("the work of a container that is killed or removed is saved") {
   user.start(mode);
   user.as_agent(some_work);
   const auto volumes = volumes_of(rig.container);
-  output_of(Words{"docker"} + verb + Words{rig.container});
+  if (is_on_local_engine())
+    (verb.front() == "kill" ? kill_container : remove_container)(rig.container);
+  else
+    output_of(Words{"docker"} + verb + Words{rig.container});
   check_saved_then_applied(rig, user);
-  for (const auto& volume : volumes) CHECK(run({"docker", "volume", "inspect", volume}).status != 0);
+  for (const auto& volume : volumes) CHECK_FALSE(has_volume(volume));
 }
 
 TEST_CASE("work is saved after a reboot, without the image, and whatever starts next") {
@@ -108,7 +115,7 @@ TEST_CASE("work is saved after a reboot, without the image, and whatever starts 
   rig.start({.image = bare, .name = rig.name + "-builder"}).snapshot(image);
   kill_when_ready(own_run(rig, user, ".", {"--image", image}));
   REQUIRE(eventually([&] { return !has_container(rig.container); }));
-  output_of({"docker", "rmi", image});
+  output_of(is_on_local_engine() ? rig.cli({"image", "rm", image}) : Words{"docker", "rmi", image});
   write_text(only_folder(rig) / "machine", "another-boot\n" + read_text("/proc/sys/kernel/hostname"));
   rig.start({.name = rig.name + "-next"}).stop();
   check_saved_then_applied(rig, user);
@@ -157,7 +164,7 @@ TEST_CASE("a detached sandbox that has ended with work gives way too") {
   user.start("copy");
   user.as_agent("echo first >file");
   const auto renamed = rig.name + "-" + only_folder(rig).filename().string().substr(0, 6);
-  output_of({"docker", "kill", rig.container});
+  kill_container(rig.container);
   CHECK_THAT(user.start("copy"), Has("is now '" + renamed + "'"));
   CHECK(user.must("diff").empty());
   CHECK_THAT(rig.manager.diff(renamed).patch(), Has("+first"));
@@ -239,7 +246,7 @@ TEST_CASE("start and doctor tell of much saved work") {
   CHECK_THAT(output_of(rig.cli({"doctor", "--image", bare})), Has("saved work takes 11 GiB"));
 }
 
-TEST_CASE("a copy whose volume has gone is not taken for a deletion of every file") {
+TEST_CASE("a copy whose volume has gone is not taken for a deletion of every file", "[docker]") {
   const Rig rig;
   const auto work = rig.folder("work");
   write_text(work / "precious", "mine");
@@ -270,7 +277,7 @@ TEST_CASE("work of another engine, or with a damaged record, is never removed") 
   check_saved_then_applied(rig, user);
 }
 
-TEST_CASE("a folder with a record of format 1 is saved work too") {
+TEST_CASE("a folder with a record of format 1 is saved work too", "[docker]") {
   const Rig rig;
   const Caller user{rig};
   user.on_host("touch gone");

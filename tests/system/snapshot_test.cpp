@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "support/caller.h"
 #include "support/faulty_engine.h"
+#include "support/remains.h"
 
 namespace sandboxctl::test {
 namespace {
@@ -54,8 +55,11 @@ TEST_CASE("a fork, a snapshot and an apply each hold one instant of a busy SQLit
 
   const auto tag = rig.adopt_image();
   box.snapshot(tag);
-  CHECK(output_of({"docker", "run", "--rm", "--network", "none", "--user", "0", "--entrypoint", "sh", tag,
-                   "-c", check}) == "ok 0\nok 0\nok 0\nTrue");
+  const auto from_snapshot =
+      is_on_local_engine()
+          ? rig.cli({"run", "--root", "--network", "none", "--image", tag, "--", "sh"})
+          : Words{"docker", "run", "--rm", "--network", "none", "--user", "0", "--entrypoint", "sh", tag};
+  CHECK(output_of(from_snapshot + Words{"-c", check}) == "ok 0\nok 0\nok 0\nTrue");
 
   box.apply();
   CHECK(output_of({"python3", "-c", ledger_program, "check", first / "db", second / "db"}) ==
@@ -85,7 +89,7 @@ TEST_CASE("a fork and a snapshot have the history that the agent's git borrows, 
   CHECK(sh(again, probe) == expected);
 }
 
-TEST_CASE("a fork and a snapshot have a single mounted file, and what the agent put beside it") {
+TEST_CASE("a fork and a snapshot have a single mounted file, and what the agent put beside it", "[docker]") {
   Rig rig;
   const auto file = rig.folder("work") / "file";
   write_text(file, "host\n");
@@ -100,7 +104,7 @@ TEST_CASE("a fork and a snapshot have a single mounted file, and what the agent 
                    "/workspace/other"}) == "host\nagent\nbeside");
 }
 
-TEST_CASE("a fork that fails leaves no saved work, and its parent goes on") {
+TEST_CASE("a fork that fails leaves no saved work, and its parent goes on", "[docker]") {
   const Rig rig;
   std::atomic<int> forks_made = 0;
   const FaultyEngine engine{
@@ -132,7 +136,7 @@ TEST_CASE("forks have the parent's files, changes and shell state, and then dive
   const auto parents_diff = mode == MountMode::rw ? "" : parent.diff().patch();
 
   auto forks = parent.fork(2);
-  const auto image = output_of({"docker", "inspect", "--format", "{{.Image}}", forks[0].info().container_id});
+  const auto image = image_of(forks[0].info().container_id);
   for (auto& fork : forks) {
     CHECK(sh(fork, "greet; echo $A $FROM_SPEC $PWD; cat /tmp/file; find .. -type f | sort") ==
           "hi\n1 spec /workspace/sub\nbase\n../kept\n../new\n../sub/old\n");
@@ -153,10 +157,10 @@ TEST_CASE("forks have the parent's files, changes and shell state, and then dive
   CHECK_FAILS(forks[0].apply(), "conflict");
   for (auto& fork : forks) fork.stop({.force = true});
   CHECK(rig.leftovers().empty());
-  CHECK(run({"docker", "image", "inspect", image}).status != 0);
+  CHECK_FALSE(has_image(image));
 }
 
-TEST_CASE("an ordinary user can fork a fork from the command line") {
+TEST_CASE("an ordinary user can fork a fork from the command line", "[docker]") {
   const Rig rig;
   const Caller user{rig, 1000};
   user.start("cow");
@@ -169,8 +173,8 @@ TEST_CASE("an ordinary user can fork a fork from the command line") {
   CHECK(rig.leftovers().empty());
 }
 
-TEST_CASE(
-    "a snapshot runs under plain Docker as the original does, and holds no --env value or shell state") {
+TEST_CASE("a snapshot runs under plain Docker as the original does, and holds no --env value or shell state",
+          "[docker]") {
   const bool has_mount = GENERATE(true, false);
   Rig rig;
   const auto original =
@@ -200,7 +204,7 @@ TEST_CASE(
   if (has_mount) CHECK(sh(again, "echo more >>file; pwd") == "/workspace\n");
 }
 
-TEST_CASE("a start from a snapshot copies the server anew") {
+TEST_CASE("a start from a snapshot copies the server anew", "[docker]") {
   const Rig rig;
   auto box = rig.start();
   as_root(box,

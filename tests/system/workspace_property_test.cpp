@@ -128,7 +128,7 @@ unsigned seed_for(uid_t uid, const std::string& mode) {
 }  // namespace
 
 TEST_CASE("the host changes only by apply, and then equals both the sandbox and what git makes of the diff") {
-  const uid_t uid = GENERATE(0U, 1000U);
+  const uid_t uid = GENERATE(from_range(possible_callers()));
   const std::string mode = GENERATE("cow", "copy");
   const Rig rig;
   const Caller user{rig, uid};
@@ -163,7 +163,7 @@ TEST_CASE("the host changes only by apply, and then equals both the sandbox and 
 }
 
 TEST_CASE("when both sides edit, no edit of the user's is lost, and the agent's other edits arrive") {
-  const uid_t uid = GENERATE(0U, 1000U);
+  const uid_t uid = GENERATE(from_range(possible_callers()));
   const std::string mode = GENERATE("cow", "copy");
   const Rig rig;
   const Caller user{rig, uid};

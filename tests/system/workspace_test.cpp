@@ -5,21 +5,9 @@
 #include "base/text.h"
 #include "support/caller.h"
 #include "support/faulty_engine.h"
+#include "support/remains.h"
 
 namespace sandboxctl::test {
-namespace {
-
-Words volumes_of(const Rig& rig) {
-  const auto names =
-      output_of({"docker", "inspect", "--format", "{{range .Mounts}}{{.Name}} {{end}}", rig.container});
-  Words volumes;
-  for (const auto name : split(names, ' ')) {
-    if (!name.empty()) volumes.emplace_back(name);
-  }
-  return volumes;
-}
-
-}  // namespace
 
 TEST_CASE("each mode works at an odd path, keeps the owner and leaves nothing, whatever root inside did") {
   const uid_t uid = GENERATE(from_range(possible_callers()));
@@ -29,9 +17,9 @@ TEST_CASE("each mode works at an odd path, keeps the owner and leaves nothing, w
   const Caller user{rig, uid, "a b,c:d \"e\" 'é' \\"};
   user.on_host("echo old >file; chmod 600 file; chmod 700 .");
   CHECK(user.start(mode).empty());
-  const auto volumes = volumes_of(rig);
+  const auto volumes = volumes_of(rig.container);
   const bool waits = mode == "cow" || mode == "copy";
-  CHECK(volumes.size() == (waits ? 1 : 0));
+  CHECK(volumes.size() == (mode == "copy" || (mode == "cow" && !is_on_local_engine()) ? 1 : 0));
 
   CHECK(user.as_agent("cat file") == "old\n");
   CHECK(user.call("shell", {"-c", "echo new >file && mkdir d && touch d/added"}).status ==
@@ -47,7 +35,7 @@ TEST_CASE("each mode works at an odd path, keeps the owner and leaves nothing, w
   user.must("stop", {"--force"});
   CHECK(rig.leftovers().empty());
   CHECK_THAT(read_text("/proc/self/mountinfo"), !Has(rig.state));
-  for (const auto& volume : volumes) CHECK(run({"docker", "volume", "inspect", volume}).status != 0);
+  for (const auto& volume : volumes) CHECK_FALSE(has_volume(volume));
 }
 
 TEST_CASE("a single file can be mounted, and applied") {
@@ -100,7 +88,7 @@ TEST_CASE("a copy leaves out secrets and what is ignored, says so, and does not 
   CHECK(host_tree(user.work) == before);
 }
 
-TEST_CASE("where the engine sees other files, cow becomes copy and rw and ro are refused", "[root]") {
+TEST_CASE("where the engine sees other files, cow becomes copy and rw and ro are refused", "[root][docker]") {
   const bool has_the_path = GENERATE(false, true);
   const Rig rig;
   const auto folder = rig.folder("ours/work");
@@ -132,7 +120,7 @@ TEST_CASE("where the engine sees other files, cow becomes copy and rw and ro are
   CHECK(read_text(folder / "added") == "theirs\n");
 }
 
-TEST_CASE("a folder that the caller cannot write is refused as rw, and copied for cow", "[root]") {
+TEST_CASE("a folder that the caller cannot write is refused as rw, and copied for cow", "[root][docker]") {
   const Rig rig;
   const Caller user{rig, 1000};
   write_text(user.work / "file", "root's");

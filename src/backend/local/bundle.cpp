@@ -23,7 +23,7 @@ namespace sandboxctl::backend::local {
 namespace {
 
 ContainerRecord record_for(const Store& store, const ContainerRequest& request, const Root& root) {
-  Container container{.id = random_hex(16),
+  Container container{.id = random_hex(32),
                       .name = request.name,
                       .labels = request.labels,
                       .created = std::time(nullptr),
@@ -162,7 +162,8 @@ std::string Bundle::add_network(const std::string& hostname, const Spec* spec) {
   if (!request_.network_of.empty())
     return "/proc/" + std::to_string(containers_.require_process(request_.network_of).pid) + "/ns/net";
   if (!record_.has_network) return {};
-  job_.pasta = pasta_command(record_.container.ports);
+  job_.pasta = pasta_command();
+  for (const auto& port : record_.container.ports) job_.ports.push_back({port.local, port.guest});
   if (spec != nullptr && spec->network == "public")
     job_.network_rules = public_network_rules(*spec, resolv_conf);
   return folder_ / wire::network_file_name;

@@ -227,6 +227,8 @@ void Containers::remove(const std::string& container) const {
   const auto record = busy ? load(id) : std::nullopt;
   if (!record) return;
   end(id, SIGKILL);
+  // The relay of the ports has the log too, and the next sandbox may want one of them.
+  if (!record->container.ports.empty()) poll_until(Deadline{5s}, [&] { return !is_log_locked(id); });
   record->runtime.cgroups().remove(id);
   const auto moved = [&] {
     const auto held = store_.lock();

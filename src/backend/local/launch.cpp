@@ -11,6 +11,7 @@
 #include "backend/local/cgroups.h"
 #include "backend/local/images/layer_reader.h"
 #include "backend/local/local_backend.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "base/rollback.h"
@@ -63,13 +64,14 @@ ExecOutcome prepare_in_new_container(const Store& store, const Launch& launch, c
   return {status, log.substr(log.size() - std::min(log.size(), 16 * KiB))};
 }
 
-// The layer holds the server and all that prepare.sh has written.
+// The layer holds the server, all that prepare.sh has written, and any shell that the image lacked.
 PinnedLayer obtain_prepared_layer(const Store& store, const LocalImages& images, const Launch& launch,
                                   const ImageConfig& image) {
   const auto [account, may_sudo] = launch.preparation.value_or(Preparation{});
   const auto name =
       sha256_hex(join({"prepared", image.image.id, std::string{provision::payload_version()},
-                       std::to_string(account.uid), std::to_string(account.gid), may_sudo ? "sudo" : ""},
+                       std::to_string(account.uid), std::to_string(account.gid), may_sudo ? "sudo" : "",
+                       variable("SANDBOXCTL_BASH").value_or(""), variable("SANDBOXCTL_BUSYBOX").value_or("")},
                       " "));
   const auto write = [&](const fs::path& layer) {
     launch.steps.run("prepare", [&] {

@@ -52,7 +52,7 @@ std::vector<Port> with_local_ports(std::vector<Port> ports) {
   return ports;
 }
 
-std::vector<std::string> pasta_command(const std::vector<Port>& ports) {
+std::vector<std::string> pasta_command() {
   const auto program = find_installed("pasta");
   if (!program) {
     fail(ErrorCode::engine_error, "the local engine needs pasta for a network, and it is not installed",
@@ -68,10 +68,7 @@ std::vector<std::string> pasta_command(const std::vector<Port>& ports) {
   argv.insert(argv.end(), {"--address", sandbox_address, "--gateway", gateway_address, "--dns-forward",
                            forwarded_dns_address});
   // By default pasta would let the sandbox reach the host's loopback, and forward every port both ways.
-  add("--no-map-gw --udp-ports none --tcp-ns none --udp-ns none");
-  for (const auto& port : ports)
-    add("--tcp-ports 127.0.0.1/" + std::to_string(port.local) + ":" + std::to_string(port.guest));
-  if (ports.empty()) add("--tcp-ports none");
+  add("--no-map-gw --tcp-ports none --udp-ports none --tcp-ns none --udp-ns none");
   return argv;
 }
 

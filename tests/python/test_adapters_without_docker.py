@@ -1,17 +1,23 @@
-"""The adapters on Kubernetes. `ctest --preset cluster` runs this, with SANDBOXCTL_ENGINE naming its cluster."""
+"""One job for each adapter on the local engine, or on the cluster that `ctest --preset cluster` names."""
 
 import json
 import sys
 
 import pytest
 from inspect_ai.log import read_eval_log
-from support import DEBIAN, TOOLS, run
+from support import DEBIAN, DEVCONTAINER, ON_CLUSTER, TOOLS, run
 from tasks import passes_if, write_task
 
 
-@pytest.fixture(autouse=True)
-def _no_docker(monkeypatch, tmp_path):
-    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/missing.sock")
+@pytest.fixture(autouse=True, scope="module")
+def _no_docker(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("engine")
+    with pytest.MonkeyPatch.context() as patch:
+        if not ON_CLUSTER:
+            patch.setenv("SANDBOXCTL_ENGINE", f"local://{folder}/store")
+            run("bash", "-o", "pipefail", "-c", f"docker save {DEBIAN} {DEVCONTAINER} | sandboxctl image import -")
+        patch.setenv("DOCKER_HOST", f"unix://{folder}/missing.sock")
+        yield
 
 
 def test_inspect(examples):

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Has the local engine take the tests' images from Docker, so that no test sees it do so.
+#
+# usage: fill_store.sh SANDBOXCTL
+set -euo pipefail
+
+SANDBOXCTL_STATE_DIR=$(mktemp -d)
+export SANDBOXCTL_STATE_DIR
+trap 'rm -r "$SANDBOXCTL_STATE_DIR"' EXIT
+"$1" image gc
+for name in tiny busybox musl distroless bare debian devcontainer apt; do
+  "$1" prepare --image "sandboxctl-local/$name" --pull never --network none
+done
