@@ -119,7 +119,8 @@ def layer_of(image):
 
 def config_for(layers, architecture=ARCHITECTURE):
     rootfs = {"type": "layers", "diff_ids": [digest(layer) for layer in layers]}
-    return json.dumps({"os": "linux", "architecture": architecture, "config": {}, "rootfs": rootfs}).encode()
+    config = {"os": "linux", "architecture": architecture, "config": {}, "history": [{} for _ in layers]}
+    return json.dumps(config | {"rootfs": rootfs}).encode()
 
 
 def docker_archive(name, layers, config=None):

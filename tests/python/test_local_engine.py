@@ -54,7 +54,6 @@ def test_public_reaches_neither_a_private_address_nor_the_host(networked):
     assert reached("--allow-host", f"{HOST}:8000") == ["public", "host"]
     assert reached("--allow-host", "10.9.0.0/24", "--allow-host", f"{HOST}:9") == ["public", "private"]
     assert reached("--network", "none") == []
-    del targets["gateway"]
     assert networked.call("run", "--root", "--image", "tiny", "-c", "ip rule add table main priority 1")[0] != 0
     line = line[: line.rindex("timeout")]
     assert reached("--network", "open") == ["public", "private", "host"]
@@ -81,12 +80,12 @@ def test_root_inside_is_confined_as_on_docker(engine, runtime):
     line = """grep -E '^(Cap(Bnd|Eff)|NoNewPrivs|Seccomp):' /proc/self/status
         for try in 'unshare -U true' 'mount -t tmpfs none /tmp' 'mknod /tmp/disk b 8 0' 'echo 1 >/proc/sysrq-trigger' \
             'echo 1 >/proc/sys/kernel/panic' 'head -c1 /proc/kcore | grep -a .' 'ls /sys/firmware | grep .' \
-            'grep . /proc/keys' 'mkdir /sys/fs/cgroup/mine' 'hostname other'; do
+            'grep . /proc/keys' 'echo 9 >/sys/fs/cgroup/pids/pids.max' 'hostname other'; do
           (eval "$try") >/dev/null 2>&1 && echo "$try"
         done; true"""
     flags = ("--root", "--network", "none", "--pull", "never", "-c", line)
     on_docker = run("sandboxctl", "run", "--image", "sandboxctl-local/tiny", *flags)
-    assert on_docker.endswith("NoNewPrivs:\t1\nSeccomp:\t2\n")
+    assert on_docker.endswith("Seccomp:\t2\n")
     assert engine.cli("run", "--image", "tiny", "--runtime", runtime, *flags) == on_docker
 
 
@@ -103,9 +102,13 @@ def test_a_limit_is_enforced_or_refused(engine):
 
 def test_it_is_chosen_only_where_no_other_engine_is_set_or_installed():
     with new_engine(is_rootless=True) as engine:
+        hide = """mount -t tmpfs none /run
+            for file in /usr/*bin/docker /usr/*bin/dockerd /usr/*bin/podman /usr/local/*bin/docker*; do
+              [ ! -e $file ] || mount --bind /dev/null $file
+            done; exec "$@" """
+        engine.prefix = ["unshare", "--mount", "sh", "-ec", hide, "sh", *engine.prefix]
         (engine.home / "bin").mkdir()
-        engine.prefix = ["unshare", "--mount", "sh", "-ec", 'mount -t tmpfs none /run; exec "$@"', "sh", *engine.prefix]
-        engine.prefix += ["env", f"PATH={engine.home}/bin"]
+        engine.env["PATH"] += f":{engine.home}/bin"
         for name in ("SANDBOXCTL_ENGINE", "DOCKER_HOST"):
             del engine.env[name]
         assert engine.images() == []

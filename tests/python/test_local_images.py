@@ -35,7 +35,7 @@ def each_engine(request):
 
 
 def random_layer(chance, lower):
-    """Gives a layer such as a builder writes. `lower` has the kind of each path below it, and is brought up to date."""
+    """Gives a layer such as a builder writes. `lower` is brought up to date: by path, a folder or a file's own entry."""
     entries, files = [], []
 
     def forget(prefix):
@@ -47,8 +47,8 @@ def random_layer(chance, lower):
         mode = chance.choice([0o644, 0o600, 0o755, 0o4755, 0o2750, 0o1777, 0])
         if kind != "folder" or lower.get(path) != "folder":
             forget(f"{path}/")
-        lower[path] = kind
         entries.append(entry(path, data, **{"mode": mode, "mtime": chance.randrange(10**9), **owner, **fields}))
+        lower[path] = kind if kind == "folder" else entries[-1][0]
 
     def add_folder(path):
         was_folder = lower.get(path) == "folder"
@@ -75,6 +75,7 @@ def random_layer(chance, lower):
             first = chance.choice(files)
             same = {key: getattr(first, key) for key in ("mode", "uid", "gid", "mtime", "pax_headers")}
             add(path, kind, linkname=first.name, **HARD_LINK, **same)
+            lower[path] = first
         elif kind == "fifo":
             add(path, kind, type=tarfile.FIFOTYPE)
         elif kind == "gone" and path in lower:
@@ -86,15 +87,16 @@ def random_layer(chance, lower):
 
 
 def surveyed(archive):
+    """Gives the facts of each path, and the first name of each hard link's file."""
+    facts, links = {}, {}
     with tarfile.open(fileobj=io.BytesIO(archive)) as read:
-        return {
-            one.name: (
-                *(one.type, oct(one.mode), one.uid, one.gid, one.linkname, 0 if one.isdir() else int(one.mtime)),
-                one.pax_headers.get("SCHILY.xattr.security.capability"),
-                digest(read.extractfile(one).read()) if one.isreg() else None,
-            )
-            for one in read
-        }
+        for one in read:
+            content = digest(read.extractfile(one).read()) if one.isreg() else one.linkname
+            capability = one.pax_headers.get("SCHILY.xattr.security.capability")
+            facts[one.name] = (one.type, one.mode, one.uid, one.gid, one.isdir() or one.mtime, capability, content)
+            if one.islnk():
+                facts[one.name], links[one.name] = facts[one.linkname], one.linkname
+    return facts, links
 
 
 def test_random_layer_stacks_show_the_files_that_docker_shows():
@@ -108,15 +110,18 @@ def test_random_layer_stacks_show_the_files_that_docker_shows():
             subprocess.run(["docker", "load", "--quiet"], input=archive, check=True)
             try:
                 command = ["docker", "run", "--rm", "--network", "none", name, *SURVEY.split()]
-                on_docker = surveyed(subprocess.run(command, capture_output=True, check=True).stdout)
+                on_docker, _ = surveyed(subprocess.run(command, capture_output=True, check=True).stdout)
             finally:
                 run("docker", "rmi", name)
             assert on_docker.keys() == expected.keys(), f"seed {seed}"
+            # Docker on fuse-overlayfs does not always show a hard link as one, so the layers say which they are.
+            first = {expected[path]: path for path in reversed(on_docker)}
+            links = {path: first[one] for path, one in expected.items() if one != "folder" and first[one] != path}
             for one in (root, rootless):
                 one.cli("image", "import", "-", data=archive)
                 status, out, err = one.call("run", "--root", "--image", name, "--network", "none", "--", *SURVEY.split())
                 assert status == 0, err
-                assert surveyed(out) == on_docker, f"seed {seed}"
+                assert surveyed(out) == (on_docker, links), f"seed {seed}"
 
 
 def test_a_hostile_layer_writes_nothing_outside_the_store(each_engine):
@@ -167,7 +172,7 @@ def test_layers_are_shared_and_go_with_their_last_image(each_engine):
     assert "sandbox" in engine.refusal("image", "rm", "one")
     engine.load("one:latest", base, tar(entry("word", b"newer")))
     assert engine.cli("image", "gc") == ""
-    assert engine.images() == ["one:latest", "two:latest", ""]
+    assert engine.images() == ["one:latest", "two:latest", None]
     assert engine.cli("shell", "box", "-c", "cat /word") + engine.sh("one", "cat /word") == "onenewer"
     engine.cli("stop", "box")
     assert len(engine.cli("image", "gc").split()) == 1

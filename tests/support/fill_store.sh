@@ -9,5 +9,5 @@ export SANDBOXCTL_STATE_DIR
 trap 'rm -r "$SANDBOXCTL_STATE_DIR"' EXIT
 "$1" image gc
 for name in tiny busybox musl distroless bare debian devcontainer apt; do
-  "$1" prepare --image "sandboxctl-local/$name" --pull never --network none
+  "$1" run --image "sandboxctl-local/$name" --pull never --network none -c true
 done

@@ -39,7 +39,7 @@ TEST_CASE("a killed owner's container and volumes go within 5 s, though a child 
   CHECK(::kill(child, SIGKILL) == 0);
 
   // The files go at the next start.
-  CHECK(rig.leftovers().empty() == is_hidden);
+  CHECK(fs::is_empty(rig.state) == is_hidden);
   rig.start().stop();
   CHECK(rig.leftovers().empty());
 }

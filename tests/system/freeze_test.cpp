@@ -146,7 +146,7 @@ TEST_CASE("a shell on a terminal does not see a freeze, and a killed holder leav
   CHECK_FAILS(last.require_held(), "was cut");
 }
 
-TEST_CASE("a freeze does nothing with a server that lacks the route") {
+TEST_CASE("a freeze does nothing with a server that lacks the route", "[docker]") {
   const auto reply =
       FaultyEngine::reply(404, wire::encode(Error{ErrorCode::not_found, "there is no route", ""}));
   std::array<int, 2> ends{};

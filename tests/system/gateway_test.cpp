@@ -222,7 +222,8 @@ TEST_CASE("a start that could not keep its policy is refused") {
   const auto start = [&](const Spec& spec, const std::string& more = {}) {
     return rig.start(setup.spec(spec, more));
   };
-  CHECK_FAILS(start({.network = "bridge"}), is_on_cluster() ? "cannot work" : "can join no network");
+  CHECK_FAILS(start({.network = "bridge"}),
+              is_on_cluster() || is_on_local_engine() ? "cannot work" : "can join no network");
   CHECK_FAILS(start({.route = Route::tcp}), is_on_cluster() ? "cannot work" : "no port on the host");
   CHECK_FAILS(start({.cap_add = {"sys_admin"}}), "no policy can be enforced");
   CHECK_FAILS(start({.sudo = true}, "filesystem: {landlock: strict}"), "cannot be used with --sudo");

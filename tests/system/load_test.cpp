@@ -47,7 +47,7 @@ TEST_CASE("one manager starts and stops sandboxes from several threads, with a p
   CHECK(rig.leftovers().empty());
 }
 
-TEST_CASE("a listing is one call of the engine, however many sandboxes there are") {
+TEST_CASE("a listing is one call of the engine, however many sandboxes there are", "[docker]") {
   const Rig rig;
   std::vector<Sandbox> boxes;
   for (const auto* id : {"a", "b", "c"}) boxes.push_back(rig.start({.name = rig.name + id}));

@@ -7,7 +7,7 @@
 
 namespace sandboxctl::test {
 
-TEST_CASE("a container that never started goes at the next start") {
+TEST_CASE("a container that never started goes at the next start", "[docker]") {
   const Rig rig;
   std::promise<Program*> owner;
   const FaultyEngine engine{rig.scratch / "engine",

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -141,6 +142,8 @@ UninheritedFd Containers::create(const ContainerRecord& record) const {
   std::ignore = find(container.name);
   TempFolder folder{store_, container.id};
   UninheritedFd log{open_file(folder.path() / log_file, O_WRONLY | O_APPEND | O_CREAT, 0600)};
+  // The runtime gives the log to the container's root, and an ordinary user must still read it.
+  ::fchmod(log.get(), 0644);
   check(::flock(log.get(), LOCK_EX), "lock the container's log");
   write_all(open_file(folder.path() / record_file, O_WRONLY | O_CREAT, 0600).get(), encode_record(record),
             "the container's record");

@@ -232,7 +232,6 @@ std::vector<StoredImage> LocalImages::import_archive(const Source& archive, cons
 
 std::string LocalImages::take(const ForeignImage& image, const std::string& reference,
                               const std::stop_token& stop) {
-  store_.provide();
   // Docker's and Podman's usual ids are ours, so an image that is here under any name needs no copy.
   if (const auto config = load(contains(image.id, ":") ? image.id : "sha256:" + image.id)) {
     const auto pins = Layers{store_}.pin(config->layers);
@@ -296,6 +295,7 @@ Image LocalImages::obtain(const WantedImage& wanted, const EventHandler& emit, c
   const auto& reference = wanted.reference;
   const auto architecture = provision::architecture_of(wanted.platform);
   if (!architecture.empty()) provision::require_server(architecture);
+  store_.provide();
   auto image = find(reference);
   if (!id_spelled(reference).empty())
     return require_image(require(reference).image, reference, architecture, {});
@@ -309,7 +309,6 @@ Image LocalImages::obtain(const WantedImage& wanted, const EventHandler& emit, c
     }
   }
   if (wanted.pull == PullPolicy::always || (!suits() && wanted.pull != PullPolicy::never)) {
-    store_.provide();
     const auto pulled = pull(store_, parse_reference(reference),
                              architecture.empty() ? host_architecture() : architecture, emit, stop);
     const bool is_same = image && image->id == pulled.config.image.id;
