@@ -80,10 +80,13 @@ class Engine:
 def new_engine(is_rootless=False):
     folder = Path(tempfile.mkdtemp(prefix="sandboxctl-test-"))
     folder.chmod(0o755)
+    engine = Engine(folder, is_rootless)
     try:
-        yield Engine(folder, is_rootless)
-        assert not list(folder.glob("store/containers/*"))
+        yield engine
+        assert engine.names_in("containers") == []
     finally:
+        for name in engine.names_in("names"):
+            engine.call("stop", "--force", name.removeprefix("sandboxctl-"))
         run("rm", "-rf", "--one-file-system", folder)
 
 

@@ -64,7 +64,7 @@ void kill_container(const std::string& name) {
     return;
   }
   const auto folder = raw_backend()->local_path().value() / "containers" / local_container(name).id;
-  REQUIRE(::kill(std::stoi(read_text(folder / "pid")), SIGKILL) == 0);
+  REQUIRE(::kill(std::stoi(read_text(folder / "process")), SIGKILL) == 0);
   REQUIRE(eventually([&] { return !raw_backend()->find(name).value_or(backend::Container{}).is_running(); }));
 }
 

@@ -51,7 +51,7 @@ TEST_CASE("the token is nowhere in the sandbox, nor with the engine") {
   // in.
   const auto* const dump =
       "env; cat /proc/[0-9]*/{environ,cmdline,mountinfo}; "
-      "find / -path /proc -prune -o -path /sys -prune -o -type f -readable -exec cat {} +";
+      "find / -path /proc -prune -o -path /sys -prune -o -type f -size +0 -readable -exec cat {} +";
   const auto readable = box.shell(dump, {.max_output = GiB}).out;
   CHECK(readable.find("canary\n") != std::string::npos);
   CHECK(readable.find(token) == std::string::npos);

@@ -19,7 +19,8 @@ TEST_CASE("each mode works at an odd path, keeps the owner and leaves nothing, w
   CHECK(user.start(mode).empty());
   const auto volumes = volumes_of(rig.container);
   const bool waits = mode == "cow" || mode == "copy";
-  CHECK(volumes.size() == (mode == "copy" || (mode == "cow" && !is_on_local_engine()) ? 1 : 0));
+  const bool is_local_overlay = mode == "cow" && is_on_local_engine() && uid == 0;
+  CHECK(volumes.size() == (waits && !is_local_overlay ? 1 : 0));
 
   CHECK(user.as_agent("cat file") == "old\n");
   CHECK(user.call("shell", {"-c", "echo new >file && mkdir d && touch d/added"}).status ==
