@@ -28,7 +28,7 @@ if [[ $part == local ]]; then
   install_packages bubblewrap podman python3-dev
   share_objects_with_tests
   /usr/bin/python3 -m venv "$tools/bench-python"
-  "$tools/bench-python/bin/pip" install --quiet .
+  "$tools/bench-python/bin/pip" install --quiet --config-settings build-dir=build-wheel .
 fi
 if [[ $part == gateway ]]; then
   install_packages curl openssl procps libpcre2-8-0

@@ -4,8 +4,8 @@
 # usage: scripts/test.sh [--all | --labs]
 #   --all  also runs tests/extended and tests/cluster, lints, tests the Python package and each way to install,
 #          checks the HTTP API against its OpenAPI file, and tests under ASan and UBSan
-#   --labs runs only the slow suites, which --all leaves out: tests/labs, those marked [lab], the fuzzers, and the
-#          tests under ThreadSanitizer
+#   --labs runs only the slow suites, which --all leaves out: tests/labs, those marked [lab], the rest of the
+#          system tests on Docker, an install from git, the fuzzers, and the tests under ThreadSanitizer
 set -euo pipefail
 # shellcheck source=scripts/checks/common.sh
 . "$(dirname "$0")/checks/common.sh"
@@ -61,6 +61,7 @@ if [[ $* == --labs ]]; then
   build_with_images
   run_tests labs
   scripts/checks/labs.sh
+  scripts/checks/packages.sh --from-git
   scripts/checks/fuzz.sh
   cmake --preset threads >/dev/null
   cmake --build --preset threads
@@ -74,7 +75,7 @@ if [[ $* != --all ]]; then
 fi
 
 # All that the chores need is installed here, since two installs cannot run at once.
-install_packages shellcheck python3-dev buildah zstd
+install_packages shellcheck python3-dev buildah zstd man-db
 (use_python_tools)
 use_conda actionlint actionlint
 install_other_engines

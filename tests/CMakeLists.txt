@@ -84,7 +84,7 @@ endfunction()
 string(MD5 checkout ${PROJECT_SOURCE_DIR})
 set(local_engine SANDBOXCTL_ENGINE=local:///tmp/sandboxctl-test-store-${checkout})
 add_test(NAME local_store COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/fill_store.sh $<TARGET_FILE:sandboxctl_cli>)
-set_tests_properties(local_store PROPERTIES FIXTURES_SETUP local_store ENVIRONMENT ${local_engine} LABELS fixture)
+set_tests_properties(local_store PROPERTIES FIXTURES_SETUP local_store ENVIRONMENT ${local_engine} LABELS system)
 
 foreach(path IN LISTS unit_tests extended_tests cluster_tests)
   get_filename_component(name ${path} NAME)

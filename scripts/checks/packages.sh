@@ -1,5 +1,8 @@
 #!/usr/bin/env bash
 # Tries each way to install, outside the checkout. It needs the wheel that python.sh leaves.
+#
+# usage: scripts/checks/packages.sh [--from-git]
+#   --from-git  tries only `pip install git+URL`, which compiles for minutes
 # shellcheck disable=SC2016
 set -euo pipefail
 # shellcheck source=scripts/checks/common.sh
@@ -12,11 +15,8 @@ containers=()
 trap 'docker rm --force "${containers[@]}" >/dev/null 2>&1; as_root rm -rf "$scratch"' EXIT
 export SANDBOXCTL_STATE_DIR=$scratch/state
 
-install_packages man-db
-use_newer_python
+install_packages man-db python3-dev python3-venv
 share_objects_with_tests
-rm -f dist/*.deb
-scripts/package.sh deb >/dev/null
 
 readme_example() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" README.md | sed "s|ubuntu:24.04|$image|"; }
 mkdir "$scratch/user"
@@ -42,14 +42,20 @@ try_in_venv() (
   PATH=$venv/bin:$PATH sh -e "$scratch/user/job.sh"
 )
 
-try_in_venv "$python" "$checkout"/dist/*.whl
+if [[ $* == --from-git ]]; then
+  # A repository of the files as they are now, committed or not.
+  git init --quiet "$scratch/repository"
+  git ls-files -z --cached --others --exclude-standard | tar --null -cT - | tar -xC "$scratch/repository"
+  git -C "$scratch/repository" add --all
+  git -C "$scratch/repository" -c user.name=test -c user.email=test@example.invalid commit --quiet --message copy
+  try_in_venv /usr/bin/python3 "git+file://$scratch/repository" --config-settings build-dir=build-wheel
+  exit
+fi
 
-# A repository of the files as they are now, committed or not.
-git init --quiet "$scratch/repository"
-git ls-files -z --cached --others --exclude-standard | tar --null -cT - | tar -xC "$scratch/repository"
-git -C "$scratch/repository" add --all
-git -C "$scratch/repository" -c user.name=test -c user.email=test@example.invalid commit --quiet --message copy
-try_in_venv /usr/bin/python3 "git+file://$scratch/repository" --config-settings build-dir=build-wheel
+use_newer_python
+rm -f dist/*.deb
+scripts/package.sh deb >/dev/null
+try_in_venv "$python" "$checkout"/dist/*.whl
 
 say "cmake --install, find_package and pkg-config"
 cmake --install build --prefix "$scratch/first" >/dev/null

@@ -17,20 +17,27 @@
 namespace sandboxctl::server {
 namespace {
 
-// Only a thread enters it, since an ordinary user's process could not come back.
-UniqueFd make_network_namespace(const std::string& encoded_rules) {
-  const auto make = [&] {
+// Only a thread enters the namespace, since an ordinary user's process could not come back.
+UniqueFd make_network_namespace() {
+  const auto make = [] {
     check(::unshare(CLONE_NEWNET), "make a network namespace");
-    if (!encoded_rules.empty()) enforce_network_rules(wire::decode_network_rules(encoded_rules));
     return open_file("/proc/thread-self/ns/net", O_RDONLY);
   };
   return std::async(std::launch::async, make).get();
 }
 
+void enforce_rules_in(int network, const std::string& encoded_rules) {
+  const auto enforce = [&] {
+    check(::setns(network, CLONE_NEWNET), "enter the network namespace");
+    enforce_network_rules(wire::decode_network_rules(encoded_rules));
+  };
+  std::async(std::launch::async, enforce).get();
+}
+
 }  // namespace
 
 // Pasta closes all but its three streams, so those carry the pipe that ends it, the namespace and its pid.
-Pasta::Pasta(const wire::HostJob& job) : network_(make_network_namespace(job.network_rules)) {
+Pasta::Pasta(const wire::HostJob& job) : network_(make_network_namespace()) {
   auto life = make_pipe();
   start_port_relay(job.ports, network_.get(), life);
   auto output = make_pipe();
@@ -42,6 +49,8 @@ Pasta::Pasta(const wire::HostJob& job) : network_(make_network_namespace(job.net
   check(::fcntl(life.read.get(), F_SETFL, O_ASYNC), "tie pasta to the sandbox");
   keep_alive_ = std::move(life.write);
   output_ = std::move(output.read);
+  // This comes last, because pasta takes longer to start than the container does.
+  if (!job.network_rules.empty()) enforce_rules_in(network_.get(), job.network_rules);
 }
 
 void Pasta::mount_namespace_at(const std::string& point) const {

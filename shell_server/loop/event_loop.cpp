@@ -34,6 +34,7 @@ EventLoop::EventLoop() : epoll_(check(::epoll_create1(EPOLL_CLOEXEC), "make an e
 
 void EventLoop::run() {
   std::array<epoll_event, 64> ready{};
+  run_posted();
   while (!stopped_) {
     const int timeout = timers_.empty() ? -1 : Deadline{timers_.begin()->first - Clock::now()}.poll_timeout();
     const int count = ::epoll_wait(epoll_.get(), ready.data(), ready.size(), timeout);

@@ -52,7 +52,9 @@ def test_the_readme_works_with_no_docker(lab: Lab, container: str) -> None:
 
     run("root", SERVE_IMAGE)
     example = re.findall(r"```console\n(.*?)```", readme, re.DOTALL)[0].replace("ubuntu:", "localhost:5000/ubuntu:")
-    commands = "".join(f"{line} || [ $? = 124 ]\n" for line in re.findall(r"^\$ (.*?)(?: +#.*)?$", example, re.MULTILINE))
+    commands = "".join(
+        f"{line} || [ $? = 124 ]\n" for line in re.findall(r"^\$ (.*?)(?: +#.*)?$", example, re.MULTILINE)
+    )
     told = run("user", f"cd ~/source; {set_path}\nmkdir ~/project; cd ~/project\n{commands}cat notes.txt")
     assert told == "box\nhello from agent in /tmp\nadded     notes.txt\nhello from agent in /tmp\n"
     with_network = "sandboxctl run --image localhost:5000/ubuntu:24.04 -c 'grep -c eth0 /proc/net/dev'"

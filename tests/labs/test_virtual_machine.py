@@ -26,24 +26,36 @@ docker info --format 'cgroups: {{{{.CgroupVersion}}}} {{{{.CgroupDriver}}}}'
 """
 EACH_USERS_JOB = f"""
 export SANDBOXCTL_ENGINE=local
-sandboxctl image import /shared/images.tar
 for SANDBOXCTL_RUNTIME in crun runc; do
   export SANDBOXCTL_RUNTIME
   {TRY_LIMITS}
+  sandboxctl run --image sandboxctl-local/tiny --allow-host 10.9.0.1:80 -c 'wget -qO- http://10.9.0.1/page'
 done
 {RUN_TESTS} '{",".join(SHORT_SET)}'
 SANDBOXCTL_RUNTIME=crun {RUN_TESTS} '{",".join(ON_LOCAL)}'
+"""
+# This runs on the host, where an import is much quicker.
+FILL_STORES = """
+"$0/shared/sandboxctl" image import --engine "local://$0/var/lib/sandboxctl" - <"$0/shared/images.tar"
+chroot "$0" useradd --create-home guest
+for path in etc/passwd etc/subuid etc/subgid home; do mount --bind "$0/$path" "/$path"; done
+mount --bind "$0/shared" /mnt
+setpriv --reuid 1000 --regid 1000 --clear-groups env -i -C / HOME=/home/guest \\
+  /mnt/sandboxctl image import --engine local - <"$0/shared/images.tar"
 """
 LOCAL_JOB = """
 systemctl stop docker.socket docker containerd
 cp /shared/sandboxctl /shared/sandboxctl-service /usr/bin
 sh /usr/share/sandboxctl/postinst configure
 aa-exec -p sandboxctl cat /proc/self/attr/current
-useradd --create-home guest
+ip address add 10.9.0.1 dev lo
+echo 'through pasta' >/srv/page
+busybox httpd -h /srv
 systemctl start "user@$(id -u guest)"
 runuser -u guest -- env -C /tmp HOME=/home/guest bash -ex /shared/user.sh
 bash -ex /shared/user.sh
 echo "cgroups left: $(find /sys/fs/cgroup -name 'sandboxctl-*' | wc -l)"
+echo "pastas left: $(grep -l '^pas[st][ta]' /proc/*/comm | wc -l)"
 sh /usr/share/sandboxctl/prerm remove
 echo "profiles left: $(grep -c sandboxctl /sys/kernel/security/apparmor/profiles)"
 """
@@ -62,12 +74,12 @@ def test_docker_enforces_the_limits_and_passes_a_short_set(lab: Lab) -> None:
 def test_the_local_engine_does_so_as_root_and_rootless_with_crun_and_runc(lab: Lab) -> None:
     machine = VirtualMachine(lab)
     machine.save_images("bare", "busybox", "debian", "devcontainer", "distroless", "tiny")
-    (machine.root / "shared/images.tar").chmod(0o644)
+    lab.run("unshare", "--mount", "bash", "-ec", FILL_STORES, machine.root)
     (machine.root / "shared/user.sh").write_text(EACH_USERS_JOB)
     shutil.copytree(BUILD.parent / "cmake/deb", machine.root / "usr/share/sandboxctl")
     printed = machine.run(LOCAL_JOB)
     assert printed.count("All tests passed") == 4, printed
     assert printed.count("inside: 67108864 50000 100000 100 ") == 4
-    assert printed.count('"out_of_memory":true') == 4
-    for line in ("sandboxctl (unconfined)", "cgroups left: 0", "profiles left: 0"):
+    assert printed.count('"out_of_memory":true') == printed.count("\nthrough pasta") == 4
+    for line in ("sandboxctl (unconfined)", "cgroups left: 0", "pastas left: 0", "profiles left: 0"):
         assert line in printed

@@ -60,7 +60,8 @@ class Engine:
 
     def refusal(self, *arguments, data=b""):
         status, out, err = self.call(*arguments, data=data)
-        assert status != 0 and "hint: " in err, out.decode() + err
+        assert status != 0, out.decode() + err
+        assert "hint: " in err, out.decode() + err
         return err
 
     def sh(self, image, line, *flags):

@@ -28,7 +28,7 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             self.server.answer(self)
 
-    do_POST = do_GET  # noqa: N815
+    do_POST = do_GET
 
     def reply(self, status, body=b"", **headers):
         self.send_response(status)

@@ -45,7 +45,9 @@ def networked(engine):
 
 def test_public_reaches_neither_a_private_address_nor_the_host(networked):
     targets = {"public": PUBLIC, "private": PRIVATE, "host": HOST, "loopback": "127.0.0.1", "gateway": "10.211.73.1"}
-    line = "".join(f"timeout 5 wget -qO/dev/null http://{one}:8000/page && echo {name}; " for name, one in targets.items())
+    line = "".join(
+        f"timeout 5 wget -qO/dev/null http://{one}:8000/page && echo {name}; " for name, one in targets.items()
+    )
 
     def reached(*flags):
         return networked.cli("run", "--root", "--image", "tiny", *flags, "-c", line + "true").split()
@@ -123,7 +125,9 @@ def test_it_is_chosen_only_where_no_other_engine_is_set_or_installed():
 def check_cause_and_cure(call, cause, cure):
     for arguments in (["doctor"], ["run", "--image", "tiny", "--pull", "never", "--network", "none", "-c", "true"]):
         status, told = call(arguments)
-        assert status != 0 and cause in told and cure in told, told
+        assert status != 0, told
+        assert cause in told, told
+        assert cure in told, told
 
 
 def check_engine_tells(engine, cause, cure):

@@ -35,7 +35,7 @@ def each_engine(request):
 
 
 def random_layer(chance, lower):
-    """Gives a layer such as a builder writes. `lower` is brought up to date: by path, a folder or a file's own entry."""
+    """Gives a layer such as a builder writes, and updates `lower`, which maps a path to "folder" or its first entry."""
     entries, files = [], []
 
     def forget(prefix):
@@ -119,7 +119,9 @@ def test_random_layer_stacks_show_the_files_that_docker_shows():
             links = {path: first[one] for path, one in expected.items() if one != "folder" and first[one] != path}
             for one in (root, rootless):
                 one.cli("image", "import", "-", data=archive)
-                status, out, err = one.call("run", "--root", "--image", name, "--network", "none", "--", *SURVEY.split())
+                status, out, err = one.call(
+                    "run", "--root", "--image", name, "--network", "none", "--", *SURVEY.split()
+                )
                 assert status == 0, err
                 assert surveyed(out) == (on_docker, links), f"seed {seed}"
 
@@ -145,7 +147,8 @@ def test_a_hostile_layer_writes_nothing_outside_the_store(each_engine):
     }
     for cause, entries in attacks.items():
         status, _, err = each_engine.call("image", "import", "-", data=docker_archive("bad:1", [tar(*entries)]))
-        assert status != 0 and cause in err, err
+        assert status != 0, err
+        assert cause in err, err
     assert each_engine.images() == each_engine.names_in("layers") == each_engine.names_in("tmp") == []
 
     redirect = {"SCHILY.xattr.user.overlay.redirect": "/etc", "SCHILY.xattr.trusted.overlay.opaque": "y"}
@@ -158,7 +161,9 @@ def test_a_hostile_layer_writes_nothing_outside_the_store(each_engine):
         entry("t/zeros", bytes(64 << 20)),
     )
     each_engine.load("odd:1", layer_of("tiny"), harmless)
-    assert each_engine.sh("odd:1", "ls /t /t/mode; cat /t/over", "--root") == "/t:\nmode\nover\nzeros\n\n/t/mode:\ninside"
+    assert (
+        each_engine.sh("odd:1", "ls /t /t/mode; cat /t/over", "--root") == "/t:\nmode\nover\nzeros\n\n/t/mode:\ninside"
+    )
     assert next(each_engine.store.glob("layers/*/files/t/zeros")).stat().st_blocks < 1000
     assert run("ls", "-laR", "--full-time", "--ignore=..", victim) == before
 
@@ -248,9 +253,12 @@ def test_the_library_imports_a_root_file_system_and_a_compressed_archive(engine)
     (engine.home / "saved.tar.gz").write_bytes(gzip.compress(docker_archive("saved:1", [layer_of("tiny")]), 1))
     (root,) = manager.import_images(engine.home / "root.tar", "root")
     (saved,) = manager.import_images(engine.home / "saved.tar.gz")
-    assert manager.images() == [root, saved] and root.reference == "root:latest" and root.bytes > 1 << 20
+    assert manager.images() == [root, saved]
+    assert root.reference == "root:latest"
+    assert root.bytes > 1 << 20
     assert engine.sh("root", "id -un") == "agent\n"
-    assert manager.remove_image("saved:1") == saved and manager.gc_images() == []
+    assert manager.remove_image("saved:1") == saved
+    assert manager.gc_images() == []
     with pytest.raises(UsageError, match="only the local engine"):
         Manager().images()
 
@@ -259,7 +267,9 @@ def test_a_damaged_archive_leaves_no_image(engine):
     layers = [layer_of("tiny"), tar(entry("word", b"right"))]
     whole = docker_archive("app:1", layers)
     archives = {
-        "should have the digest": docker_archive("app:1", [layers[0], tar(entry("word", b"wrong"))], config_for(layers)),
+        "should have the digest": docker_archive(
+            "app:1", [layers[0], tar(entry("word", b"wrong"))], config_for(layers)
+        ),
         "docker save": whole[: len(whole) // 2],
         "has no manifest.json": tar(entry("notes.txt")),
         "not Linux": docker_archive("app:1", [], json.dumps({"os": "windows"}).encode()),
@@ -278,5 +288,6 @@ def test_a_full_disk_leaves_no_image(engine):
     script = """mkdir store; mount -t tmpfs -o size=24m none store
         ! cat large.tar | ./sandboxctl image import - 2>&1; ./sandboxctl image ls --json; ls store/layers store/tmp"""
     told = run("unshare", "--mount", "sh", "-ec", script, cwd=engine.home, env=engine.env)
-    assert "No space left" in told and "hint: " in told
+    assert "No space left" in told
+    assert "hint: " in told
     assert told.endswith('{"images":[]}\nstore/layers:\n\nstore/tmp:\n')

@@ -57,7 +57,8 @@ def test_a_start_pulls_over_tls_with_an_anonymous_token(engine, registries):
     assert (status, out) == (0, b"pulled"), err
     assert err.count("Pull complete") == 2
     err = engine.call("image", "pull", image)[2]
-    assert "is up to date" in err and "Pull complete" not in err
+    assert "is up to date" in err
+    assert "Pull complete" not in err
 
 
 @pytest.mark.parametrize("kind", ["token", "basic"])
@@ -69,7 +70,9 @@ def test_a_private_image_needs_the_users_login(engine, registries, kind):
     wrong = base64.b64encode(b"me:wrong-password").decode()
     set_config(engine, auths={address: {"auth": wrong}})
     refusal = engine.refusal("image", "pull", image)
-    assert "docker login" in refusal and wrong not in refusal and "wrong-password" not in refusal
+    assert "docker login" in refusal
+    assert wrong not in refusal
+    assert "wrong-password" not in refusal
     set_config(engine, auths={address: {"auth": LOGIN}})
     assert engine.sh(image, "cat /word") == "pulled"
 

@@ -53,11 +53,16 @@ std::vector<Port> with_local_ports(std::vector<Port> ports) {
 }
 
 std::vector<std::string> pasta_command() {
-  const auto program = find_installed("pasta");
+  auto program = find_installed("pasta");
   if (!program) {
     fail(ErrorCode::engine_error, "the local engine needs pasta for a network, and it is not installed",
          "run 'sudo apt-get install passt', or use --network none");
   }
+#ifdef __x86_64__
+  // Pasta would otherwise execute this variant itself, which takes a twentieth of a start.
+  if (__builtin_cpu_supports("avx2") && std::filesystem::exists(program->string() + ".avx2"))
+    *program += ".avx2";
+#endif
   std::vector<std::string> argv{*program};
   const auto add = [&](const std::string& words) {
     for (const auto word : split(words, ' ')) argv.emplace_back(word);
