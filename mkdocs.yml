@@ -49,6 +49,7 @@ nav:
       - reference/evaluations.md
       - reference/bridge.md
       - reference/engines.md
+      - reference/local-engine.md
       - reference/python.md
       - reference/library.md
       - reference/http-api.md
