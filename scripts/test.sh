@@ -2,10 +2,10 @@
 # Installs what the tests need, builds, and runs them.
 #
 # usage: scripts/test.sh [--all | --labs]
-#   --all  also runs tests/extended and tests/cluster, lints, tests the Python package and each way to install,
-#          checks the HTTP API against its OpenAPI file, and tests under ASan and UBSan
-#   --labs runs only the slow suites, which --all leaves out: tests/labs, those marked [lab], the rest of the
-#          system tests on Docker, an install from git, the fuzzers, and the tests under ThreadSanitizer
+#   --all  also runs tests/extended, lints, tests the Python package and the ways to install, checks the HTTP API
+#          against its OpenAPI file, and tests under ASan and UBSan
+#   --labs runs only the slow suites, which --all leaves out: tests/labs, tests/cluster, those marked as labs, the
+#          rest of the system tests on Docker, the slow ways to install, the fuzzers, and ThreadSanitizer
 set -euo pipefail
 # shellcheck source=scripts/checks/common.sh
 . "$(dirname "$0")/checks/common.sh"
@@ -58,10 +58,13 @@ install_other_engines() {
 
 if [[ $* == --labs ]]; then
   install_other_engines
-  build_with_images
+  build_with_images dnf old-glibc clean node
   run_tests labs
+  scripts/checks/python.sh --install
+  scripts/checks/packages.sh --slow
+  scripts/cluster.sh install
+  run_tests cluster
   scripts/checks/labs.sh
-  scripts/checks/packages.sh --from-git
   scripts/checks/fuzz.sh
   cmake --preset threads >/dev/null
   cmake --build --preset threads
@@ -79,21 +82,14 @@ install_packages shellcheck python3-dev buildah zstd man-db
 (use_python_tools)
 use_conda actionlint actionlint
 install_other_engines
-build_with_images dnf old-glibc clean node
-scripts/cluster.sh install
+build_with_images
 start_chore build 'cmake --preset sanitize; cmake --build --preset sanitize'
 start_chore linters scripts/checks/lint.sh
-# The system tests come later, under the sanitizers, apart from those that cannot.
+# The unit tests and most system tests come later, under the sanitizers.
 run_tests extended
 scripts/checks/python.sh
-# These mostly wait for kubelets and leases, so they run beside the next few.
-run_tests cluster >build/cluster.log 2>&1 &
-cluster_tests=$!
 scripts/checks/packages.sh
 scripts/checks/openapi.sh
 finish_chore build
-say "waiting for the tests on Kubernetes"
-wait $cluster_tests || { cat build/cluster.log && exit 1; }
-cat build/cluster.log
 run_tests sanitize
 finish_chore linters

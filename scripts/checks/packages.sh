@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Tries each way to install, outside the checkout. It needs the wheel that python.sh leaves.
 #
-# usage: scripts/checks/packages.sh [--from-git]
-#   --from-git  tries only `pip install git+URL`, which compiles for minutes
+# usage: scripts/checks/packages.sh [--slow]
+#   --slow  also tries `pip install git+URL`, which compiles for minutes, and the wheel and .deb in a clean container
 # shellcheck disable=SC2016
 set -euo pipefail
 # shellcheck source=scripts/checks/common.sh
@@ -12,7 +12,7 @@ image=sandboxctl-local/debian
 checkout=$PWD
 scratch=$(mktemp -d)
 containers=()
-trap 'docker rm --force "${containers[@]}" >/dev/null 2>&1; as_root rm -rf "$scratch"' EXIT
+trap 'docker rm --force "${containers[@]}" >/dev/null 2>&1 || true; as_root rm -rf "$scratch"' EXIT
 export SANDBOXCTL_STATE_DIR=$scratch/state
 
 install_packages man-db python3-dev python3-venv
@@ -42,19 +42,10 @@ try_in_venv() (
   PATH=$venv/bin:$PATH sh -e "$scratch/user/job.sh"
 )
 
-if [[ $* == --from-git ]]; then
-  # A repository of the files as they are now, committed or not.
-  git init --quiet "$scratch/repository"
-  git ls-files -z --cached --others --exclude-standard | tar --null -cT - | tar -xC "$scratch/repository"
-  git -C "$scratch/repository" add --all
-  git -C "$scratch/repository" -c user.name=test -c user.email=test@example.invalid commit --quiet --message copy
-  try_in_venv /usr/bin/python3 "git+file://$scratch/repository" --config-settings build-dir=build-wheel
-  exit
-fi
-
 use_newer_python
 rm -f dist/*.deb
 scripts/package.sh deb >/dev/null
+[[ $(dpkg-deb --contents dist/sandboxctl_*.deb) == */usr/share/sandboxctl/apparmor-profile* ]]
 try_in_venv "$python" "$checkout"/dist/*.whl
 
 say "cmake --install, find_package and pkg-config"
@@ -77,6 +68,15 @@ grep -q -- '--idle-timeout DURATION' "$scratch/manual"
 zsh -fc 'fpath+=($1); autoload compinit; compinit -uD; [[ $_comps[sandboxctl] == _sandboxctl ]]' zsh \
   "$scratch/prefix/share/zsh/vendor-completions"
 
+[[ $* == --slow ]] || exit 0
+
+# A repository of the files as they are now, committed or not.
+git init --quiet "$scratch/repository"
+git ls-files -z --cached --others --exclude-standard | tar --null -cT - | tar -xC "$scratch/repository"
+git -C "$scratch/repository" add --all
+git -C "$scratch/repository" -c user.name=test -c user.email=test@example.invalid commit --quiet --message copy
+try_in_venv /usr/bin/python3 "git+file://$scratch/repository" --config-settings build-dir=build-wheel
+
 # usage: try_in_container SCRIPT PATH...
 try_in_container() {
   local socket id path
@@ -95,4 +95,4 @@ try_in_container 'PATH=/python3.12/bin:$PATH; python -m venv /venv; . /venv/bin/
 
 say "the .deb in a clean container"
 try_in_container 'apt-get update -qq; apt-get install -qq --no-install-recommends /*.deb >/dev/null 2>&1
-  test -f /usr/share/sandboxctl/apparmor-profile; sh -e job.sh' dist/sandboxctl_*.deb
+  sh -e job.sh' dist/sandboxctl_*.deb

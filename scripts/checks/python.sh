@@ -1,6 +1,9 @@
 #!/usr/bin/env bash
 # Builds the wheel, and checks it: its types, tests/python with the real frameworks, and the manual's site.
 # It leaves the wheel in dist/.
+#
+# usage: scripts/checks/python.sh [--install]
+#   --install  only builds the wheel and installs the frameworks, which the tests on Kubernetes need
 set -euo pipefail
 # shellcheck source=scripts/checks/common.sh
 . "$(dirname "$0")/common.sh"
@@ -28,6 +31,7 @@ use_conda clients gh glab git-lfs 'nodejs>=24.5'
 uv pip install --quiet --python /usr/bin/python3 --target "$tools/python-clients" --requirement tests/python/clients.txt
 unpack_package gh
 use_compose
+[[ $* != --install ]] || exit 0
 
 say "mypy and MkDocs"
 "$tools/frameworks/bin/mypy"

@@ -15,7 +15,8 @@ namespace {
 // Under the local engine the log is a file that nobody rotates. For a pipe, lseek fails.
 void free_old_part(std::size_t just_written) noexcept {
   static std::size_t unchecked = 0;
-  if ((unchecked += just_written) < wire::kept_log_bytes / 16) return;
+  unchecked += just_written;
+  if (unchecked < wire::kept_log_bytes / 16) return;
   unchecked = 0;
   const auto excess = ::lseek(STDERR_FILENO, 0, SEEK_CUR) - static_cast<off_t>(wire::kept_log_bytes);
   if (excess > 0) ::fallocate(STDERR_FILENO, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, excess);

@@ -11,7 +11,8 @@ void require_limits(const Spec& spec, const Info& info) {
                                         {"memory", spec.memory.has_value()},
                                         {"pids", spec.pids != Spec{}.pids}}) {
     if (is_asked && std::ranges::count(info.missing_limits, limit) > 0)
-      fail(ErrorCode::unsupported, "the engine cannot enforce --" + limit,
+      fail(ErrorCode::unsupported,
+           "the engine cannot enforce --" + limit + ", which the spec or the task sets",
            "leave it out, or see: sandboxctl doctor");
   }
 }

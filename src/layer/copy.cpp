@@ -32,7 +32,8 @@ class Copier {
     const auto names =
         buffer_.substr(0, std::max<ssize_t>(::flistxattr(file, buffer_.data(), buffer_.size()), 0));
     for (const auto name : split(names, '\0')) {
-      const auto size = name.empty() ? -1 : ::fgetxattr(file, name.data(), buffer_.data(), buffer_.size());
+      const auto size =
+          name.empty() ? -1 : ::fgetxattr(file, std::string{name}.c_str(), buffer_.data(), buffer_.size());
       if (size >= 0) all.emplace(name, buffer_.substr(0, size));
     }
     return all;

@@ -112,7 +112,8 @@ class CurlDownload {
 
   void take_body(std::string_view bytes) {
     if (request_.sink && number(CURLINFO_RESPONSE_CODE) / 100 == 2) return request_.sink(bytes);
-    if ((reply_.body += bytes).size() > 4 * MiB)
+    reply_.body += bytes;
+    if (reply_.body.size() > 4 * MiB)
       throw DownloadError{"the reply is over 4 MiB", DownloadError::Cause::lasting};
   }
 

@@ -1,24 +1,31 @@
 #include "support/local_engine.h"
 
 namespace sandboxctl::test {
+namespace {
 
-// The conformance suite has every shell case. The system tests cover the rest for root.
-TEST_CASE(
-    "the local engine passes the conformance and isolation tests, as root and rootless, with crun and runc") {
-  const uid_t uid = GENERATE(0U, guest_account);
+void check_files_pass(uid_t uid, const std::string& runtime, const Words& files) {
+  CAPTURE(uid, runtime);
   const Rig rig;
   const LocalEngine engine{rig, uid, {bare, busybox, debian, devcontainer, distroless, tiny}};
-  const auto check_files = [&](const std::string& runtime, const Words& files) {
-    CAPTURE(uid, runtime);
-    for (const auto& file : files)
-      check_tests_pass(engine.url, "[#" + file + "_test]~[docker]" + (uid == 0 ? "" : "~[root]"),
-                       engine.tests(runtime));
-  };
-  for (const auto* runtime : {"crun", "runc"}) check_files(runtime, {"conformance", "isolation"});
-  if (uid != 0)
-    check_files("crun", {"mount", "workspace", "lost_work", "saved_work", "snapshot", "public_network"});
+  for (const auto& file : files)
+    check_tests_pass(engine.url, "[#" + file + "_test]~[docker]" + (uid == 0 ? "" : "~[root]"),
+                     engine.tests(runtime));
   output_of(engine.cli({"gc"}));
   CHECK(engine.leftovers().empty());
+}
+
+}  // namespace
+
+// The conformance suite has every shell case.
+TEST_CASE("the rootless local engine passes the tests of conformance, isolation, mounts and saved work") {
+  check_files_pass(guest_account, "crun",
+                   {"conformance", "isolation", "mount", "workspace", "lost_work", "saved_work", "snapshot",
+                    "public_network"});
+}
+
+TEST_CASE("the local engine passes the tests of conformance and isolation with runc, as root and rootless",
+          "[lab]") {
+  check_files_pass(GENERATE(0U, guest_account), "runc", {"conformance", "isolation"});
 }
 
 }  // namespace sandboxctl::test

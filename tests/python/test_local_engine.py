@@ -72,6 +72,8 @@ def test_a_published_port_carries_a_large_upload_and_is_free_after_the_stop(engi
             connection.shutdown(socket.SHUT_WR)
             assert connection.recv(64).decode() == hashlib.sha256(data).hexdigest()
         assert "in use" in engine.refusal("start", "--image", "tiny", "--publish", f"{port}:8000")
+        if engine.is_rootless:
+            assert "from 1024" in engine.refusal("start", "--image", "tiny", "--publish", "80:8000")
         engine.cli("stop", "box")
         server.communicate()
     assert engine.cli("run", "--image", "tiny", "--publish", f"{port}:8000", "-c", "echo free") == "free\n"
@@ -183,7 +185,17 @@ def test_a_folder_with_other_files_or_a_newer_store_is_left_alone():
     with new_engine() as engine:
         engine.store.mkdir()
         (engine.store / "notes").write_text("mine")
-        assert "is not a store" in engine.refusal("image", "gc")
+        for action in ("ls", "gc"):
+            assert "is not a store" in engine.refusal("image", action)
         (engine.store / "store.json").write_text('{"format": 2}')
         assert "newer format" in engine.refusal("image", "gc")
         assert engine.names_in(".") == ["notes", "store.json"]
+
+
+def test_a_store_that_cannot_be_read_is_not_taken_for_an_empty_one():
+    with new_engine() as root, new_engine(is_rootless=True) as guest:
+        root.load("tiny:latest", layer_of("tiny"))
+        for store, cause in ((root.store, "Permission denied"), (guest.program, "Not a directory")):
+            for verb in (["ls"], ["image", "ls"]):
+                assert cause in guest.refusal(*verb, "--engine", f"local://{store}")
+        assert "three slashes" in guest.refusal("ls", "--engine", f"local:{root.store}")

@@ -181,7 +181,7 @@ def test_layers_are_shared_and_go_with_their_last_image(each_engine):
     assert engine.cli("shell", "box", "-c", "cat /word") + engine.sh("one", "cat /word") == "onenewer"
     engine.cli("stop", "box")
     assert len(engine.cli("image", "gc").split()) == 1
-    engine.cli("image", "rm", "one")
+    assert engine.call("image", "rm", "one", "missing")[:2] == (125, b"one:latest\n")
     assert engine.sh("two", "cat /word") == "two"
     engine.cli("image", "rm", "two")
     assert engine.images() == engine.names_in("layers") == engine.names_in("tmp") == []
@@ -196,7 +196,7 @@ def podman_of(engine):
     (engine.home / ".config/containers/containers.conf").write_text(settings)
     run("install", "-d", "-o", "4242", "-m", "700", engine.home / "run")
     run("chown", "-R", "4242", engine.home / ".config")
-    engine.env |= {"XDG_RUNTIME_DIR": str(engine.home / "run"), "BUILDAH_ISOLATION": "chroot"}
+    engine.env["XDG_RUNTIME_DIR"] = str(engine.home / "run")
 
     def podman(*arguments, data=b""):
         argv = [*engine.prefix, "podman", *arguments]
@@ -280,6 +280,13 @@ def test_a_damaged_archive_leaves_no_image(engine):
     assert engine.images() == engine.names_in("tmp") == []
     engine.cli("image", "gc")
     assert engine.names_in("layers") == []
+
+
+def test_an_import_cannot_name_an_image_by_a_digest(engine):
+    pinned = f"app@{digest(b'another image')}"
+    assert "only a pull" in engine.refusal("image", "import", "-", pinned, data=layer_of("tiny"))
+    engine.load(pinned, layer_of("tiny"))
+    assert engine.images() == [None]
 
 
 def test_a_full_disk_leaves_no_image(engine):

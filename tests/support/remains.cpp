@@ -15,16 +15,21 @@ Words words_of(std::string_view text, char separator) {
   return words;
 }
 
-backend::Container local_container(const std::string& name) { return raw_backend()->find(name).value(); }
+backend::Container container_named(const std::string& name) {
+  if (auto found = raw_backend()->find(name)) return std::move(*found);
+  throw std::runtime_error{"the engine has no container " + name};
+}
 
 }  // namespace
+
+fs::path local_store() { return raw_backend()->local_path().value_or(""); }
 
 Words volumes_of(const std::string& container) {
   if (!is_on_local_engine())
     return words_of(
         output_of({"docker", "inspect", "--format", "{{range .Mounts}}{{.Name}} {{end}}", container}), ' ');
   Words names;
-  for (const auto& volume : local_container(container).volumes) names.push_back(volume.second);
+  for (const auto& volume : container_named(container).volumes) names.push_back(volume.second);
   return names;
 }
 
@@ -36,8 +41,8 @@ bool has_volume(const std::string& name) {
 // Podman also fails `inspect` for a container that is only ending.
 bool has_container(const std::string& container) {
   if (is_on_local_engine()) return raw_backend()->find(container).has_value();
-  const auto all = output_of({"docker", "ps", "--all", "--no-trunc", "--format", " {{.ID}} {{.Names}} "});
-  return contains(all, " " + container + " ");
+  const auto all = output_of({"docker", "ps", "--all", "--no-trunc", "--format", "<{{.ID}}><{{.Names}}>"});
+  return contains(all, "<" + container + ">");
 }
 
 Words containers_with(const std::string& label) {
@@ -49,7 +54,7 @@ Words containers_with(const std::string& label) {
 }
 
 std::string image_of(const std::string& container) {
-  return is_on_local_engine() ? local_container(container).image
+  return is_on_local_engine() ? container_named(container).image
                               : output_of({"docker", "inspect", "--format", "{{.Image}}", container});
 }
 
@@ -63,13 +68,13 @@ void kill_container(const std::string& name) {
     output_of({"docker", "kill", name});
     return;
   }
-  const auto folder = raw_backend()->local_path().value() / "containers" / local_container(name).id;
+  const auto folder = local_store() / "containers" / container_named(name).id;
   REQUIRE(::kill(std::stoi(read_text(folder / "process")), SIGKILL) == 0);
   REQUIRE(eventually([&] { return !raw_backend()->find(name).value_or(backend::Container{}).is_running(); }));
 }
 
 void kill_until_gone(const std::string& name) {
-  REQUIRE(raw_backend()->find(name).value().is_running());
+  REQUIRE(container_named(name).is_running());
   // Podman looks the name up again after the signal, and reports a failure if the removal was quicker.
   INFO(failure_of([&] { kill_container(name); }));
   REQUIRE(eventually([&] { return !has_container(name); }));

@@ -9,6 +9,9 @@ namespace sandboxctl::test {
 /// Built from owner.cpp.
 inline constexpr auto owner_program = BINARY_DIR "/test_owner";
 
+/// This is the store of the local engine, if that is the tests' own.
+fs::path local_store();
+
 /// The local engine has names only for the volumes that hold work.
 Words volumes_of(const std::string& container);
 bool has_volume(const std::string& name);

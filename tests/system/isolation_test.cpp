@@ -1,5 +1,4 @@
-#include "backend/exec_backend.h"
-#include "support/rig.h"
+#include "support/remains.h"
 
 namespace sandboxctl::test {
 
@@ -56,9 +55,9 @@ TEST_CASE("the token is nowhere in the sandbox, nor with the engine") {
   CHECK(readable.find("canary\n") != std::string::npos);
   CHECK(readable.find(token) == std::string::npos);
   CHECK(sh(box, "env").find("SANDBOXCTL_CONFIG") == std::string::npos);
-  const auto settings = is_on_local_engine() ? read_text(raw_backend()->local_path().value() / "containers" /
-                                                         box.info().container_id / "config.json")
-                                             : output_of({"docker", "inspect", rig.container});
+  const auto settings =
+      is_on_local_engine() ? read_text(local_store() / "containers" / box.info().container_id / "config.json")
+                           : output_of({"docker", "inspect", rig.container});
   CHECK_THAT(settings + box.logs(), Has("SANDBOXCTL_CONFIG") && !Has(token));
   CHECK(fs::status(rig.state).permissions() == fs::perms::owner_all);
 }

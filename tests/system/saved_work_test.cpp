@@ -1,6 +1,5 @@
 #include <csignal>
 
-#include "backend/exec_backend.h"
 #include "base/text.h"
 #include "support/caller.h"
 #include "support/remains.h"
@@ -40,10 +39,10 @@ fs::path only_folder(const Rig& rig) {
 
 Words work_volumes(const fs::path& folder) {
   const auto id = folder.filename().string();
-  const auto names = is_on_local_engine()
-                         ? output_of({"find", raw_backend()->local_path().value() / "volumes", "-maxdepth",
-                                      "1", "-name", "*" + id + "*"})
-                         : output_of({"docker", "volume", "ls", "--quiet", "--filter", "name=" + id});
+  const auto names =
+      is_on_local_engine()
+          ? output_of({"find", local_store() / "volumes", "-maxdepth", "1", "-name", "*" + id + "*"})
+          : output_of({"docker", "volume", "ls", "--quiet", "--filter", "name=" + id});
   if (names.empty()) return {};
   const auto lines = split(names, '\n');
   return {lines.begin(), lines.end()};

@@ -54,7 +54,8 @@ class Containers {
 
   void rename(const std::string& id, const std::string& name) const;
   void stop(const std::string& id) const;
-  void remove(const std::string& id) const;
+  /// Takes an id or a name.
+  void remove(const std::string& container) const;
   /// Removes the ended containers that have `auto_remove`, and gives their names.
   std::vector<std::string> collect_garbage(bool dry_run) const;
 

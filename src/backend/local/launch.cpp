@@ -126,10 +126,11 @@ Launched LocalBackend::launch(const Launch& launch) {
   if (launch.preparation)
     root.layers.push_back(pins.emplace_back(obtain_prepared_layer(store_, images_, launch, root.image)).name);
 
-  std::optional<Bundle> bundle;
+  std::unique_ptr<Bundle> bundle;
   steps.run("create", [&] {
     try {
-      launched.container = bundle.emplace(store_, std::move(request), root, &spec).container();
+      bundle = std::make_unique<Bundle>(store_, std::move(request), root, &spec);
+      launched.container = bundle->container();
     } catch (const NameInUse&) {
       fail_as_name_in_use(spec.name);
     }

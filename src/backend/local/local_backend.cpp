@@ -22,8 +22,9 @@ namespace {
 constexpr std::string_view address_prefix = "local://";
 
 fs::path store_path(std::string_view address) {
-  if (address.starts_with(address_prefix) && address != address_prefix) {
-    const fs::path named{address.substr(address_prefix.size())};
+  if (!address.empty() && address != "local" && address != address_prefix) {
+    const fs::path named{address.starts_with(address_prefix) ? address.substr(address_prefix.size())
+                                                             : address};
     wire::validate_text(named.native(), "the store's path");
     if (named.is_absolute()) return (named / "").lexically_normal().parent_path();
     fail(ErrorCode::invalid_argument,
@@ -39,9 +40,7 @@ fs::path store_path(std::string_view address) {
 
 }  // namespace
 
-bool is_address(std::string_view address) {
-  return address == "local" || address.starts_with(address_prefix);
-}
+bool is_address(std::string_view address) { return address == "local" || address.starts_with("local:"); }
 
 LocalBackend::LocalBackend(const std::string& address, std::chrono::milliseconds timeout,
                            state::StateFolder state)

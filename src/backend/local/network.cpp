@@ -45,6 +45,8 @@ std::vector<Port> with_local_ports(std::vector<Port> ports) {
     try {
       port.local = bound_port(held.emplace_back(listen_loopback(port.local)).get());
     } catch (const Error& error) {
+      if (error.code() == ErrorCode::permission_denied)
+        fail(ErrorCode::invalid_argument, error.what(), "publish on a local port from 1024 up");
       fail(ErrorCode::name_in_use, std::string{"a port to publish is in use: "} + error.what(),
            "pick another, or let the engine pick with --publish 0:PORT");
     }

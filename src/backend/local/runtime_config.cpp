@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "backend/local/seccomp.h"
 #include "backend/local/user_namespace.h"
@@ -76,11 +77,12 @@ wire::Json mounts_of(const ContainerRequest& request, const Cgroups& cgroups) {
   // With no cgroup of its own, the server would take the caller's counts for the sandbox's.
   if (cgroups.driver != Cgroups::Driver::none)
     add("cgroup", "cgroup", "/sys/fs/cgroup", "nosuid,noexec,nodev,ro");
-  auto binds = request.binds;
-  std::ranges::stable_sort(binds, {}, &workspace::Bind::target);
+  // A mount comes after the one that holds it.
+  std::multimap<std::string, workspace::Bind> binds;
+  for (const auto& bind : request.binds) binds.emplace(bind.target, bind);
   // A bind is not recursive, since the mounts below a read-only one would stay writable.
-  for (const auto& bind : binds)
-    add("bind", bind.source, bind.target, bind.read_only ? "bind,ro" : "bind,rw");
+  for (const auto& [target, bind] : binds)
+    add("bind", bind.source, target, bind.read_only ? "bind,ro" : "bind,rw");
   return mounts;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/statvfs.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -36,7 +37,7 @@ void require_fit_file_system(const fs::path& store) {
   auto kind = unfit_file_system(system.f_type);
   if ((system.f_flags & (ST_NOEXEC | ST_RDONLY)) != 0) kind = "a mount that is read-only or noexec";
   if (kind.empty()) return;
-  fail(ErrorCode::engine_error,
+  fail(ErrorCode::engine_unreachable,
        "the store " + store.string() + " is on " + std::string{kind} +
            ", which cannot hold a container's files",
        another_store);
@@ -45,7 +46,7 @@ void require_fit_file_system(const fs::path& store) {
 // The caller's own files in a store would be taken for abandoned ones.
 void require_empty(const fs::path& store) {
   if (names_in(store).empty()) return;
-  fail(ErrorCode::engine_error, store.string() + " has other files, and is not a store",
+  fail(ErrorCode::engine_unreachable, store.string() + " has other files, and is not a store",
        "name a new or empty folder with --engine local:///PATH");
 }
 
@@ -109,7 +110,9 @@ std::vector<std::string> names_in(const fs::path& folder) {
 }
 
 fs::path Store::operator/(const std::string& part) const {
-  if (!is_checked_) read_description(path_);
+  // Only a store that does not exist yet counts as empty. provide() says what is wrong with any other.
+  const auto is_missing = [&] { return ::access(path_.c_str(), F_OK) < 0 && errno == ENOENT; };
+  if (!is_checked_ && !read_description(path_) && !is_missing()) provide();
   is_checked_ = true;
   return path_ / part;
 }
@@ -119,10 +122,11 @@ void Store::provide() const {
   require_privileges();
   std::error_code told_by_the_next_line;
   fs::create_directories(path_.parent_path(), told_by_the_next_line);
-  if (::mkdir(path_.c_str(), 0700) < 0 && errno != EEXIST) {
-    fail(ErrorCode::engine_error,
-         "cannot make the store " + path_.string() + ": " + std::generic_category().message(errno),
-         another_store);
+  if ((::mkdir(path_.c_str(), 0700) < 0 && errno != EEXIST) ||
+      ::access((path_ / "").c_str(), R_OK | X_OK) < 0) {
+    fail(ErrorCode::engine_unreachable,
+         "cannot use the store " + path_.string() + ": " + std::generic_category().message(errno),
+         "name a folder of your own with --engine local:///PATH, or in SANDBOXCTL_ENGINE");
   }
   require_fit_file_system(path_);
   const auto held = lock();

@@ -29,7 +29,7 @@ class Store {
   explicit Store(fs::path path) : path_(std::move(path)) {}
 
   [[nodiscard]] const fs::path& path() const { return path_; }
-  /// Gives a path in the store. Throws if the store has a newer format.
+  /// Gives a path in the store. Throws if the store has a newer format, or cannot be read.
   [[nodiscard]] fs::path operator/(const std::string& part) const;
   /// Makes the store if it is missing, and throws if this process cannot use it.
   void provide() const;

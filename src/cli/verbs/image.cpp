@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "interrupts.h"
 #include "verb.h"
 
@@ -15,37 +17,42 @@ void print_image_table(const std::vector<StoredImage>& images) {
   Console::print_table(rows);
 }
 
-std::vector<StoredImage> act_on_images(const Manager& manager, const std::string& action,
-                                       const std::vector<std::string>& names, const std::string& platform) {
+void act_on_images(const Manager& manager, const std::string& action, const std::vector<std::string>& names,
+                   const std::string& platform, const std::function<void(const StoredImage&)>& on_image) {
   if (action != "pull" && !platform.empty())
     fail(ErrorCode::invalid_argument, "only 'image pull' takes --platform", "leave it out");
-  if (action == "ls" && names.empty()) return manager.images();
-  if (action == "gc" && names.empty()) return manager.gc_images();
   const Interrupts interrupts;
-  if (action == "import" && (names.size() == 1 || names.size() == 2))
-    return manager.import_images(names.front(), names.size() == 2 ? names.back() : "", interrupts.token());
-  if ((action != "pull" && action != "rm") || names.empty()) {
+  if ((action == "ls" || action == "gc") && names.empty()) {
+    std::ranges::for_each(action == "ls" ? manager.images() : manager.gc_images(), on_image);
+  } else if (action == "import" && (names.size() == 1 || names.size() == 2)) {
+    std::ranges::for_each(
+        manager.import_images(names.front(), names.size() == 2 ? names.back() : "", interrupts.token()),
+        on_image);
+  } else if ((action == "pull" || action == "rm") && !names.empty()) {
+    for (const auto& name : names)
+      on_image(action == "rm" ? manager.remove_image(name)
+                              : manager.pull_image(name, platform, interrupts.token()));
+  } else {
     fail(ErrorCode::invalid_argument,
          "image takes 'pull REF...', 'import FILE [REF]', 'ls', 'rm REF...' or 'gc'",
          "see: sandboxctl image --help");
   }
-  std::vector<StoredImage> images;
-  images.reserve(names.size());
-  for (const auto& name : names)
-    images.push_back(action == "rm" ? manager.remove_image(name)
-                                    : manager.pull_image(name, platform, interrupts.token()));
-  return images;
 }
 
+// Each name is printed at once, so that a later failure does not hide what has been done.
 int image(const Context& context, const std::vector<std::string>& words, const std::string& platform) {
-  const auto images =
-      act_on_images(context.manager(), words.front(), {words.begin() + 1, words.end()}, platform);
+  const bool is_listing = words.front() == "ls";
+  std::vector<StoredImage> images;
+  act_on_images(context.manager(), words.front(), {words.begin() + 1, words.end()}, platform,
+                [&](const StoredImage& one) {
+                  images.push_back(one);
+                  if (!context.console.json && !is_listing)
+                    Console::print_line(one.reference.empty() ? short_id(one) : one.reference);
+                });
   if (context.console.json) {
     Console::print_line(to_json(images));
-  } else if (words.front() == "ls") {
+  } else if (is_listing) {
     print_image_table(images);
-  } else {
-    for (const auto& one : images) Console::print_line(one.reference.empty() ? short_id(one) : one.reference);
   }
   return 0;
 }

@@ -174,6 +174,7 @@ std::vector<UnpackedImage> unpack_archive_file(const Store& store, int file, boo
   for (auto& [config, members, names] : images) {
     if (members.size() != config.layers.size()) refuse_archive("has other layers than its image names");
     std::vector<PinnedLayer> pins;
+    pins.reserve(members.size());
     for (std::size_t index = 0; index < members.size(); ++index)
       pins.push_back(unpack_layer(store, config.layers[index], archive.open(members[index]), stop));
     unpacked.push_back({std::move(config), std::move(pins), std::move(names)});
@@ -190,8 +191,8 @@ std::vector<UnpackedImage> unpack_archive(const Store& store, const Source& arch
   std::uint64_t total = 0;
   for (auto piece = input(); !piece.empty(); piece = input()) {
     throw_if_cancelled(stop);
-    if ((total += piece.size()) > LayerLimits{}.bytes)
-      refuse_archive("is over " + format_size(LayerLimits{}.bytes));
+    total += piece.size();
+    if (total > LayerLimits{}.bytes) refuse_archive("is over " + format_size(LayerLimits{}.bytes));
     write_sparse(file.get(), piece, "to the store");
   }
   return unpack_archive_file(store, file.get(), wants_one, stop);

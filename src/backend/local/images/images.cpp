@@ -24,6 +24,13 @@ constexpr auto config_file = "config.json";
 
 std::string tag_key(const std::string& reference) { return parse_reference(reference).text(); }
 
+// A digest in a name is a promise about the content, which only a pull can check.
+std::string new_tag_key(const std::string& reference) {
+  if (reference.empty()) return {};
+  if (parse_reference(reference).digest.empty()) return tag_key(reference);
+  fail(ErrorCode::invalid_argument, "only a pull can name an image by a digest", "name it NAME[:TAG]");
+}
+
 std::set<std::string> images_in_use(const Store& store) {
   std::set<std::string> ids;
   for (const auto& record : Containers{store}.records()) ids.insert(record.container.image);
@@ -217,10 +224,11 @@ void LocalImages::make_empty(const std::string& reference) {
 
 std::vector<StoredImage> LocalImages::import_archive(const Source& archive, const std::string& reference,
                                                      const std::stop_token& stop) {
-  const auto name = reference.empty() ? "" : tag_key(reference);
+  const auto name = new_tag_key(reference);
   store_.provide();
   std::vector<StoredImage> images;
   for (auto& unpacked : unpack_archive(store_, archive, !name.empty(), stop)) {
+    std::erase_if(unpacked.names, [](const std::string& one) { return contains(one, "@"); });
     if (!name.empty() || unpacked.names.empty()) unpacked.names = {name};
     for (const auto& one : unpacked.names) {
       add(unpacked.config, one);
@@ -262,7 +270,8 @@ std::string LocalImages::commit(const std::string& container_id, const CommitReq
     store_.run_helper({{.copies = {{containers.files_of(container_id), "", layer}}}});
   };
   const auto pin = Layers{store_}.obtain(record.layers.emplace_back(random_hex(32)), copy, {});
-  return add(derive_image_config(require(record.container.image), record.layers, request), request.reference);
+  return add(derive_image_config(require(record.container.image), record.layers, request),
+             new_tag_key(request.reference));
 }
 
 // The archive is written through an overlay, so that it follows the image's links and replaces its folders.
@@ -283,7 +292,7 @@ std::string LocalImages::add_files(const std::string& base, const Source& tar, c
   };
   auto stack = config.layers;
   const auto pin = layers.obtain(stack.emplace_back(random_hex(32)), write, {});
-  auto id = add(derive_image_config(config, stack, {}), reference);
+  auto id = add(derive_image_config(config, stack, {}), new_tag_key(reference));
   // The new image names the base's layers itself.
   if (!std::ranges::any_of(read_tags(), [&](const auto& tag) { return tag.second.id == config.image.id; }))
     remove(config.image.id, Parents::keep);

@@ -95,7 +95,8 @@ std::string read_layer(const Source& archive, const layer::Receiver& receiver, W
   std::uint64_t total = 0;
   const auto input = archive::input_from([&](std::span<char> buffer) {
     const auto count = plain.read(buffer);
-    if ((total += count) > limits.bytes) refuse_layer_over(format_size(limits.bytes));
+    total += count;
+    if (total > limits.bytes) refuse_layer_over(format_size(limits.bytes));
     digest.update({buffer.data(), count});
     return count;
   });

@@ -7,6 +7,7 @@
 #include <future>
 
 #include "backend/docker/images.h"
+#include "backend/local/cgroups.h"
 #include "backend/local/user_namespace.h"
 #include "base/alarm.h"
 #include "base/atomic_file.h"
@@ -87,6 +88,9 @@ ForeignImage build_with_buildah(const BuildRequest& request, const std::filesyst
   Argv argv{*buildah,       "build", "--layers",        "--format=docker", "--iidfile",
             scratch / "id", "--tag", request.reference, "--file",          request.dockerfile};
   if (!request.platform.empty()) argv.push_back("--platform=" + request.platform);
+  // crun refuses a host that has both versions of cgroups.
+  if (find_cgroups().is_hybrid && !variable("BUILDAH_RUNTIME") && find_installed("runc"))
+    argv.emplace_back("--runtime=runc");
   if (request.pulls_base) argv.emplace_back("--pull-always");
   for (const auto& [name, value] : request.arguments)
     argv.push_back(std::string{"--build-arg="}.append(name).append("=").append(value));

@@ -75,8 +75,8 @@ class Pull {
       fail(ErrorCode::image_not_found, "its manifest and its configuration name different layers",
            "build it again");
     {
-      std::vector<std::jthread> workers;
-      for (int count = 0; count < parallel_layers; ++count) workers.emplace_back([this] { take_layers(); });
+      std::vector<std::jthread> workers(parallel_layers);
+      for (auto& worker : workers) worker = std::jthread{[this] { take_layers(); }};
     }
     if (failure_) std::rethrow_exception(failure_);
     return std::move(image_);

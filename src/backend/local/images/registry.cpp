@@ -50,6 +50,11 @@ void throw_if_passing(const net::Response& reply) {
     throw net::DownloadError{describe_reply(reply), Cause::passing};
 }
 
+std::string how_to_log_in(const std::string& registry) {
+  return "docker login " + registry + " (without Docker: buildah login --authfile " +
+         (docker::config_folder() / "config.json").string() + " " + registry + ")";
+}
+
 std::string basic_authorization(const docker::Login& login) {
   return "Authorization: Basic " + to_base64(login.user + ":" + login.password);
 }
@@ -117,7 +122,7 @@ std::string Registry::ask_for_token(Challenge challenge, const docker::Login& lo
   throw_if_passing(reply);
   if (!reply.ok())
     give_up("the login was refused, with " + describe_reply(reply),
-            "run: docker login " + reference_.registry);
+            "run: " + how_to_log_in(reference_.registry));
   const auto json = wire::parse_json(reply.body, ErrorCode::image_not_found);
   wire::Fields fields{json, ErrorCode::image_not_found};
   return fields.text("token", fields.text("access_token"));
@@ -160,8 +165,8 @@ net::Downloaded Registry::get(const std::string& path, const std::function<Sink(
     try {
       auto reply = get_once(path, begin_body);
       if (reply.ok()) return reply;
-      give_up(describe_reply(reply),
-              "check the name; if the registry needs a login, run: docker login " + reference_.registry);
+      give_up(describe_reply(reply), "check the name and the tag; if the image is private, run: " +
+                                         how_to_log_in(reference_.registry));
     } catch (const net::DownloadError& error) {
       std::unique_lock lock{mutex_};
       // As in Docker, a registry on this machine may do without TLS.
@@ -202,7 +207,8 @@ void Registry::fetch_blob(const Descriptor& blob, int file,
     check(::ftruncate(file, 0), "write to the store");
     ::lseek(file, 0, SEEK_SET);
     return [&](std::string_view bytes) {
-      if ((size += bytes.size()) > blob.size)
+      size += bytes.size();
+      if (size > blob.size)
         give_up("the blob " + blob.digest + " is larger than its manifest says",
                 "get the image from elsewhere");
       digest.update(bytes);
