@@ -129,7 +129,7 @@ make_account() {
 
   gid_is_taken=no
   rewrite /etc/group filter_group
-  [ $gid_is_taken = yes ] || echo "agent:x:$gid:" >>/etc/group
+  [ $gid_is_taken = yes ] || rewrite /etc/group keep "agent:x:$gid:"
   [ ! -f /etc/gshadow ] || rewrite /etc/gshadow filter_members
 
   for name in $removed; do

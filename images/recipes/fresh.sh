@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2034,SC2016,SC2154
-# A user's fresh Debian, with sudo and no container engine. Its only source is a folder with what quickstart.sh installs,
-# and a registry.
+# A user's fresh Debian, with sudo and no container engine. Its only source is a folder with what quickstart.sh
+# installs, and a registry.
 
 base=apt
 # shellcheck source=images/recipes/apt.sh

@@ -20,7 +20,7 @@ build_packages=(
 )
 
 # shellcheck disable=SC2034
-local_engine_packages=(crun passt uidmap)
+local_engine_packages=(crun passt uidmap ca-certificates)
 
 install_packages() {
   command -v apt-get >/dev/null ||
