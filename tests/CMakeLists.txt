@@ -82,7 +82,12 @@ endfunction()
 # Like the images in Docker, this store is kept for the next run, and all presets share it.
 string(MD5 checkout ${PROJECT_SOURCE_DIR})
 set(local_engine SANDBOXCTL_ENGINE=local:///tmp/sandboxctl-test-store-${checkout})
-add_test(NAME local_store COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/fill_store.sh $<TARGET_FILE:sandboxctl_cli>)
+set(images bare debian devcontainer apt)
+if(NOT SANDBOXCTL_SANITIZE)
+  list(APPEND images tiny busybox musl distroless)
+endif()
+add_test(NAME local_store
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/fill_store.sh $<TARGET_FILE:sandboxctl_cli> ${images})
 set_tests_properties(local_store PROPERTIES FIXTURES_SETUP local_store ENVIRONMENT ${local_engine} LABELS system)
 
 foreach(path IN LISTS unit_tests extended_tests cluster_tests)
