@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,13 +9,6 @@ import pytest
 from lab import BUILD, Lab
 from nested_engine import OPTIONS
 
-READ_CCACHE = (
-    "CCACHE_DIR=/ccache",
-    "CCACHE_READONLY=1",
-    "CCACHE_NOSTATS=1",
-    "CCACHE_TEMPDIR=/tmp",
-    "CMAKE_TOOLCHAIN_FILE=/shared/flags.cmake",
-)
 SET_UP = """
 . /shared/allow_containers.sh
 mkdir -p /dev/net; mknod -m 666 /dev/net/tun c 10 200
@@ -43,10 +35,6 @@ def container(lab: Lab) -> Iterator[str]:
     lab.run("bash", "-eo", "pipefail", "-c", pack, BUILD.parent, shared / "source.tar")
     lab.run("docker", "save", "--output", shared / "image.tar", "sandboxctl-local/debian")
     flags = ("--name", lab.name, *OPTIONS, "--device-cgroup-rule", "c 10:200 rwm", "--volume", f"{shared}:/shared")
-    # With the test preset's flags, the build finds its objects in this machine's ccache.
-    (shared / "flags.cmake").write_text("set(CMAKE_COMPILE_WARNING_AS_ERROR ON)")
-    cache = subprocess.check_output(["ccache", "--get-config", "cache_dir"], text=True).strip()
-    flags += ("--volume", f"{cache}:/ccache:ro", *(f"--env={one}" for one in READ_CCACHE))
     lab.run("docker", "run", *flags, "sandboxctl-local/fresh", "sleep", "infinity")
     yield lab.name
     lab.run("docker", "rm", "--force", "--volumes", lab.name)
