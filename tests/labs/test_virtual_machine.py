@@ -25,7 +25,7 @@ docker info --format 'cgroups: {{{{.CgroupVersion}}}} {{{{.CgroupDriver}}}}'
 {RUN_TESTS} '{",".join(ON_DOCKER)}'
 """
 EACH_USERS_JOB = f"""
-export SANDBOXCTL_ENGINE=local
+export SANDBOXCTL_ENGINE=local://$1
 for SANDBOXCTL_RUNTIME in crun runc; do
   export SANDBOXCTL_RUNTIME
   {TRY_LIMITS}
@@ -52,8 +52,8 @@ ip address add 10.9.0.1 dev lo
 echo 'through pasta' >/srv/page
 busybox httpd -h /srv
 systemctl start "user@$(id -u guest)"
-runuser -u guest -- env -C /tmp HOME=/home/guest bash -ex /shared/user.sh
-bash -ex /shared/user.sh
+runuser -u guest -- env -C /tmp HOME=/home/guest bash -ex /shared/user.sh /home/guest/.local/share/sandboxctl
+bash -ex /shared/user.sh /var/lib/sandboxctl
 echo "cgroups left: $(find /sys/fs/cgroup -name 'sandboxctl-*' | wc -l)"
 echo "pastas left: $(grep -l '^pas[st][ta]' /proc/*/comm | wc -l)"
 sh /usr/share/sandboxctl/prerm remove
