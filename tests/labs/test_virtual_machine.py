@@ -49,11 +49,13 @@ cp /shared/sandboxctl /shared/sandboxctl-service /usr/bin
 sh /usr/share/sandboxctl/postinst configure
 aa-exec -p sandboxctl cat /proc/self/attr/current
 ip address add 10.9.0.1 dev lo
-echo 'through pasta' >/srv/page
+echo through pasta | tr ' ' - >/srv/page
 busybox httpd -h /srv
 systemctl start "user@$(id -u guest)"
-runuser -u guest -- env -C /tmp HOME=/home/guest bash -ex /shared/user.sh /home/guest/.local/share/sandboxctl
-bash -ex /shared/user.sh /var/lib/sandboxctl
+runuser -u guest -- env -C /tmp HOME=/home/guest bash /shared/user.sh /home/guest/.local/share/sandboxctl 2>&1 | cat &
+bash /shared/user.sh /var/lib/sandboxctl >/tmp/of-root 2>&1 || true
+wait
+cat /tmp/of-root
 echo "cgroups left: $(find /sys/fs/cgroup -name 'sandboxctl-*' | wc -l)"
 echo "pastas left: $(grep -l '^pas[st][ta]' /proc/*/comm | wc -l)"
 sh /usr/share/sandboxctl/prerm remove
@@ -80,6 +82,6 @@ def test_the_local_engine_does_so_as_root_and_rootless_with_crun_and_runc(lab: L
     printed = machine.run(LOCAL_JOB)
     assert printed.count("All tests passed") == 4, printed
     assert printed.count("inside: 67108864 50000 100000 100 ") == 4
-    assert printed.count('"out_of_memory":true') == printed.count("\nthrough pasta") == 4
+    assert printed.count('"out_of_memory":true') == printed.count("through-pasta") == 4
     for line in ("sandboxctl (unconfined)", "cgroups left: 0", "pastas left: 0", "profiles left: 0"):
         assert line in printed

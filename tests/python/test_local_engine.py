@@ -93,6 +93,13 @@ def test_root_inside_is_confined_as_on_docker(engine, runtime):
     assert engine.cli("run", "--image", "tiny", "--runtime", runtime, *flags) == on_docker
 
 
+@pytest.mark.parametrize("runtime", ["crun", "runc"])
+def test_a_folder_on_a_nosuid_file_system_can_be_mounted_read_only(engine, runtime):
+    mount = 'mkdir data; mount -t tmpfs -o nosuid,nodev none data; echo found >data/file; exec "$@"'
+    engine.prefix = ["unshare", "--mount", "sh", "-ec", mount, "sh", *engine.prefix]
+    assert engine.sh("tiny", "cat file; ! touch other", "--mount=./data:ro", "--runtime", runtime) == "found\n"
+
+
 def test_a_limit_is_enforced_or_refused(engine):
     start = ("run", "--image", "tiny", "--network", "none", "--json", "-c", "tail /dev/zero")
     if engine.is_rootless:

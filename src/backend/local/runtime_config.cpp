@@ -1,6 +1,7 @@
 #include "backend/local/runtime_config.h"
 
 #include <sys/prctl.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -60,6 +61,16 @@ wire::Json process_of(const ContainerRequest& request, std::vector<std::string> 
           {"noNewPrivileges", !request.allows_setuid}};
 }
 
+// In a user namespace, a mount can be made read-only only if it keeps these options.
+std::string restrictions_of(const std::string& path) {
+  struct statvfs mount{};
+  ::statvfs(path.c_str(), &mount);
+  const auto option = [&](unsigned flag, const char* name) {
+    return std::string{(mount.f_flag & flag) != 0 ? name : ""};
+  };
+  return option(ST_NOSUID, ",nosuid") + option(ST_NODEV, ",nodev") + option(ST_NOEXEC, ",noexec");
+}
+
 wire::Json mounts_of(const ContainerRequest& request, const Cgroups& cgroups) {
   auto mounts = wire::Json::array();
   const auto add = [&](const std::string& type, const std::string& source, const std::string& target,
@@ -82,7 +93,7 @@ wire::Json mounts_of(const ContainerRequest& request, const Cgroups& cgroups) {
   for (const auto& bind : request.binds) binds.emplace(bind.target, bind);
   // A bind is not recursive, since the mounts below a read-only one would stay writable.
   for (const auto& [target, bind] : binds)
-    add("bind", bind.source, target, bind.read_only ? "bind,ro" : "bind,rw");
+    add("bind", bind.source, target, bind.read_only ? "bind,ro" + restrictions_of(bind.source) : "bind,rw");
   return mounts;
 }
 
