@@ -8,7 +8,9 @@ from virtual_machine import VirtualMachine
 # An emulated processor is slow, so these are short sets.
 SHORT_SET = ["[#conformance_test]~*every shell case*", "each mode works*", "a fork bomb that hits the process limit*"]
 ON_DOCKER = [*SHORT_SET, "the limits reach the engine", "by default a sandbox reaches neither*"]
-ON_LOCAL = [*SHORT_SET, "*every shell case*", "[#isolation_test]~[docker]~[root]", "*prohibits each private range*"]
+# The one that is left out has Docker make its image.
+ISOLATION = "[#isolation_test]~[docker]~[root]~*planted on PATH"
+ON_LOCAL = [*SHORT_SET, "*every shell case*", ISOLATION, "*prohibits each private range*"]
 RUN_TESTS = "/shared/sandboxctl_tests --use-colour no --filenames-as-tags"
 TRY_LIMITS = """
 sandboxctl start --name box --image sandboxctl-local/debian --pull never --memory 64MiB --cpus 0.5 --pids 100
@@ -37,10 +39,10 @@ SANDBOXCTL_RUNTIME=crun {RUN_TESTS} '{",".join(ON_LOCAL)}'
 # This runs on the host, where an import is much quicker.
 FILL_STORES = """
 "$0/shared/sandboxctl" image import --engine "local://$0/var/lib/sandboxctl" - <"$0/shared/images.tar"
-chroot "$0" useradd --create-home guest
+chroot "$0" useradd --uid 4242 --create-home guest
 for path in etc/passwd etc/subuid etc/subgid home; do mount --bind "$0/$path" "/$path"; done
 mount --bind "$0/shared" /mnt
-setpriv --reuid 1000 --regid 1000 --clear-groups env -i -C / HOME=/home/guest \\
+setpriv --reuid 4242 --regid 4242 --clear-groups env -i -C / HOME=/home/guest \\
   /mnt/sandboxctl image import --engine local - <"$0/shared/images.tar"
 """
 LOCAL_JOB = """
