@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <fstream>
 #include <sstream>
+#include <thread>
 
 #include "harness.h"
 
@@ -94,6 +95,8 @@ void measure_cycles(Harness& harness, const Manager& manager) {
                          "echo changed | tee file; sleep 300"});
   }
   manager.gc();
+  // The last pasta has had its SIGKILL, and the kernel takes a moment to close its network device.
+  std::this_thread::sleep_for(std::chrono::milliseconds{250});
 
   auto& report = harness.report;
   report.heading(
