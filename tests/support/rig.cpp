@@ -1,6 +1,7 @@
 #include "support/rig.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <random>
 
@@ -154,11 +155,11 @@ std::string random_bytes(std::size_t size, unsigned seed) {
 }
 
 std::string without_cgroups_warning(std::string told) {
-  for (const std::string line :
-       {"warning: Resource limits are not supported and ignored on cgroups V1 rootless systems\n",
-        "warning: the engine cannot cap the sandbox's memory; see: sandboxctl doctor\n"}) {
-    if (const auto at = told.find(line); at != std::string::npos) told.erase(at, line.size());
-  }
+  const std::string line =
+      is_on_local_engine() && ::geteuid() != 0
+          ? "warning: the engine cannot cap the sandbox's memory; see: sandboxctl doctor\n"
+          : "warning: Resource limits are not supported and ignored on cgroups V1 rootless systems\n";
+  if (const auto at = told.find(line); at != std::string::npos) told.erase(at, line.size());
   return told;
 }
 
