@@ -132,7 +132,7 @@ void measure_local(Harness& harness) {
   report.heading("This", "`docker run --rm`");
   const auto docker = harness["docker run"];
   report.row("A whole `sandboxctl run -c true`, `--network none`", harness["run none"], docker, 0.1);
-  report.row("The same with `--network public`", harness["run public"], docker);
+  report.row("The same with `--network public`", harness["run public"], docker, 0.1);
   report.row("Bare `crun run`, with no seccomp filter or overlay", harness["crun"], docker);
   report.row("bubblewrap, with no seccomp filter, overlay or cgroup", harness["bubblewrap"], docker);
   report.row("`podman run --rm --network none`", harness["podman run"], docker);
