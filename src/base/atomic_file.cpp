@@ -59,6 +59,14 @@ void replace_file(const std::filesystem::path& path, std::string_view content) {
   atomic_file.publish();
 }
 
+void replace_file_durably(const std::filesystem::path& path, std::string_view content, mode_t mode) {
+  const auto folder = open_file(path.parent_path(), O_PATH);
+  AtomicFile atomic_file{folder.get(), path.filename(), path.native(), mode};
+  atomic_file.write(content);
+  check(::fdatasync(atomic_file.fd()), "write " + path.string());
+  atomic_file.publish();
+}
+
 void replace_with_link(int folder, const std::string& name, const std::string& target,
                        const std::string& temp_name) {
   const auto action = "make the link " + in_quotes(printable(name));

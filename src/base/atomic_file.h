@@ -38,6 +38,8 @@ class AtomicFile {
 
 /// Atomically replaces one of our own files. Only its owner can read the new file.
 void replace_file(const std::filesystem::path& path, std::string_view content);
+/// Atomically replaces a file, once the new content is on the disk.
+void replace_file_durably(const std::filesystem::path& path, std::string_view content, mode_t mode = 0600);
 
 /// Atomically replaces any file or link called `name` with a symbolic link.
 void replace_with_link(int folder, const std::string& name, const std::string& target,

@@ -1,6 +1,5 @@
 #include "backend/local/helper.h"
 
-#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -21,15 +20,6 @@
 namespace sandboxctl::backend::local {
 namespace {
 
-void install_helper(const std::filesystem::path& program) {
-  if (::access(program.c_str(), X_OK) == 0) return;
-  const auto folder = open_file(program.parent_path(), O_PATH);
-  AtomicFile file{folder.get(), program.filename(), program.native(), 0700};
-  file.write(provision::static_server(host_architecture()));
-  check(::fdatasync(file.fd()), "write " + program.string());
-  file.publish();
-}
-
 // A runtime acts on some variables, such as NOTIFY_SOCKET, so it gets none of the caller's. systemd-run needs
 // the second one.
 std::vector<std::string> helper_environment(bool is_wrapped) {
@@ -47,7 +37,8 @@ std::string host_architecture() {
 }
 
 Helper::Helper(const std::filesystem::path& program, HelperCall call) {
-  install_helper(program);
+  if (::access(program.c_str(), X_OK) < 0)
+    replace_file_durably(program, provision::static_server(host_architecture()), 0700);
   call.job.enters_user_namespace = is_rootless();
   const auto job = make_memory_file();
   write_all(job.get(), encode(call.job), "the helper's job");

@@ -37,14 +37,6 @@ std::set<std::string> images_in_use(const Store& store) {
   return ids;
 }
 
-void write_durably(const fs::path& path, std::string_view content) {
-  const auto folder = open_file(path.parent_path(), O_PATH);
-  AtomicFile file{folder.get(), path.filename(), path.native(), 0600};
-  file.write(content);
-  check(::fdatasync(file.fd()), "write " + path.string());
-  file.publish();
-}
-
 }  // namespace
 
 fs::path LocalImages::folder_of(const std::string& id) const { return store_ / "images" / digits_of(id); }
@@ -63,7 +55,7 @@ LocalImages::Tags LocalImages::read_tags() const {
 void LocalImages::write_tags(const Tags& tags) const {
   auto json = wire::Json::object();
   for (const auto& [name, tag] : tags) json[name] = {{"id", tag.id}, {"foreign_id", tag.foreign_id}};
-  write_durably(store_ / "tags.json", wire::dump(json));
+  replace_file_durably(store_ / "tags.json", wire::dump(json));
 }
 
 std::string LocalImages::id_spelled(const std::string& text) const {
@@ -132,7 +124,7 @@ std::string LocalImages::add(const ImageConfig& config, const std::string& refer
   const auto& id = config.image.id;
   const auto name = reference.empty() ? "" : tag_key(reference);
   TempFolder folder{store_, random_hex(8)};
-  write_durably(folder.path() / config_file, config.text);
+  replace_file_durably(folder.path() / config_file, config.text);
   const auto held = store_.lock();
   const bool is_new = !fs::exists(folder_of(id));
   if (!name.empty()) {
