@@ -1,5 +1,5 @@
 sandboxctl_module(backend SOURCES
-  backend.cpp exec_backend.cpp image_config.cpp labels.cpp limits.cpp network_rules.cpp steps.cpp
+  backend.cpp exec_backend.cpp image_config.cpp labels.cpp limits.cpp network_rules.cpp ready_fifo.cpp steps.cpp
   docker/api.cpp docker/config_file.cpp docker/credentials.cpp docker/docker_backend.cpp docker/endpoint.cpp
   docker/formats.cpp docker/group_network.cpp docker/images.cpp docker/launch.cpp docker/podman.cpp docker/proxies.cpp
   docker/public_network.cpp docker/pull.cpp docker/temp_container.cpp docker/transport.cpp

@@ -1,11 +1,7 @@
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "backend/docker/images.h"
 #include "backend/docker/public_network.h"
 #include "backend/limits.h"
+#include "backend/ready_fifo.h"
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -53,7 +49,7 @@ class DockerLaunch {
     server.connect();
     if (launch_.preparation) steps.run("prepare", [&] { server.prepare(backend_); });
     steps.run("wait", [&] {
-      if (ready_fifo_) wait_for_ready_fifo();
+      if (ready_fifo_) ready_fifo_->wait();
       server.wait_until_ready();
     });
   }
@@ -61,7 +57,6 @@ class DockerLaunch {
   void discard_attempt() {
     server_.reset();
     ready_fifo_.reset();
-    ::unlink(ready_fifo_path().c_str());
     launch_.steps.attempt("create", [&] { backend_.remove(id()); });
   }
 
@@ -144,15 +139,10 @@ class DockerLaunch {
     }
   }
 
-  [[nodiscard]] std::filesystem::path ready_fifo_path() const {
-    return launch_.folder.control_dir() / wire::ready_fifo_name;
-  }
-
   // The FIFO is of use only with a prepared image. Otherwise the server listens long before prepare.sh ends.
   void start() {
-    if (!launch_.preparation && launched_.route == Route::socket &&
-        ::mkfifo(ready_fifo_path().c_str(), 0600) == 0)
-      ready_fifo_ = open_file(ready_fifo_path(), O_RDONLY | O_NONBLOCK);
+    if (!launch_.preparation && launched_.route == Route::socket)
+      ready_fifo_.emplace(launch_.folder.control_dir());
     backend_.start(id());
     if (launched_.route != Route::tcp) return;
     if (auto now = backend_.find(id())) launched_.container = std::move(*now);
@@ -165,19 +155,12 @@ class DockerLaunch {
     throw;
   }
 
-  // The wait is short, since nothing is written to the FIFO if the server has failed or is in a VM.
-  void wait_for_ready_fifo() {
-    pollfd fifo{ready_fifo_.get(), POLLIN, 0};
-    ::poll(&fifo, 1, 250);
-    ::unlink(ready_fifo_path().c_str());
-  }
-
   DockerBackend& backend_;
   Launch launch_;
   Launched launched_;
   bool mounts_control_dir_, is_control_dir_refused_ = false;
   std::optional<ServerStart> server_;
-  UniqueFd ready_fifo_;
+  std::optional<ReadyFifo> ready_fifo_;
 };
 
 }  // namespace

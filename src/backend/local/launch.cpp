@@ -1,16 +1,10 @@
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <array>
-
 #include "backend/labels.h"
 #include "backend/limits.h"
 #include "backend/local/bundle.h"
 #include "backend/local/cgroups.h"
 #include "backend/local/images/layer_reader.h"
 #include "backend/local/local_backend.h"
+#include "backend/ready_fifo.h"
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/random.h"
@@ -84,28 +78,6 @@ PinnedLayer obtain_prepared_layer(const Store& store, const LocalImages& images,
   return Layers{store}.obtain(name, write, launch.steps.stop);
 }
 
-// The server opens and closes this FIFO once it listens, so that the host need not poll.
-class ReadyFifo {
- public:
-  explicit ReadyFifo(const state::SandboxFolder& folder)
-      : path_(folder.control_dir() / wire::ready_fifo_name) {
-    if (::mkfifo(path_.c_str(), 0600) == 0) fifo_ = open_file(path_, O_RDONLY | O_NONBLOCK);
-  }
-  ReadyFifo(const ReadyFifo&) = delete;
-  ReadyFifo& operator=(const ReadyFifo&) = delete;
-  ~ReadyFifo() { ::unlink(path_.c_str()); }
-
-  void wait(const std::optional<RunningProcess>& server) const {
-    if (!fifo_ || !server) return;
-    std::array watched{pollfd{fifo_.get(), POLLIN, 0}, pollfd{server->watch.get(), POLLIN, 0}};
-    ::poll(watched.data(), watched.size(), 250);
-  }
-
- private:
-  fs::path path_;
-  UniqueFd fifo_;
-};
-
 }  // namespace
 
 Launched LocalBackend::launch(const Launch& launch) {
@@ -136,12 +108,14 @@ Launched LocalBackend::launch(const Launch& launch) {
     }
   });
   std::optional<ReadyFifo> ready;
-  if (launched.route == Route::socket && !bundle->runtime().is_gvisor()) ready.emplace(launch.folder);
+  if (launched.route == Route::socket && !bundle->runtime().is_gvisor())
+    ready.emplace(launch.folder.control_dir());
   steps.run("start", [&] { bundle->start(); });
   ServerStart server{*this, launch, launched, false};
   server.connect();
   steps.run("wait", [&] {
-    if (ready) ready->wait(containers_.process_of(launched.container.id));
+    const auto process = containers_.process_of(launched.container.id);
+    if (ready && process) ready->wait(process->watch.get());
     server.wait_until_ready();
   });
   return launched;
