@@ -23,7 +23,8 @@ namespace sandboxctl::backend::local {
 namespace {
 
 ContainerRecord record_for(const Store& store, const ContainerRequest& request, const Root& root) {
-  Container container{.id = random_hex(32),
+  // A longer id would give the name's link a disk block of its own, which is slow to free.
+  Container container{.id = random_hex(16),
                       .name = request.name,
                       .labels = request.labels,
                       .created = std::time(nullptr),

@@ -25,7 +25,7 @@ Cgroups Runtime::cgroups() const {
 }
 
 fs::path Runtime::state_of(const Store& store, const std::string& id) {
-  return store / "containers" / id / "runtime" / id;
+  return store / "containers" / id / id;
 }
 
 wire::HostJob Runtime::job(const Store& store, const std::string& id, bool has_network,
