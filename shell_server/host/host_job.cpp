@@ -81,20 +81,17 @@ void enter_cgroups(const std::vector<std::string>& cgroups) {
   for (const auto& cgroup : cgroups) write_all(open_file(cgroup + "/tasks", O_WRONLY).get(), "0", cgroup);
 }
 
-// The caller must be able to read it, and is not root.
-void publish_file(const std::string& path, std::string_view content, bool is_durable) {
-  const auto folder = open_file(parent_path(path), O_PATH);
-  AtomicFile file{folder.get(), last_name(path), path, 0644};
-  file.write(content);
-  if (is_durable) check(::fdatasync(file.fd()), "write " + path);
-  file.publish();
-}
+// The caller must be able to read what the helper notes, and may not be root.
+constexpr mode_t mode_for_caller = 0644;
 
 pid_t note_process(const std::string& bundle) {
   const auto text = read_whole_file(bundle + "/" + wire::pid_file_name).value_or("");
   const auto pid = parse_integer<pid_t>(trim(text)).value_or(0);
-  publish_file(bundle + "/" + wire::process_file_name, std::to_string(pid) + " " + process_identity(pid),
-               false);
+  const auto folder = open_file(bundle, O_PATH);
+  // This is not replace_file(), which would send the disk a note that no reboot needs.
+  AtomicFile note{folder.get(), wire::process_file_name, bundle, mode_for_caller};
+  note.write(std::to_string(pid) + " " + process_identity(pid));
+  note.publish();
   return pid;
 }
 
@@ -106,6 +103,13 @@ int wait_for_orphan(pid_t orphan) {
     const int status = wait_for_program(ended.si_pid);
     if (ended.si_pid == orphan) return status;
   }
+}
+
+// A sandbox that inherited real-time priority could starve the host, and no limit on its CPUs would hold.
+void drop_real_time_priority() {
+  const sched_param ordinary{};
+  if (const int policy = ::sched_getscheduler(0); policy == SCHED_FIFO || policy == SCHED_RR)
+    check(::sched_setscheduler(0, SCHED_OTHER, &ordinary), "give up real-time priority");
 }
 
 int start_container(const wire::HostJob& job, const std::optional<Pasta>& pasta) {
@@ -120,7 +124,7 @@ int start_container(const wire::HostJob& job, const std::optional<Pasta>& pasta)
          last_name(job.runtime.front()) + " exited with status " + std::to_string(status));
   const auto container = note_process(job.bundle);
   if (const auto filter = read_whole_file(job.compiled_filter))
-    publish_file(job.cached_filter, *filter, true);
+    replace_file_durably(job.cached_filter, *filter, mode_for_caller);
   if (pasta) pasta->wait_until_ready();
   return job.waits_for_container ? wait_for_orphan(container) : EXIT_SUCCESS;
 }
@@ -131,6 +135,7 @@ int run_host_job() try {
   const auto job = wire::decode_host_job(read_from_start(UniqueFd{wire::host_job_fd}.get()));
   ::umask(022);
   allow_many_descriptors();
+  drop_real_time_priority();
   if (job.enters_user_namespace) become_root_of_user_namespace();
   for (const auto& path : job.given_to_root) check(::lchown(path.c_str(), 0, 0), "give root " + path);
   // This comes before the mounts, so that its processes hold none of them.

@@ -58,6 +58,7 @@ runuser -u guest -- env -C /tmp HOME=/home/guest bash /shared/user.sh /home/gues
 bash /shared/user.sh /var/lib/sandboxctl >/tmp/of-root 2>&1 || true
 wait
 cat /tmp/of-root
+chrt --fifo 1 sandboxctl run --engine local --image sandboxctl-local/debian --network none -c 'chrt --pid $$'
 echo "cgroups left: $(find /sys/fs/cgroup -name 'sandboxctl-*' | wc -l)"
 echo "pastas left: $(grep -l '^pas[st][ta]' /proc/*/comm | wc -l)"
 sh /usr/share/sandboxctl/prerm remove
@@ -85,5 +86,6 @@ def test_the_local_engine_does_so_as_root_and_rootless_with_crun_and_runc(lab: L
     assert printed.count("All tests passed") == 4, printed
     assert printed.count("inside: 67108864 50000 100000 100 ") == 4
     assert printed.count('"out_of_memory":true') == printed.count("through-pasta") == 4
+    assert "scheduling policy: SCHED_OTHER" in printed
     for line in ("sandboxctl (unconfined)", "cgroups left: 0", "pastas left: 0", "profiles left: 0"):
         assert line in printed
