@@ -13,7 +13,9 @@ inline std::set<std::string> recorded_containers(const Rig& rig) {
   const std::string key = R"("container_id":")";
   for (const auto& entry : fs::directory_iterator{rig.state}) {
     const auto record = read_text(entry.path() / "record.json");
-    if (contains(record, key)) ids.insert(record.substr(record.find(key) + key.size(), 64));
+    if (!contains(record, key)) continue;
+    const auto start = record.find(key) + key.size();
+    ids.insert(record.substr(start, record.find('"', start) - start));
   }
   return ids;
 }
