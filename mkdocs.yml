@@ -36,12 +36,15 @@ nav:
       - how-to/integrations/microbots.md
   - Reference:
       - reference/cli.md
+      - reference/agents.md
       - reference/spec-file.md
       - reference/workspace.md
       - reference/git.md
+      - reference/checkpoints.md
       - reference/shell.md
       - reference/lifetime.md
       - reference/images.md
+      - reference/projects.md
       - reference/tools.md
       - reference/network.md
       - reference/policy.md

@@ -1,5 +1,5 @@
 add_executable(sandboxctl_bench
-  commands.cpp eval.cpp gateway.cpp harness.cpp kubernetes.cpp load.cpp local.cpp local_load.cpp main.cpp programs.cpp
+  agent.cpp checkpoints.cpp commands.cpp compose.cpp eval.cpp gateway.cpp harness.cpp kubernetes.cpp load.cpp local.cpp local_load.cpp main.cpp nginx.cpp programs.cpp
   report.cpp soak.cpp workspace.cpp)
 target_link_libraries(sandboxctl_bench PRIVATE sandboxctl::sandboxctl)
 target_compile_definitions(sandboxctl_bench PRIVATE

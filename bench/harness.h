@@ -65,7 +65,10 @@ void in_parallel(int count, int threads, const std::function<void(int number, in
 
 void measure_commands(Harness& harness);
 void measure_workspace(Harness& harness);
+void measure_checkpoints(Harness& harness);
+void measure_compose(Harness& harness);
 void measure_gateway(Harness& harness);
+void measure_agent(Harness& harness);
 void measure_eval(Harness& harness);
 void measure_kubernetes(Harness& harness);
 void measure_local(Harness& harness);

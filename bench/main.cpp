@@ -18,8 +18,11 @@ int main(int argc, char** argv) try {
   const std::map<std::string, Part> parts{{"commands", {bench::measure_commands, 45}},
                                           {"local", {bench::measure_local, 45}},
                                           {"local-load", {bench::measure_local_load, 1000}},
+                                          {"checkpoints", {bench::measure_checkpoints, 27}},
                                           {"workspace", {bench::measure_workspace, 27}},
+                                          {"compose", {bench::measure_compose, 15}},
                                           {"gateway", {bench::measure_gateway, 27}},
+                                          {"agent", {bench::measure_agent, 27}},
                                           {"eval", {bench::measure_eval, 3}},
                                           {"kubernetes", {bench::measure_kubernetes, 27}},
                                           {"load", {bench::measure_load, 200}},
@@ -27,7 +30,8 @@ int main(int argc, char** argv) try {
   const auto part = parts.find(words.empty() ? "" : words[0]);
   bench::require(
       part != parts.end(),
-      "name one of commands, local, local-load, workspace, gateway, eval, kubernetes, load and soak");
+      "name one of commands, local, local-load, checkpoints, workspace, compose, gateway, agent, eval, "
+      "kubernetes, load and soak");
   const int rounds = words.size() > 1 ? std::stoi(words[1]) : part->second.rounds;
   bench::require(rounds > 0, "there must be at least one round");
   bench::Harness harness{words.size() > 2 ? words[2] : "sandboxctl-local/python", rounds};

@@ -3,7 +3,7 @@
 # With neither ROUNDS nor IMAGE it also writes their tables and the chart into docs/.
 #
 # usage: bench/run.sh [PART [ROUNDS [IMAGE]]]
-#   PART is commands (the default), local, local-load, workspace, gateway, eval, kubernetes, load or soak
+#   PART is commands (the default), local, local-load, checkpoints, workspace, compose, gateway, agent, eval, kubernetes, load or soak
 set -euo pipefail
 # shellcheck source=scripts/checks/common.sh
 . "$(dirname "$0")/../scripts/checks/common.sh"
@@ -20,7 +20,7 @@ if [[ $part == commands ]] && ! cmp -s bench/peers.txt build/tools/peers/peers.t
   build/tools/peers/bin/pip install --quiet --requirement bench/peers.txt
   cp bench/peers.txt build/tools/peers/
 fi
-if [[ $part == local* ]]; then
+if [[ $part == local* || $part == checkpoints || $part == compose || $part == agent ]]; then
   ((EUID == 0)) || fail "this part runs containers as root" "run it with sudo"
   install_packages "${local_engine_packages[@]}" procps
 fi
@@ -30,10 +30,20 @@ if [[ $part == local ]]; then
   /usr/bin/python3 -m venv "$tools/bench-python"
   "$tools/bench-python/bin/pip" install --quiet --config-settings build-dir=build-wheel .
 fi
-if [[ $part == gateway ]]; then
+if [[ $part == gateway || $part == agent ]]; then
   install_packages curl openssl procps libpcre2-8-0
   unpack_package nginx
 fi
+if [[ $part == agent ]]; then
+  install_packages iproute2
+  use_python_tools
+  uv pip install --quiet --no-deps --python /usr/bin/python3 --target "$tools/claude" \
+    "$(grep ^claude tests/labs/requirements.txt)"
+  PATH=$tools/claude/claude_agent_sdk/_bundled:$PATH
+  # With only loopback, the agent can reach no model but the stand-in.
+  exec unshare --net sh -c 'ip link set lo up && exec "$@"' sh build/sandboxctl_bench "$@"
+fi
+[[ $part != compose ]] || use_compose
 if [[ $part == eval ]]; then
   use_newer_python
   use_compose

@@ -5,10 +5,10 @@ include(CMakePackageConfigHelpers)
 # Users get the modules as one archive.
 get_property(objects GLOBAL PROPERTY SANDBOXCTL_OBJECTS)
 add_library(sandboxctl_whole STATIC ${objects})
-add_dependencies(sandboxctl_whole sandboxctl_doctor sandboxctl_eval)
+add_dependencies(sandboxctl_whole sandboxctl_agent sandboxctl_doctor sandboxctl_eval)
 set_target_properties(sandboxctl_whole PROPERTIES OUTPUT_NAME sandboxctl EXPORT_NAME sandboxctl LINKER_LANGUAGE CXX)
 target_compile_features(sandboxctl_whole INTERFACE cxx_std_20)
-set(system_libraries yaml ssl crypto z sqlite3 spdlog fmt pthread ${CMAKE_DL_LIBS})
+set(system_libraries yaml ssl crypto nghttp2 z sqlite3 spdlog fmt pthread ${CMAKE_DL_LIBS})
 target_link_libraries(sandboxctl_whole INTERFACE ${system_libraries})
 list(JOIN system_libraries " -l" link_flags)
 
@@ -60,6 +60,6 @@ set(CPACK_DEBIAN_PROGRAM_DESCRIPTION "The command line, with its manual page and
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libsandboxctl-dev)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS
-  "${loaded_later}, libyaml-dev, libssl-dev, zlib1g-dev, libsqlite3-dev, libspdlog-dev")
+  "${loaded_later}, libyaml-dev, libssl-dev, libnghttp2-dev, zlib1g-dev, libsqlite3-dev, libspdlog-dev")
 set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The C++ library and its headers.")
 include(CPack)

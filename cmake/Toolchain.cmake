@@ -20,6 +20,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffunction-sections -fdata
                     -fstack-protector-strong)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict) # GCC 12 raises it falsely inside std::string
+  add_compile_options(-Wno-subobject-linkage) # and this for the frames of coroutines in a unity build
 endif()
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(LINKER:--gc-sections)
@@ -51,3 +52,8 @@ function(sandboxctl_module name)
   target_include_directories(sandboxctl_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(sandboxctl_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
+
+# Clang 14 cannot compile a coroutine with this check.
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND (SANDBOXCTL_SANITIZE OR SANDBOXCTL_FUZZ))
+  add_compile_options(-fno-sanitize=function)
+endif()

@@ -37,6 +37,11 @@ paths:
                     type: boolean
                     description: The server is not ready, since the rules of the `public` network are not in place.
                   expired: {type: boolean, description: The ttl or the idle timeout has passed.}
+                  revision: {type: integer, description: Counts the additions to this protocol. Older servers leave it out.}
+                  paused: {type: boolean}
+                  ttl_left_ms: {type: [integer, "null"], description: Null if the sandbox has no ttl.}
+                  last_process_id: {type: integer, description: The number of the latest background process.}
+                  changed_files: {type: boolean, description: Root has changed the server's own files.}
                   actions:
                     type: integer
                     description: >-
@@ -241,6 +246,72 @@ paths:
       responses:
         "101": {description: Every thread has stopped. No bytes follow.}
         default: {$ref: "#/components/responses/Error"}
+  /v1/pause:
+    post:
+      summary: Stop every process and the clocks of the time limits, and refuse new commands
+      responses:
+        "204": {description: Every thread has stopped.}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: End a pause
+      responses:
+        "204": {description: The processes go on.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/ttl:
+    put:
+      summary: Set the time that the ttl has left, and take commands again after a time limit
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                left_ms:
+                  description: Without it the ttl starts anew. A sandbox with no ttl has no use for it.
+                  anyOf: [{$ref: "#/components/schemas/Lifespan"}, {type: "null"}]
+      responses:
+        "204": {description: It is set.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/group:
+    put:
+      summary: Give the container the names of a group's other services, and make it end with its leader
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                hosts:
+                  description: Lines for /etc/hosts, in place of those of an earlier call
+                  type: [array, "null"]
+                  items: {type: string, pattern: "^[^\\n]*$"}
+                address:
+                  description: The container's host name moves to this address.
+                  type: [string, "null"]
+                  pattern: "^[^\\n]*$"
+                role: {enum: [none, leader, follower, null]}
+      responses:
+        "204": {description: It is done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/activity:
+    get:
+      summary: Tell whether a service's command has done starting
+      responses:
+        "200":
+          description: The signs of that
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [listening, busy]
+                properties:
+                  listening: {type: boolean, description: A TCP port is open to other hosts.}
+                  busy: {type: boolean, description: "A thread is running, or waits for the disk."}
+        default: {$ref: "#/components/responses/Error"}
   /v1/guard:
     put:
       summary: Lead programs to the gateway, and confine the agent. It works once.
@@ -284,13 +355,17 @@ paths:
       responses:
         "101":
           description: >-
-            Once the caller has sent a byte: an empty line, and then lines of JSON. Each has a `command`, or is
-            empty for a client that waits.
+            Once the caller has sent a newline: an empty line, and then lines of JSON. Each has a `command`; or the
+            number of a `client` that waits, with the `to` that it dialled, which is empty for the proxy's port; or
+            a `client` and the `bytes` after which it half-closed; or a name to `lookup`. The caller answers a lookup
+            with a line such as `{"name": "a.example", "ports": [{"port": 443}]}`, and with no ports to deny it.
         default: {$ref: "#/components/responses/Error"}
   /v1/gateway/client:
     get:
-      summary: Take the client that has waited longest
-      parameters: [$ref: "#/components/parameters/GatewayUpgrade"]
+      summary: Take a client that waits
+      parameters:
+        - $ref: "#/components/parameters/GatewayUpgrade"
+        - {name: number, in: query, description: By default it is the one that has waited longest., schema: {type: string}}
       responses:
         "101": {description: "Once the caller has sent a byte, the client's bytes follow in both directions"}
         default: {$ref: "#/components/responses/Error"}
@@ -307,6 +382,11 @@ paths:
                 required: [processes]
                 properties:
                   processes: {type: array, items: {$ref: "#/components/schemas/Process"}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Kill every process of the sandbox, close every session, and end any pause
+      responses:
+        "204": {description: No process runs any more.}
         default: {$ref: "#/components/responses/Error"}
     post:
       summary: Start a background process
@@ -702,6 +782,8 @@ components:
       properties:
         id: {type: integer}
         command: {type: string, description: The start of its command line.}
+        has_terminal: {type: boolean}
+        is_attached: {type: boolean, description: A channel is attached to its terminal.}
         result:
           description: Null while it runs.
           anyOf: [{$ref: "#/components/schemas/Fate"}, {type: "null"}]

@@ -45,7 +45,7 @@ finish_chore() {
 trap 'for pid in "${chores[@]}"; do kill -- "-$pid" 2>/dev/null || true; done; wait' EXIT
 
 install_packages "${build_packages[@]}" catch2 curl git strace util-linux mmdebstrap debian-archive-keyring \
-  bash-static busybox-static docker-registry openssl socat openssh-client libwrap0 zsh fish \
+  bash-static busybox-static docker-registry openssl socat openssh-client libwrap0 zsh fish tmux \
   "${local_engine_packages[@]}" iproute2
 unpack_package openssh-server
 require_engine
@@ -81,8 +81,10 @@ fi
 install_packages shellcheck python3-dev buildah zstd man-db
 (use_python_tools)
 use_conda actionlint actionlint
+use_conda buildx docker-buildx=0.17
+use_compose
 install_other_engines
-build_with_images
+build_with_images databases
 start_chore build 'cmake --preset sanitize; cmake --build --preset sanitize'
 start_chore linters scripts/checks/lint.sh
 # The unit tests and most system tests come later, under the sanitizers.

@@ -5,13 +5,14 @@ add_library(shell_server_core STATIC
   system/setid_filter.cpp system/terminal_support.cpp
   run/command_context.cpp run/file_worker.cpp run/freezer.cpp run/job.cpp run/overload_monitor.cpp run/runner.cpp
   run/background_output.cpp run/session.cpp run/session_files.cpp run/shell_lines.cpp run/shell_reports.cpp
-  run/spawn.cpp run/supervisor.cpp run/tree_worker.cpp run/worker.cpp
-  api/channel.cpp api/commands.cpp api/connection.cpp api/files.cpp api/gateway.cpp api/held_output.cpp
-  api/listener.cpp api/processes.cpp api/request_parser.cpp api/routes.cpp api/sessions.cpp api/trees.cpp
-  api/worker_call.cpp api/owner.cpp api/freeze.cpp egress/socket_splice.cpp egress/proxy_port.cpp
+  run/session_store.cpp run/spawn.cpp run/supervisor.cpp run/tree_worker.cpp run/worker.cpp
+  api/channel.cpp api/commands.cpp api/connection.cpp api/files.cpp api/gateway.cpp api/group.cpp
+  api/held_output.cpp api/listener.cpp api/processes.cpp api/request_parser.cpp api/routes.cpp api/sessions.cpp api/trees.cpp
+  api/worker_call.cpp api/owner.cpp api/pause.cpp api/background_process.cpp egress/socket_splice.cpp egress/proxy_port.cpp
+  egress/dns_message.cpp egress/name_server.cpp egress/refused_dials.cpp egress/trust_stores.cpp
   network/group_network.cpp network/launcher.cpp network/netlink.cpp network/packet_filter.cpp
   network/routing_rules.cpp host/host_job.cpp host/mounts.cpp host/pasta.cpp host/port_relay.cpp
-  lifetime/owner_watch.cpp lifetime/time_limits.cpp subcommands.cpp lfs_filters.cpp reach.cpp relay.cpp)
+  lifetime/group_watch.cpp lifetime/owner_watch.cpp lifetime/time_limits.cpp subcommands.cpp lfs_filters.cpp reach.cpp relay.cpp)
 target_include_directories(shell_server_core PUBLIC .)
 target_link_libraries(shell_server_core PUBLIC sandboxctl_layer sandboxctl_tree)
 sandboxctl_embed(shell_server_core shell_driver ${CMAKE_CURRENT_SOURCE_DIR}/run/shell_driver.bash)

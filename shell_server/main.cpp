@@ -1,5 +1,5 @@
 // The program inside a sandbox. With no arguments it is PID 1; for the others, see relay.h, reach.h,
-// subcommands.h, lfs_filters.h, network/launcher.h, network/group_network.h and host/host_job.h.
+// subcommands.h, lfs_filters.h, network/launcher.h and host/host_job.h.
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,7 +15,6 @@
 #include "lfs_filters.h"
 #include "lifetime/claim_note.h"
 #include "loop/log.h"
-#include "network/group_network.h"
 #include "network/launcher.h"
 #include "reach.h"
 #include "relay.h"
@@ -78,12 +77,15 @@ void warm_caches() {
   TimeLimits limits{loop, config};
   ProxyPort proxy_port{loop};
   Runner runner{loop, limits, proxy_port, config, std::move(env)};
-  Services services{loop, runner, owner, limits, proxy_port, config.is_builder};
+  GroupWatch group{loop, config};
+  limits.on_expiry = [&group] { group.let_go(); };
+  Services services{loop, runner, owner, group, limits, proxy_port, config};
   Listener listener{loop, all_routes(services), config.token_sha256};
   open_listeners(listener, config);
   log("listening");
-  if (!runner.is_ready() && !runner.awaits_network_rules()) warm_caches();
+  if (!runner.is_ready() && !runner.awaits_network_rules() && !config.is_sidecar) warm_caches();
   loop.run();
+  runner.save_sessions();
   // The kernel ends every other process when PID 1 goes.
   std::_Exit(EXIT_SUCCESS);
 }
@@ -108,15 +110,17 @@ int main(int argc, char** argv) {
       empty_folder(words[1]);
     } else if (!words.empty() && words[0] == "reach") {
       print_reachable({words.begin() + 1, words.end()});
+    } else if (!words.empty() && words[0] == "meet") {
+      meet({words.begin() + 1, words.end()});
     } else if (words.size() >= 2 && words[0] == "restrict-network") {
       restrict_network(words[1]);
       if (words.size() > 2) execute_without_net_admin({words.begin() + 2, words.end()});
     } else if (words.size() >= 2 && words[0] == "without-net-admin") {
       execute_without_net_admin({words.begin() + 1, words.end()});
-    } else if (words.size() == 2 && words[0] == "join-group") {
-      join_group(words[1], 1);
-    } else if (words.size() == 2 && words[0] == "bridge-group") {
-      bridge_group(words[1]);
+    } else if (words.size() == 2 && words[0] == "hold-network") {
+      hold_network(words[1]);
+    } else if (words.size() >= 5 && words[0] == "link") {
+      link_member({words.begin() + 1, words.end()});
     } else if (words.size() == 1 && words[0] == "landlock") {
       print_landlock_abi();
     } else if (!words.empty() && words[0] == "lfs-clean") {

@@ -8,7 +8,9 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/socket.h"
 #include "base/text.h"
+#include "wire/config.h"
 
 namespace sandboxctl::server {
 namespace {
@@ -53,7 +55,30 @@ UniqueFd begin_connecting(std::string_view target) {
                                                                   : UniqueFd{};
 }
 
+bool connects(const UniqueFd& socket, const Deadline& deadline) {
+  pollfd polled{socket.get(), POLLOUT, 0};
+  return socket && check(::poll(&polled, 1, deadline.poll_timeout()), "wait") > 0 &&
+         polled.revents == POLLOUT;
+}
+
 }  // namespace
+
+void meet(const std::vector<std::string>& addresses) {
+  const auto listener = listen_tcp(wire::tcp_port);
+  set_nonblocking(listener.get());
+  auto unreached = addresses;
+  auto awaited = addresses.size();
+  const auto answers = [](const std::string& address) {
+    return connects(begin_connecting(address + "/" + std::to_string(wire::tcp_port)),
+                    Deadline{longest_connect});
+  };
+  const bool has_met = poll_until(Deadline{std::chrono::seconds{40}}, [&] {
+    std::erase_if(unreached, answers);
+    while (awaited > 0 && UniqueFd{::accept(listener.get(), nullptr, nullptr)}) --awaited;
+    return unreached.empty() && awaited == 0;
+  });
+  if (!has_met) fail(ErrorCode::start_failed, "the other services cannot be reached");
+}
 
 void print_reachable(std::vector<std::string> targets) {
   if (targets.empty()) targets = cluster_services();
@@ -62,10 +87,7 @@ void print_reachable(std::vector<std::string> targets) {
   for (const auto& target : targets) sockets.push_back(begin_connecting(target));
   const Deadline deadline{longest_connect};
   for (std::size_t index = 0; index < targets.size(); ++index) {
-    pollfd polled{sockets[index].get(), POLLOUT, 0};
-    if (sockets[index] && check(::poll(&polled, 1, deadline.poll_timeout()), "wait") > 0 &&
-        polled.revents == POLLOUT)
-      write_all(STDOUT_FILENO, targets[index] + "\n", "the output");
+    if (connects(sockets[index], deadline)) write_all(STDOUT_FILENO, targets[index] + "\n", "the output");
   }
 }
 

@@ -9,4 +9,7 @@ namespace sandboxctl::server {
 /// server and the name servers, which every pod knows.
 void print_reachable(std::vector<std::string> targets);
 
+/// Returns once this has reached each of the addresses, at which the same runs, and each has reached this.
+void meet(const std::vector<std::string>& addresses);
+
 }  // namespace sandboxctl::server

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include <sandboxctl/units.h>
@@ -14,6 +15,8 @@
 #include "base/socket.h"
 #include "base/text.h"
 #include "loop/event_loop.h"
+#include "network/group_network.h"
+#include "network/launcher.h"
 #include "system/landlock.h"
 
 namespace sandboxctl::server {
@@ -64,6 +67,20 @@ void probe_port(const std::string& port, const std::string& path) {
     reply += *bytes;
   }
   write_all(STDOUT_FILENO, reply.substr(0, reply.find_first_of("\r\n")), "the output");
+}
+
+void link_member(const std::vector<std::string>& words) {
+  std::vector<unsigned> numbers(words.size());
+  std::ranges::transform(words, numbers.begin(),
+                         [](auto& word) { return parse_integer<unsigned>(word).value_or(0); });
+  if (numbers[1] != numbers.back()) return join_group(numbers[0], numbers[1], 1);
+  bridge_group(numbers[0], {numbers.begin() + 2, numbers.end()});
+}
+
+void hold_network(const std::string& rules) {
+  restrict_network(rules);
+  write_all(STDOUT_FILENO, wire::network_held, "the output");
+  ::sleep(24 * 60 * 60);
 }
 
 void print_landlock_abi() { write_all(STDOUT_FILENO, std::to_string(landlock_abi()), "the output"); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "base/fd.h"
 
@@ -22,5 +23,11 @@ void print_landlock_abi();
 
 /// Removes all that a folder holds.
 void empty_folder(const std::string& path);
+
+/// Takes a network, a member and all of that network's members. PID 1 must be in the last of them.
+void link_member(const std::vector<std::string>& words);
+
+/// Sets the rules of the `public` network, says so, and waits while a build's steps use the network.
+void hold_network(const std::string& rules);
 
 }  // namespace sandboxctl::server

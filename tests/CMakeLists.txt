@@ -2,19 +2,22 @@ find_package(Catch2 REQUIRED)
 
 add_library(test_support STATIC
   support/arm64_engine.cpp support/caller.cpp support/cluster.cpp support/faulty_engine.cpp support/local_engine.cpp
-  support/memory_backend.cpp support/program.cpp support/raw_http.cpp support/relay.cpp support/remains.cpp support/rig.cpp support/servers.cpp
-  support/shell_cases.cpp support/web_server.cpp)
+  support/memory_backend.cpp support/program.cpp support/proxy_rig.cpp support/raw_http.cpp support/relay.cpp
+  support/remains.cpp support/rig.cpp support/servers.cpp support/shell_cases.cpp support/web_server.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC sandboxctl::sandboxctl sandboxctl_eval Catch2::Catch2 Threads::Threads)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}" CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 
 set(unit_tests
-  unit/client_test unit/ignore_test unit/kubernetes_test unit/local_engine_test unit/memory_lifecycle_test unit/parsing_test unit/policy_test
+  unit/client_test unit/duplex_test unit/ignore_test unit/kubernetes_test unit/local_engine_test
+  unit/memory_lifecycle_test unit/parsing_test unit/policy_test unit/project_test
   unit/proxy_test unit/source_control_test unit/spec_file_test unit/task_test unit/text_merge_test unit/text_test
-  unit/tool_file_test unit/tree_test unit/wire_test)
+  unit/terminal_output_test unit/tool_file_test unit/tree_test unit/wire_test)
 set(system_tests
-  system/apply_test system/build_test system/cli_test system/command_test system/completion_test system/copy_test
+  system/agent_test system/login_test system/compose_test system/devcontainer_test
+  system/apply_test system/checkpoint_test system/checkpoint_fault_test system/checkpoint_property_test system/resume_test
+  system/build_test system/cli_test system/command_test system/completion_test system/copy_test
   system/death_test system/doctor_test system/engine_test system/eval_test system/file_test system/freeze_test
   system/gateway_test system/git_folder_test system/git_work_test system/hidden_files_test system/hostile_shell_test
   system/http_api_test
@@ -26,11 +29,14 @@ set(system_tests
   system/start_failure_test system/terminal_test system/tool_test system/undo_test system/wait_test
   system/workspace_property_test system/workspace_test)
 # The system tests run on the local engine, which is quicker, and the labs run them on Docker. These files always run on
-# Docker, and so does a case that is marked [docker] because it needs Docker's own commands or API.
+# Docker, and so does a case that is marked [docker] because it needs Docker's own commands or API. A case that is marked
+# [local] shows a limit that only the local engine meets.
 set(only_on_docker build_test engine_test idmap_dir_test pull_test start_failure_test)
-set(also_on_docker death_test doctor_test gateway_test image_test isolation_test lifecycle_test lost_work_test
+set(also_on_docker agent_test checkpoint_test checkpoint_property_test compose_test resume_test
+  death_test doctor_test gateway_test image_test isolation_test lifecycle_test lost_work_test
   mount_test ownership_test port_test prepare_test public_network_test saved_work_test workspace_test)
 set(extended_tests
+  extended/builder_test extended/compose_parity_test
   extended/arm64_test extended/conformance_test extended/crowd_test extended/distribution_test extended/fault_test
   extended/local_test extended/outage_test extended/podman_test extended/restart_test)
 set(cluster_tests cluster/cluster_access_test cluster/cluster_lifetime_test cluster/cluster_outage_test
@@ -47,7 +53,7 @@ endif()
 if(SANDBOXCTL_SANITIZE OR SANDBOXCTL_SANITIZE_THREADS)
   set(extended_tests)
   set(cluster_tests)
-  # [plain] marks what a sanitized server cannot do: run without libc, or keep within a figure for memory.
+  # [plain] marks what a sanitized server cannot do: run without libc, or keep within a figure for memory or the timeout.
   set(excluded "~[plain]")
 endif()
 
@@ -116,7 +122,7 @@ foreach(path IN LISTS system_tests)
     add_cases(${test}_plain ${name} "[plain]${tags}" plain)
   endif()
   if(name IN_LIST also_on_docker)
-    add_cases(${name} ${name} "~[lab]" docker)
+    add_cases(${name} ${name} "~[lab]~[local]" docker)
   elseif(NOT name IN_LIST only_on_docker)
     add_cases(lab_docker_${name} ${name} "~[docker]~[lab]" lab)
     if(docker_cases)

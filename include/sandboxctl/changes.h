@@ -75,6 +75,8 @@ enum class Detail { names, counts, patch };
 struct DiffOptions {
   Selection select{};
   Detail detail = Detail::patch;
+  /// With a checkpoint's label, the changes count from that checkpoint, whatever has been applied.
+  std::string since{};
 };
 
 struct ApplyOptions {

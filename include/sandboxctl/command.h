@@ -76,6 +76,10 @@ struct CommandOptions {
   bool sensitive = false;
   /// Stops the command and all that it started. The outcome is then `cancelled`.
   std::stop_token stop{};
+
+  /// With a terminal, the command is a background process that outlasts this call. `stop`, the end of
+  /// `input_fd`, or Ctrl-P Ctrl-Q from there only detach from it. Process::attach returns to it.
+  bool detachable = false;
 };
 
 }  // namespace sandboxctl

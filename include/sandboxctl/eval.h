@@ -104,6 +104,8 @@ struct EvalTerms {
   /// `public` or `open`, and what `public` lets through, as in Spec.
   std::string network = "public";
   std::vector<std::string> allow_hosts{};
+  /// As in Spec.
+  std::string registry{};
 };
 
 using TrialHandler = std::function<void(const TrialResult&)>;

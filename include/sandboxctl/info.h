@@ -13,7 +13,8 @@ namespace sandboxctl {
 struct SandboxSummary {
   std::string name{};
   std::string image{};
-  /// `saved` for one that has ended with work. Otherwise the engine's word: `running`, `paused`, `exited`...
+  /// `running`, `paused`, or `saved` for one that has ended with work. Any other has ended: `expired` if only
+  /// its server runs after a time limit, or else the engine's word, such as `exited`.
   std::string state{};
   std::string container_id{};
   std::string network{};
@@ -31,6 +32,17 @@ struct SandboxSummary {
   /// What a `saved` one holds, such as "3 unapplied changes". It is empty if that could not be counted.
   std::string saved_work{};
   std::uint64_t saved_bytes = 0;
+};
+
+/// A service that runs beside a sandbox.
+struct ServiceInfo {
+  std::string name{};
+  std::string image{};
+  /// That of its container, which goes on when the service's command ends. `removed` if it is gone.
+  std::string state{};
+  std::string container_id{};
+  /// The published ports.
+  std::vector<Port> ports{};
 };
 
 struct SandboxInfo : SandboxSummary {
@@ -51,6 +63,10 @@ struct SandboxInfo : SandboxSummary {
   std::string image_user{};
   /// The version of Landlock that holds the agent. Zero if none does.
   int landlock_abi = 0;
+  /// The service that the sandbox is, and the others. Both are empty without a Compose file or a
+  /// devcontainer.json.
+  std::string service{};
+  std::vector<ServiceInfo> services{};
 };
 
 /// What an owner that died, or a sandbox that is gone, has left.

@@ -7,11 +7,13 @@
 #include <sandboxctl/audit.h>
 #include <sandboxctl/bridge.h>
 #include <sandboxctl/changes.h>
+#include <sandboxctl/checkpoint.h>
 #include <sandboxctl/doctor.h>
 #include <sandboxctl/error.h>
 #include <sandboxctl/eval.h>
 #include <sandboxctl/info.h>
 #include <sandboxctl/pool.h>
+#include <sandboxctl/process.h>
 #include <sandboxctl/result.h>
 
 // The JSON that the command line prints, each on one line with no newline.
@@ -23,6 +25,9 @@ std::string to_json(const SandboxInfo& info);
 std::string to_json(const std::vector<SandboxSummary>& sandboxes);
 std::string to_json(const std::vector<PoolInfo>& pools);
 std::string to_json(const std::vector<StoredImage>& images);
+std::string to_json(const std::vector<CheckpointInfo>& checkpoints);
+std::string to_json(const RollbackResult& result);
+std::string to_json(const std::vector<ProcessInfo>& processes);
 std::string to_json(Port port);
 std::string to_json(const Diff& diff);
 std::string to_json(const std::vector<FetchedRef>& refs);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <sandboxctl/agent.h>
 #include <sandboxctl/audit.h>
 #include <sandboxctl/bridge.h>
 #include <sandboxctl/doctor.h>
@@ -62,6 +63,8 @@ class Manager {
   [[nodiscard]] Sandbox start(const Spec& spec = {}, const std::stop_token& stop = {}) const;
   /// Gives a handle to a running sandbox. Dropping it leaves the sandbox running.
   [[nodiscard]] Sandbox attach(const std::string& name) const;
+  /// As Sandbox::resume, and then attach().
+  Sandbox resume(const std::string& name) const;
 
   /// Returns once the pool is full. If it throws, a pool that it began is removed again.
   [[nodiscard]] Pool pool(const Spec& spec, const PoolOptions& options = {}) const;
@@ -99,13 +102,23 @@ class Manager {
   /// These also cover sandboxes that no longer run, and `saved` ones.
   [[nodiscard]] std::vector<SandboxSummary> list() const;
   [[nodiscard]] SandboxInfo inspect(const std::string& name) const;
-  [[nodiscard]] std::string logs(const std::string& name) const;
+  [[nodiscard]] std::string logs(const std::string& name, const std::string& service = {}) const;
+  [[nodiscard]] std::vector<CheckpointInfo> checkpoints(const std::string& name) const;
+  void remove_checkpoints(const std::string& name, const std::vector<std::string>& labels) const;
+  /// For these two, `NAME@LABEL` is the unapplied work of a checkpoint whose sandbox has been stopped.
   [[nodiscard]] Diff diff(const std::string& name, const DiffOptions& options = {}) const;
   Diff apply(const std::string& name, const ApplyOptions& options = {}) const;
   std::vector<FetchedRef> fetch(const std::string& name) const;
   MergeResult merge(const std::string& name, const MergeOptions& options = {}) const;
   Diff export_work(const std::string& name, const std::filesystem::path& folder) const;
   void stop(const std::string& name, const StopOptions& options = {}) const;
+
+  /// These two change the policy of a sandbox, and return once the change holds. Each host is `HOST[:PORT]`,
+  /// where HOST is as in a policy. The latest change for a host wins, and a denial also ends the connections
+  /// that are open.
+  void allow(const std::string& name, const std::vector<std::string>& hosts,
+             const AllowOptions& options = {}) const;
+  void deny(const std::string& name, const std::vector<std::string>& hosts) const;
 
   /// The log of the latest sandbox of that name that ran under a policy. It outlasts the sandbox.
   [[nodiscard]] std::vector<AuditEntry> audit(const std::string& name,
@@ -114,6 +127,10 @@ class Manager {
                   const AuditOptions& options = {}) const;
   /// What the `sandboxctl` program does in the background for a sandbox under a policy, until that ends.
   void serve_gateway(const std::string& instance, const std::function<void()>& on_ready) const;
+
+  /// Finds the agent's login and program, and starts or resumes a sandbox for it.
+  [[nodiscard]] AgentRun start_agent(const AgentOptions& options, const std::stop_token& stop = {}) const;
+  [[nodiscard]] EarlierRun find_earlier_run(const AgentOptions& options) const;
 
   /// Runs a job to its end. What goes wrong in a trial is in its result. If this is interrupted, the same
   /// call resumes the job.

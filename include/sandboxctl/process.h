@@ -33,6 +33,9 @@ struct ProcessInfo {
   std::string command{};
   /// Set once it has ended. The output is not in it: use Process::read.
   std::optional<Result> result{};
+  bool has_terminal = false;
+  /// A client is attached to its terminal.
+  bool is_attached = false;
 };
 
 struct ProcessOutput {
@@ -48,6 +51,9 @@ struct ProcessOutput {
 /// A handle to a background process. The process outlives its handles.
 class Process {
  public:
+  /// Get one from Sandbox::spawn or Sandbox::process.
+  Process(std::shared_ptr<client::Client> client, std::uint64_t id);
+
   [[nodiscard]] std::uint64_t id() const { return id_; }
   [[nodiscard]] ProcessInfo info() const;
 
@@ -63,13 +69,13 @@ class Process {
   /// Gives std::nullopt if it still runs after `limit`.
   [[nodiscard]] std::optional<Result> wait(std::chrono::milliseconds limit = default_timeout,
                                            const std::stop_token& stop = {}) const;
+  /// Draws its terminal again, and goes on as a CommandOptions::detachable command does. Any other client is
+  /// detached. Of `options`, it takes the input, the output, the terminal's size and `stop`.
+  [[nodiscard]] Result attach(const CommandOptions& options) const;
   /// Stops it and all that it started, if it still runs, and forgets it.
   void remove() const;
 
  private:
-  friend class Sandbox;
-  Process(std::shared_ptr<client::Client> client, std::uint64_t id);
-
   std::shared_ptr<client::Client> client_;
   std::uint64_t id_;
 };

@@ -8,7 +8,8 @@
 
 namespace sandboxctl {
 
-enum class Outcome { exited, signaled, timed_out, cancelled };
+/// A `detached` command still runs: see CommandOptions::detachable.
+enum class Outcome { exited, signaled, timed_out, cancelled, detached };
 
 std::string_view to_string(Outcome outcome);
 

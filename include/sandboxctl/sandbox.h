@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <sandboxctl/changes.h>
+#include <sandboxctl/checkpoint.h>
 #include <sandboxctl/command.h>
 #include <sandboxctl/copy.h>
 #include <sandboxctl/files.h>
@@ -16,12 +17,6 @@
 #include <sandboxctl/result.h>
 
 namespace sandboxctl {
-
-struct ForkOptions {
-  /// As in Spec.
-  bool durable = false;
-  std::stop_token stop{};
-};
 
 /// Options of the Sandbox::wait_for calls.
 struct WaitOptions {
@@ -49,6 +44,9 @@ class Sandbox {
   /// Gives the log of the gateway's process, if there is one, and then what the server and the image's
   /// entrypoint have written.
   [[nodiscard]] std::string logs() const;
+  /// Gives a handle to one of its Compose services, for commands, files, ports and logs. Its programs run as
+  /// the service's user, and its shells as root. Dropping it leaves the service running.
+  [[nodiscard]] Sandbox service(const std::string& name) const;
 
   /// Runs `line` in a persistent bash, which keeps its variables, functions, aliases, options and folder.
   Result shell(std::string_view line, const CommandOptions& options = {});
@@ -105,12 +103,30 @@ class Sandbox {
   /// Writes the work as a patch and bundles into the state folder.
   SavedWork save_work();
 
-  /// Makes an image of the files, with all mounts but `ro` ones, and gives its id. It runs as the original
-  /// does, and holds neither Spec::env nor the shells' state.
+  /// Makes an image of the files, with its VOLUMEs and all mounts but `ro` ones, and gives its id. It runs as
+  /// the original does, and holds neither Spec::env nor the shells' state.
   std::string snapshot(const std::string& reference);
   /// Starts sandboxes that have this one's files, unapplied changes, variables and shell state, and none of
   /// its processes. An `rw` mount is a `copy` in them. If it throws, none is left.
   [[nodiscard]] std::vector<Sandbox> fork(std::size_t count = 1, const ForkOptions& options = {});
+
+  /// Saves every file but those of `rw` and `ro` mounts, and the shells' state, at one instant. Processes go
+  /// on through it. Gives the label, which is a number unless you name one.
+  std::string checkpoint(const std::string& label = {}, const CheckpointOptions& options = {});
+  /// Gives the oldest first.
+  [[nodiscard]] std::vector<CheckpointInfo> checkpoints() const;
+  void remove_checkpoints(const std::vector<std::string>& labels);
+  /// Returns to a checkpoint, by default the latest that you took. It first checkpoints what it replaces. It
+  /// ends the processes, and starts the entrypoint again. The name, the policy, the ports and this object
+  /// stay.
+  RollbackResult rollback(const std::string& label = {});
+
+  /// Stops the processes and the clocks of the time limits. Commands throw `conflict` until resume().
+  void pause();
+  /// Ends a pause. It also brings back a detached, durable sandbox that has ended, with a new ttl.
+  void resume();
+  /// Adds to the time that the ttl has left.
+  void extend(std::chrono::milliseconds more);
 
   /// Installs, verifies and sets up a tool here and now, over this sandbox's own network. What a failed
   /// install has done is not undone. info() lists the tools, with their usage.

@@ -139,6 +139,33 @@ struct Spec {
   /// Patterns, as in .gitignore, for the secrets in `cow` and `copy` mounts that the agent may read after
   /// all.
   std::vector<std::string> show_secrets{};
+  /// With this too, the sandbox has no network but its gateway. Its `inference` holds unless `policy` has
+  /// one.
+  std::optional<Policy> model_policy{};
+
+  // These three go with `build`.
+  Environment build_args{};
+  std::string build_target{};
+  /// Each is `id=ID,src=FILE` or `id=ID,env=NAME`, as for `docker build --secret`.
+  std::vector<std::string> build_secrets{};
+  /// On Kubernetes, built images are pushed below this `HOST[/PATH]`.
+  std::string registry{};
+
+  /// Compose files, of which later ones override earlier ones. A folder stands for its usual files.
+  std::vector<std::filesystem::path> compose{};
+  /// The sandbox is this service, and the others run beside it. With an `image` or a `build`, it need not be
+  /// in the files.
+  std::string service{};
+  std::vector<std::string> profiles{};
+  /// A devcontainer.json, or a folder that has one in a usual place.
+  std::filesystem::path devcontainer{};
+  /// Those two kinds of file can read these variables, and none of this process's.
+  Environment variables{};
+  /// Keys and mounts of those files that are left out, rather than refused.
+  std::vector<std::string> skipped_keys{};
+  /// What those files may do on the host after all: `build.network`, `external`, `features` or
+  /// `initializeCommand`.
+  std::vector<std::string> trusted_keys{};
 };
 
 /// Reads `HOST[:GUEST][:MODE]`, or `host=...,guest=...,mode=...` quoted as CSV. Throws UsageError.

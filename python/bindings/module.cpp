@@ -57,24 +57,41 @@ void bind_manager(nb::module_& core) {
       .def("gc_images", blocking(&Manager::gc_images))
       .def("gc", blocking(&Manager::gc))
       .def("doctor", blocking(&Manager::doctor))
+      .def("allow", blocking(&Manager::allow))
+      .def("deny", blocking(&Manager::deny))
       .def("audit", blocking(&Manager::audit))
       .def("read_audit", blocking(&Manager::read_audit))
       .def("serve_gateway",
            blocking(+[](Manager& manager, const std::string& instance, const Sink& on_ready) {
              manager.serve_gateway(instance, [&] { on_ready({}); });
            }))
+      .def("start_agent", blocking(&Manager::start_agent))
+      .def("find_earlier_run", blocking(&Manager::find_earlier_run))
       .def("check_tasks", blocking(&Manager::check_tasks))
       .def("evaluate", blocking(&Manager::evaluate))
       .def("bridge", blocking(&Manager::bridge))
       .def("list", blocking(&Manager::list))
       .def("inspect", blocking(&Manager::inspect))
       .def("logs", blocking(&Manager::logs))
+      .def("resume", blocking(&Manager::resume))
+      .def("checkpoints", blocking(&Manager::checkpoints))
+      .def("remove_checkpoints", blocking(&Manager::remove_checkpoints))
       .def("diff", blocking(&Manager::diff))
       .def("apply", blocking(&Manager::apply))
       .def("fetch", blocking(&Manager::fetch))
       .def("merge", blocking(&Manager::merge))
       .def("export_work", blocking(&Manager::export_work))
       .def("stop", blocking(&Manager::stop));
+}
+
+void bind_what_a_manager_starts(nb::module_& core) {
+  nb::class_<AgentRun>{core, "AgentRun"}
+      .def("name", blocking(+[](AgentRun& run) { return run.sandbox().name(); }))
+      .def("command", blocking(+[](AgentRun& run) { return run.command(); }))
+      .def("terminal", blocking(&AgentRun::terminal))
+      .def("finish", blocking(&AgentRun::finish))
+      .def("save_conversation", blocking(&AgentRun::save_conversation))
+      .def("keep", blocking(&AgentRun::keep));
   nb::class_<Pool>{core, "Pool"}
       .def("start", blocking(&Pool::start))
       .def("fill", blocking(&Pool::fill))
@@ -121,6 +138,7 @@ void bind_sandbox(nb::module_& core) {
   sandbox.def("name", [](const Sandbox& box) { return to_python(box.name()); })
       .def("info", blocking(&Sandbox::info))
       .def("logs", blocking(&Sandbox::logs))
+      .def("service", blocking(&Sandbox::service))
       .def("shell", blocking(&Sandbox::shell))
       .def("exec", blocking(&Sandbox::exec))
       .def("close_session", blocking(&Sandbox::close_session))
@@ -140,6 +158,13 @@ void bind_sandbox(nb::module_& core) {
       .def("save_work", blocking(&Sandbox::save_work))
       .def("snapshot", blocking(&Sandbox::snapshot))
       .def("fork", blocking(&Sandbox::fork))
+      .def("checkpoint", blocking(&Sandbox::checkpoint))
+      .def("checkpoints", blocking(&Sandbox::checkpoints))
+      .def("remove_checkpoints", blocking(&Sandbox::remove_checkpoints))
+      .def("rollback", blocking(&Sandbox::rollback))
+      .def("pause", blocking(&Sandbox::pause))
+      .def("resume", blocking(&Sandbox::resume))
+      .def("extend", blocking(&Sandbox::extend))
       .def("install_tool", blocking(&Sandbox::install_tool))
       .def("uninstall_tool", blocking(&Sandbox::uninstall_tool))
       .def("skills", blocking(&Sandbox::skills))
@@ -158,6 +183,7 @@ void bind_handles(nb::module_& core) {
       .def("resize", blocking(&Process::resize))
       .def("signal", blocking(&Process::signal))
       .def("wait", blocking(&Process::wait))
+      .def("attach", blocking(&Process::attach))
       .def("remove", blocking(&Process::remove));
   nb::class_<OpenForward>{core, "Forward"}
       .def("port", [](OpenForward& open) { return to_python(open.port); })
@@ -216,6 +242,7 @@ NB_MODULE(_core, core) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
   bind_manager(core);
+  bind_what_a_manager_starts(core);
   bind_sandbox(core);
   bind_handles(core);
   bind_functions(core);

@@ -26,7 +26,9 @@ struct Record;
   }
 
 RECORD(ApplyOptions, select, force, dry_run, undo);
-RECORD(AuditEntry, time, event, subject, rule, reason);
+RECORD(AgentOptions, agent, spec, allows_public_hosts, prompt, model, arguments, continues);
+RECORD(AllowOptions, protocol, methods, paths);
+RECORD(AuditEntry, time, event, subject, rule, reason, command, input_tokens, output_tokens);
 RECORD(AuditOptions, denied_only, follow, stop);
 RECORD(BridgeLink, url, token_file);
 RECORD(BridgeOptions, catalog, jobs, folder, callers, port);
@@ -35,22 +37,25 @@ RECORD(StoredImage, reference, id, architecture, bytes);
 RECORD(CatalogTask, name, digest, folder);
 RECORD(Change, path, kind, old_mode, new_mode, conflict, binary, added_lines, removed_lines, patch,
        renamed_from, renamed_to);
+RECORD(CheckpointInfo, label, created, bytes, workspace, automatic);
+RECORD(CheckpointOptions, workspace);
 RECORD(CommandOptions, timeout, session, user, cwd, env, input, input_fd, on_output, max_output, terminal,
-       sensitive, stop);
+       sensitive, stop, detachable);
 RECORD(CopyOptions, follow_link, max_size, on_progress, stop);
 RECORD(Decision, allowed, rule, reason);
 RECORD(Diff, root, changes, ignored);
-RECORD(DiffOptions, select, detail);
+RECORD(DiffOptions, select, detail, since);
 RECORD(Distribution, id, version, like);
 RECORD(DoctorOptions, image, policy, providers, stop);
+RECORD(EarlierRun, sandbox, has_conversation);
 RECORD(EvalOptions, execution, tasks, only, exclude, candidate, oracle, attempts, retries, concurrency,
        timeout_multiplier, jobs, job_name, terms, bridge, on_trial, stop);
-RECORD(EvalTerms, verifier, policy, variables, quotas, images, pull, runtime, network, allow_hosts);
+RECORD(EvalTerms, verifier, policy, variables, quotas, images, pull, runtime, network, allow_hosts, registry);
 RECORD(FetchedRef, repository, ref, commit);
 RECORD(FileInfo, name, type, size, mode, uid, gid, modified, target);
 RECORD(FileOptions, user, mode, recursive, max_size, trust_links);
 RECORD(Finding, check, verdict, detail, remedy);
-RECORD(ForkOptions, durable, stop);
+RECORD(ForkOptions, durable, stop, checkpoint, name);
 RECORD(Gap, offset, size);
 RECORD(GcOptions, dry_run, saved, older_than, folder);
 RECORD(IgnoredPath, path, files, bytes, by_agent);
@@ -64,22 +69,26 @@ RECORD(Policy, text, file);
 RECORD(PoolInfo, id, image, size, ready, detached, problem);
 RECORD(PoolOptions, size, max_wait, detached, program, stop);
 RECORD(Port, guest, local);
-RECORD(ProcessInfo, id, command, result);
+RECORD(ProcessInfo, id, command, result, has_terminal, is_attached);
 RECORD(ProcessOptions, timeout, user, cwd, env, terminal, sensitive);
 RECORD(ProcessOutput, data, offset, finished);
 RECORD(PruneOptions, base, dry_run);
 RECORD(Quotas, cpus, memory, pids, disk, time, output);
 RECORD(Result, outcome, exit_code, stdout_bytes, stderr_bytes, truncated, shell_restarted, out_of_memory,
        duration_ms, stdout_gap, stderr_gap, state_lost, background_output);
+RECORD(RollbackResult, label, undo, changed_on_host, not_covered);
 RECORD(SandboxSummary, name, image, state, container_id, network, created, labels, privileges, runtime,
        gateway, folders, saved_work, saved_bytes);
 RECORD(SavedWork, patch, root, bundles);
 RECORD(Selection, paths, all, max_size);
+RECORD(ServiceInfo, name, image, state, container_id, ports);
 RECORD(Skill, name, description, path);
 RECORD(Spec, image, build, name, mounts, workdir, env, labels, init, network, policy, providers, bridge,
        publish, route, pull, platform, run_entrypoint, packages, tools, sudo, root, cap_add, runtime, cpus,
        memory, pids, shm_size, ttl, idle_timeout, durable, start_timeout, source_files, stray_paths,
-       pull_secrets, node_selector, tolerations, discard_work, plain_env, allow_hosts, show_secrets);
+       pull_secrets, node_selector, tolerations, discard_work, plain_env, allow_hosts, show_secrets,
+       model_policy, build_args, build_target, build_secrets, registry, compose, service, profiles,
+       devcontainer, variables, skipped_keys, trusted_keys);
 RECORD(StepResult, name, rewards, error_type, error, verifier);
 RECORD(StopOptions, force);
 RECORD(TaskCheck, name, error, hint);
@@ -100,12 +109,12 @@ struct Record<SandboxInfo> {
   static constexpr std::string_view names =
       "name, image, state, container_id, network, created, labels, privileges, runtime, gateway, folders, "
       "saved_work, saved_bytes, mounts, ports, route, endpoint, token, warnings, distribution, tools, "
-      "image_user, landlock_abi";
+      "image_user, landlock_abi, service, services";
   static auto members(SandboxInfo& info) {
-    return std::tuple_cat(
-        Record<SandboxSummary>::members(static_cast<SandboxSummary&>(info)),
-        std::tie(info.mounts, info.ports, info.route, info.endpoint, info.token, info.warnings,
-                 info.distribution, info.tools, info.image_user, info.landlock_abi));
+    return std::tuple_cat(Record<SandboxSummary>::members(static_cast<SandboxSummary&>(info)),
+                          std::tie(info.mounts, info.ports, info.route, info.endpoint, info.token,
+                                   info.warnings, info.distribution, info.tools, info.image_user,
+                                   info.landlock_abi, info.service, info.services));
   }
 };
 
@@ -119,7 +128,9 @@ constexpr std::string_view names_of(EventLevel /*tag*/) { return "debug, detail,
 constexpr std::string_view names_of(Execution /*tag*/) { return "local, bridge"; }
 constexpr std::string_view names_of(FileType /*tag*/) { return "file, directory, symlink, other"; }
 constexpr std::string_view names_of(MountMode /*tag*/) { return "cow, rw, ro, copy, auto"; }
-constexpr std::string_view names_of(Outcome /*tag*/) { return "exited, signaled, timed_out, cancelled"; }
+constexpr std::string_view names_of(Outcome /*tag*/) {
+  return "exited, signaled, timed_out, cancelled, detached";
+}
 constexpr std::string_view names_of(PullPolicy /*tag*/) { return "missing, always, never"; }
 constexpr std::string_view names_of(Route /*tag*/) { return "auto, socket, tunnel, tcp"; }
 constexpr std::string_view names_of(Stream /*tag*/) { return "stdout, stderr"; }

@@ -1,6 +1,7 @@
 """Turns any container image into a sandbox for an AI agent. Start at `Sandbox`."""
 
 from . import _core
+from ._agent import AgentRun
 from ._async import AsyncProcess, AsyncSandbox, call_async
 from ._bridge import Bridge, read_catalog
 from ._errors import (
@@ -34,9 +35,11 @@ from ._values import (
     CachedImage,
     CatalogTask,
     Change,
+    CheckpointInfo,
     Decision,
     Diff,
     Distribution,
+    EarlierRun,
     FetchedRef,
     FileInfo,
     Finding,
@@ -53,9 +56,11 @@ from ._values import (
     ProcessOutput,
     Quotas,
     Result,
+    RollbackResult,
     SandboxInfo,
     SandboxSummary,
     SavedWork,
+    ServiceInfo,
     Skill,
     StepResult,
     StoredImage,
@@ -70,6 +75,7 @@ from ._values import (
 __version__ = _core.version()
 
 __all__ = [
+    "AgentRun",
     "AsyncProcess",
     "AsyncSandbox",
     "AuditEntry",
@@ -80,11 +86,13 @@ __all__ = [
     "Cancelled",
     "CatalogTask",
     "Change",
+    "CheckpointInfo",
     "CommandOptions",
     "CopyOptions",
     "Decision",
     "Diff",
     "Distribution",
+    "EarlierRun",
     "EngineError",
     "Error",
     "EvalOptions",
@@ -113,12 +121,14 @@ __all__ = [
     "ProcessOutput",
     "Quotas",
     "Result",
+    "RollbackResult",
     "Sandbox",
     "SandboxError",
     "SandboxInfo",
     "SandboxSummary",
     "SavedWork",
     "Selection",
+    "ServiceInfo",
     "ShellOptions",
     "Skill",
     "Spec",

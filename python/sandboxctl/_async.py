@@ -123,6 +123,7 @@ class AsyncProcess(_Wrapper[Process]):
     resize = _awaitable(Process.resize)
     signal = _awaitable(Process.signal)
     wait = _awaitable(Process.wait)
+    attach = _awaitable(Process.attach)
     remove = _awaitable(Process.remove)
 
 
@@ -171,9 +172,16 @@ class AsyncSandbox(_Wrapper[Sandbox]):
         """As `Sandbox.process`."""
         return AsyncProcess(self.sync.process(id))
 
-    async def fork(self, count: int = 1, *, durable: bool = False) -> builtins.list[Self]:
+    async def service(self, name: str) -> Self:
+        """As `Sandbox.service`."""
+        return self._around(await call_async(self.sync.service, name))
+
+    async def fork(
+        self, count: int = 1, *, checkpoint: str = "", name: str = "", durable: bool = False
+    ) -> builtins.list[Self]:
         """As `Sandbox.fork`."""
-        return [self._around(box) for box in await call_async(self.sync.fork, count, durable=durable)]
+        forks = await call_async(self.sync.fork, count, checkpoint=checkpoint, name=name, durable=durable)
+        return [self._around(box) for box in forks]
 
     info = _awaitable(Sandbox.info)
     logs = _awaitable(Sandbox.logs)
@@ -202,6 +210,13 @@ class AsyncSandbox(_Wrapper[Sandbox]):
     export_work = _awaitable(Sandbox.export_work)
     save_work = _awaitable(Sandbox.save_work)
     snapshot = _awaitable(Sandbox.snapshot)
+    checkpoint = _awaitable(Sandbox.checkpoint)
+    checkpoints = _awaitable(Sandbox.checkpoints)
+    remove_checkpoints = _awaitable(Sandbox.remove_checkpoints)
+    rollback = _awaitable(Sandbox.rollback)
+    pause = _awaitable(Sandbox.pause)
+    resume = _awaitable(Sandbox.resume)
+    extend = _awaitable(Sandbox.extend)
     install_tool = _awaitable(Sandbox.install_tool)
     uninstall_tool = _awaitable(Sandbox.uninstall_tool)
     skills = _awaitable(Sandbox.skills)

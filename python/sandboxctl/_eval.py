@@ -41,12 +41,13 @@ class EvalOptions(TypedDict, total=False):
     network: Literal["public", "open"]
     """What a task's `public` mode gets. The default, `public`, reaches no private address."""
     allow_hosts: Sequence[str]
+    registry: str
 
 
 def nested(tasks: HostPath | None, options: EvalOptions) -> dict[str, object]:
     """As the C++ API has them."""
     rest: dict[str, object] = dict(options)
-    keys = ("verifier", "policy", "variables", "quotas", "images", "pull", "runtime", "network", "allow_hosts")
+    keys = "verifier policy variables quotas images pull runtime network allow_hosts registry".split()  # noqa: SIM905
     terms = {key: rest.pop(key) for key in keys if key in rest}
     return {**rest, "tasks": tasks, "terms": terms}
 

@@ -1,6 +1,7 @@
 """Objects that a sandbox gives or takes."""
 
 import weakref
+from collections.abc import Callable
 from typing import Self
 
 from . import _core
@@ -95,6 +96,17 @@ class Process:
     def wait(self, timeout: Duration = 300) -> Result | None:
         """Gives None if it still runs after `timeout`."""
         return self._native.wait(timeout)
+
+    def attach(
+        self,
+        *,
+        terminal: Terminal | None = None,
+        input: str | bytes = b"",
+        input_fd: int = -1,
+        on_output: Callable[[Stream, bytes], object] | None = None,
+    ) -> Result:
+        """Draws its terminal again, and goes on as a `detachable` command does. Any other client is detached."""
+        return self._native.attach({"terminal": terminal, "input": input, "input_fd": input_fd, "on_output": on_output})
 
     def remove(self) -> None:
         """Stops it and all that it started, if it still runs, and forgets it."""

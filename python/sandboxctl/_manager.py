@@ -8,14 +8,17 @@ from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias, Unpack
 
 from . import _core
+from ._agent import AgentRun
 from ._eval import EvalOptions, nested
 from ._options import Selection
 from ._spec import Spec, load_spec
 from ._values import (
     AuditEntry,
     CachedImage,
+    CheckpointInfo,
     Diff,
     Duration,
+    EarlierRun,
     FetchedRef,
     Finding,
     HostPath,
@@ -135,6 +138,21 @@ class Manager:
         """Tries what sandboxes need of this machine and engine, and a policy's secrets and providers, for real."""
         return self._native.doctor({"image": image, "policy": policy, "providers": providers})
 
+    def allow(
+        self,
+        name: str,
+        *hosts: str,
+        protocol: Literal["http", "tcp"] = "http",
+        methods: Sequence[str] = (),
+        paths: Sequence[str] = (),
+    ) -> None:
+        """Lets a sandbox under a policy reach each `HOST[:PORT]`. With no `methods`, that is by GET and HEAD."""
+        self._native.allow(name, hosts, {"protocol": protocol, "methods": methods, "paths": paths})
+
+    def deny(self, name: str, *hosts: str) -> None:
+        """Keeps a sandbox under a policy from each `HOST[:PORT]`, and ends its connections there."""
+        self._native.deny(name, hosts)
+
     def audit(self, name: str, *, denied_only: bool = False) -> builtins.list[AuditEntry]:
         """Gives the log of the latest sandbox of that name that ran under a policy. It outlasts the sandbox."""
         return self._native.audit(name, {"denied_only": denied_only})
@@ -148,6 +166,26 @@ class Manager:
     def serve_gateway(self, instance: str, on_ready: Callable[[], object]) -> None:
         """What the `sandboxctl` program does in the background for a sandbox under a policy, until that ends."""
         self._native.serve_gateway(instance, lambda _: on_ready())
+
+    def start_agent(
+        self,
+        agent: str,
+        *,
+        prompt: str | None = None,
+        model: str = "",
+        arguments: Sequence[str] = (),
+        continues: bool = False,
+        allows_public_hosts: bool = False,
+        **spec: Unpack[Spec],
+    ) -> AgentRun:
+        """Starts or resumes a sandbox for a built-in agent or an agent file, as `sandboxctl agent` does."""
+        options = {"agent": agent, "prompt": prompt, "model": model, "arguments": arguments, "continues": continues}
+        settings = {"spec": load_spec(**spec), "allows_public_hosts": allows_public_hosts}
+        return AgentRun(self._native.start_agent({**options, **settings}))
+
+    def find_earlier_run(self, agent: str, **spec: Unpack[Spec]) -> EarlierRun:
+        """Gives what `start_agent` would go on with."""
+        return self._native.find_earlier_run({"agent": agent, "spec": load_spec(**spec)})
 
     def evaluate(self, tasks: HostPath | None = None, **options: Unpack[EvalOptions]) -> JobResult:
         """Runs a Harbor task, or a folder of them. If this is interrupted, the same call resumes the job."""
@@ -165,13 +203,25 @@ class Manager:
         """As `Sandbox.info`."""
         return self._native.inspect(name)
 
-    def logs(self, name: str) -> str:
-        """As `Sandbox.logs`."""
-        return self._native.logs(name)
+    def logs(self, name: str, service: str = "") -> str:
+        """As `Sandbox.logs`, for the sandbox or one of its services."""
+        return self._native.logs(name, service)
 
-    def diff(self, name: str, *, detail: Detail = "patch", **select: Unpack[Selection]) -> Diff:
-        """As `Sandbox.diff`."""
-        return self._native.diff(name, {"select": select, "detail": detail})
+    def resume(self, name: str) -> None:
+        """As `Sandbox.resume`. `Sandbox.attach` then gives a handle."""
+        self._native.resume(name)
+
+    def checkpoints(self, name: str) -> builtins.list[CheckpointInfo]:
+        """As `Sandbox.checkpoints`."""
+        return self._native.checkpoints(name)
+
+    def remove_checkpoints(self, name: str, *labels: str) -> None:
+        """As `Sandbox.remove_checkpoints`."""
+        self._native.remove_checkpoints(name, labels)
+
+    def diff(self, name: str, *, detail: Detail = "patch", since: str = "", **select: Unpack[Selection]) -> Diff:
+        """As `Sandbox.diff`. `NAME@LABEL` is the unapplied work of a stopped sandbox's checkpoint, also for `apply`."""
+        return self._native.diff(name, {"select": select, "detail": detail, "since": since})
 
     def apply(
         self, name: str, *, force: bool = False, dry_run: bool = False, undo: bool = False, **select: Unpack[Selection]

@@ -23,6 +23,8 @@ class CommandOptions(TypedDict, total=False):
     """Runs it on a pseudo-terminal. A shell line then runs in a copy of the session."""
     sensitive: bool
     """Keeps the command's text out of the logs."""
+    detachable: bool
+    """With a terminal, it outlasts this call. Cancelling the call only detaches, and `Process.attach` returns to it."""
 
 
 class ShellOptions(CommandOptions, total=False):

@@ -11,6 +11,7 @@ from ._manager import Detail, Manager
 from ._options import CopyOptions, ExecOptions, FileOptions, ProcessOptions, Selection, ShellOptions
 from ._spec import Spec, load_spec
 from ._values import (
+    CheckpointInfo,
     Diff,
     Duration,
     FetchedRef,
@@ -20,6 +21,7 @@ from ._values import (
     Port,
     ProcessInfo,
     Result,
+    RollbackResult,
     SandboxInfo,
     SavedWork,
     Size,
@@ -85,6 +87,10 @@ class Sandbox:
     def logs(self) -> str:
         """Gives what the server, and the image's entrypoint if it runs, have written."""
         return self._native.logs()
+
+    def service(self, name: str) -> Self:
+        """Gives a handle to one of its Compose services. Programs run as the service's user, and shells as root."""
+        return self._around(self._native.service(name))
 
     def shell(self, line: str, **options: Unpack[ShellOptions]) -> Result:
         """Runs `line` in a persistent bash, which keeps its variables, functions, options and folder."""
@@ -182,9 +188,12 @@ class Sandbox:
         """Opens a port on the host's 127.0.0.1 that leads to `guest`, with any network. 0 picks a free one."""
         return Forward(self._native.forward(Port(guest, local)))
 
-    def diff(self, *, detail: Detail = "patch", **select: Unpack[Selection]) -> Diff:
-        """Gives what the agent changed in the `cow` and `copy` mounts, and has not been applied."""
-        return self._native.diff({"select": select, "detail": detail})
+    def diff(self, *, detail: Detail = "patch", since: str = "", **select: Unpack[Selection]) -> Diff:
+        """Gives what the agent changed in the `cow` and `copy` mounts, and has not been applied.
+
+        With the label of a checkpoint in `since`, the changes count from there, whatever has been applied.
+        """
+        return self._native.diff({"select": select, "detail": detail, "since": since})
 
     def apply(
         self, *, force: bool = False, dry_run: bool = False, undo: bool = False, **select: Unpack[Selection]
@@ -218,12 +227,52 @@ class Sandbox:
         return self._native.save_work()
 
     def snapshot(self, reference: str) -> str:
-        """Makes an image of the files, with all mounts but `ro` ones, and gives its id."""
+        """Makes an image of the files, with its VOLUMEs and all mounts but `ro` ones, and gives its id."""
         return self._native.snapshot(reference)
 
-    def fork(self, count: int = 1, *, durable: bool = False) -> builtins.list[Self]:
-        """Starts sandboxes with this one's files, unapplied changes and shell state, and none of its processes."""
-        return [self._around(native) for native in self._native.fork(count, {"durable": durable})]
+    def checkpoint(self, label: str = "", *, workspace: bool = False) -> str:
+        """Saves the files and the shells' state at one instant, and gives the label. It saves no memory.
+
+        With `workspace` it takes only the `cow` and `copy` mounts, which is quick on every engine.
+        """
+        return self._native.checkpoint(label, {"workspace": workspace})
+
+    def checkpoints(self) -> builtins.list[CheckpointInfo]:
+        """Lists the checkpoints, with the oldest first."""
+        return self._native.checkpoints()
+
+    def remove_checkpoints(self, *labels: str) -> None:
+        """Removes checkpoints, with any work that only they hold."""
+        self._native.remove_checkpoints(labels)
+
+    def rollback(self, label: str = "") -> RollbackResult:
+        """Returns to a checkpoint, by default the latest that you took, and ends the processes.
+
+        It first checkpoints what it replaces. The name, the policy, the ports and this object stay.
+        """
+        return self._native.rollback(label)
+
+    def fork(
+        self, count: int = 1, *, checkpoint: str = "", name: str = "", durable: bool = False
+    ) -> builtins.list[Self]:
+        """Starts sandboxes with this one's files, unapplied changes and shell state, and none of its processes.
+
+        They start from `checkpoint`, if one is named. Several get `-1`, `-2` and so on after a `name`.
+        """
+        options = {"durable": durable, "checkpoint": checkpoint, "name": name}
+        return [self._around(native) for native in self._native.fork(count, options)]
+
+    def pause(self) -> None:
+        """Stops the processes and the clocks of the time limits. Commands raise until `resume`."""
+        self._native.pause()
+
+    def resume(self) -> None:
+        """Ends a pause. It also brings back a detached, durable sandbox that has ended, with a new ttl."""
+        self._native.resume()
+
+    def extend(self, more: Duration) -> None:
+        """Adds to the time that the ttl has left."""
+        self._native.extend(more)
 
     def install_tool(self, tool: Tool | str) -> None:
         """Installs, verifies and sets up a tool here and now, over this sandbox's own network."""

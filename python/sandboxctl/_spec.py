@@ -1,5 +1,6 @@
 """What to start."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict, Unpack
 
@@ -11,11 +12,30 @@ class Spec(TypedDict, total=False):
     """The keywords of `Sandbox`. They are the keys of sandbox.yaml, and mean what the flags do."""
 
     file: HostPath | None
-    """A sandbox.yaml to start from. Other keywords replace its values, and `env` and `labels` add to them."""
+    """A sandbox.yaml to start from. Other keywords replace its values, and mappings such as `env` add to them."""
     image: str
     """A reference or an alias. The default is the Python dev container."""
     build: HostPath | None
     """In place of `image`: a Dockerfile, or a folder with one."""
+    build_args: Mapping[str, str]
+    build_target: str
+    build_secrets: Sequence[str]
+    """Each is `id=ID,src=FILE` or `id=ID,env=NAME`."""
+    registry: str
+    """On Kubernetes, built images are pushed below this `HOST[/PATH]`."""
+    compose: HostPath | Sequence[HostPath]
+    """Compose files, of which later ones override earlier ones. A folder stands for its usual files."""
+    service: str
+    """The service that is the sandbox. With `image` or `build`, it need not be in the files."""
+    profiles: Sequence[str]
+    devcontainer: HostPath | None
+    """A devcontainer.json, or a folder that has one in a usual place."""
+    variables: Mapping[str, str]
+    """A Compose file or a devcontainer.json can read these, and none of this process's."""
+    skipped_keys: Sequence[str]
+    """Keys and mounts of those files that are left out, rather than refused."""
+    trusted_keys: Sequence[Literal["build.network", "external", "features", "initializeCommand"]]
+    """What those files may do on the host after all."""
     name: str
     mounts: Sequence[Mount | str]
     """Text is `HOST[:GUEST][:MODE]`."""
@@ -33,6 +53,8 @@ class Spec(TypedDict, total=False):
     """What `public` lets through all the same: names, addresses or ranges, each with an optional `:PORT`."""
     policy: Policy | HostPath | None
     """With this or `providers`, the sandbox has no network but its gateway. Text is a file's path."""
+    model_policy: Policy | HostPath | None
+    """A second policy, of which only `inference` counts, and only if `policy` has none."""
     providers: Sequence[str]
     """Each is `PROFILE` or `PROFILE:REPO,...`, and adds to the policy."""
     bridge: BridgeLink | None
@@ -77,6 +99,8 @@ class Spec(TypedDict, total=False):
 def load_spec(**spec: Unpack[Spec]) -> Spec:
     """Reads `file` and `env_files`, and gives the settings with what they hold in their place."""
     file, env_files = spec.pop("file", None), spec.pop("env_files", ())
+    if isinstance(compose := spec.get("compose"), str | os.PathLike):
+        spec["compose"] = [compose]
     if file is None and not env_files:
         return spec
     base = _core.load_env_files({} if file is None else _core.load_spec(file), env_files)
@@ -84,6 +108,8 @@ def load_spec(**spec: Unpack[Spec]) -> Spec:
         del base["image"], base["build"]
     spec["env"] = {**base["env"], **spec.get("env", {})}
     spec["labels"] = {**base["labels"], **spec.get("labels", {})}
+    spec["variables"] = {**base["variables"], **spec.get("variables", {})}
+    spec["build_args"] = {**base["build_args"], **spec.get("build_args", {})}
     spec["node_selector"] = {**base["node_selector"], **spec.get("node_selector", {})}
     spec["source_files"] = [*base["source_files"], *spec.get("source_files", ())]
     return base | spec

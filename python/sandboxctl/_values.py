@@ -70,7 +70,7 @@ def _as_text(kept: bytes, gap: Gap | None) -> str:
 class Result:
     """What became of a command."""
 
-    outcome: Literal["exited", "signaled", "timed_out", "cancelled"]
+    outcome: Literal["exited", "signaled", "timed_out", "cancelled", "detached"]
     exit_code: int
     """The command's own status; 128+n after signal n; 124 when timed out; 130 when cancelled."""
     stdout_bytes: bytes
@@ -116,6 +116,9 @@ class ProcessInfo:
     """The start of its command line, for display."""
     result: Result | None
     """Set once it has ended. The output is not in it: use `Process.read`."""
+    has_terminal: bool = False
+    is_attached: bool = False
+    """A client is attached to its terminal."""
 
 
 @dataclass(frozen=True)
@@ -228,6 +231,34 @@ class MergeResult:
 
 
 @dataclass(frozen=True)
+class CheckpointInfo:
+    """A sandbox's files and shell state, as they were at one instant."""
+
+    label: str
+    created: int
+    """Seconds since 1970."""
+    bytes: int
+    """What it has added to the checkpoint before it."""
+    workspace: bool
+    """It has only the mounts."""
+    automatic: bool
+    """A rollback took it, of the state that it replaced."""
+
+
+@dataclass(frozen=True)
+class RollbackResult:
+    """What a rollback did, and what it left."""
+
+    label: str
+    undo: str
+    """A rollback to this checkpoint undoes this one."""
+    changed_on_host: list[Path]
+    """The host has changed these files since the checkpoint, and they stay as they are."""
+    not_covered: list[Path]
+    """The host's side of the `rw` mounts, which no checkpoint covers."""
+
+
+@dataclass(frozen=True)
 class SavedWork:
     """Files in the state folder, until you remove them. There is none for what the agent did not do."""
 
@@ -316,6 +347,19 @@ class SandboxSummary:
 
 
 @dataclass(frozen=True)
+class ServiceInfo:
+    """A service that runs beside a sandbox."""
+
+    name: str
+    image: str
+    state: str
+    """That of its container, which goes on when the service's command ends. `removed` if it is gone."""
+    container_id: str
+    ports: list[Port]
+    """The published ports."""
+
+
+@dataclass(frozen=True)
 class SandboxInfo(SandboxSummary):
     """All that is known of a sandbox."""
 
@@ -333,6 +377,10 @@ class SandboxInfo(SandboxSummary):
     """The image's USER. Empty if it names none."""
     landlock_abi: int
     """The version of Landlock that holds the agent. Zero if none does."""
+    service: str
+    """The service that the sandbox is. Empty without a Compose file or a devcontainer.json."""
+    services: list[ServiceInfo]
+    """The other services."""
 
 
 @dataclass(frozen=True)
@@ -362,12 +410,26 @@ class AuditEntry:
 
     time: str
     """UTC, as `datetime.fromisoformat` reads it."""
-    event: Literal["start", "stop", "command", "allowed", "denied", "failed"]
+    event: Literal["start", "stop", "command", "allowed", "denied", "answered", "failed", "usage", "rule"]
     subject: str
-    """The command, or the request's method and URL."""
+    """The command, the request's method and URL, the model, or the change of a rule."""
     rule: str
     """The rule that allowed it, or else what would."""
     reason: str
+    command: str = ""
+    """For a denial that `sandboxctl allow` can lift, this is that command."""
+    input_tokens: int = 0
+    """This and the next are for `usage`."""
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class EarlierRun:
+    """What the runs of one agent in one folder have left."""
+
+    sandbox: str
+    """The latest sandbox that is kept, or the one of the spec's `name`. Empty if there is none."""
+    has_conversation: bool
 
 
 @dataclass(frozen=True)

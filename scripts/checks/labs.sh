@@ -21,10 +21,14 @@ build_first_release() {
   rm -r "$folder/source"
 }
 
-install_packages git iproute2 strace e2fsprogs qemu-system-x86
-images/build.sh engines fresh machine
+install_packages git iproute2 strace e2fsprogs qemu-system-x86 openssl tmux
+images/build.sh agents clients engines fresh machine
 use_python_tools
+use_conda grpcurl grpcurl
 build_first_release
+say "downloading the agents' wheels into $tools"
+sed -n '/^  package: /{N;s/.*: \(.*\)\n  version: /\1==/p}' images/agents/*.yaml |
+  xargs pip download --quiet --no-deps --dest "$tools/agent-wheels"
 say "installing tests/labs/requirements.txt into $tools"
 uv venv --quiet --allow-existing --python /usr/bin/python3 "$tools/labs"
 uv pip install --quiet --python "$tools/labs" --requirement tests/labs/requirements.txt

@@ -21,12 +21,14 @@ std::vector<Endpoint> owner_routes(Services& services) {
     const auto lifetime = wire::decode_lifetime(request.body);
     services.limits.start_clocks(lifetime);
     services.owner.follow(lifetime);
+    if (lifetime.keeps_sessions) services.runner.keep_sessions();
     note_claim(lifetime);
     exchange.reply(wire::encode(health_of(services)));
     return nullptr;
   };
   const auto succeed = [&services](Request& request, Exchange&) -> std::nullptr_t {
-    if (!services.is_builder) fail(ErrorCode::conflict, "this server is no builder", "start another sandbox");
+    if (!services.config.is_builder)
+      fail(ErrorCode::conflict, "this server is no builder", "start another sandbox");
     restart_with(wire::decode_config(request.body));
   };
   return {{"POST", "/v1/claim", claim},

@@ -6,7 +6,6 @@
 #include "api/routes.h"
 #include "base/names.h"
 #include "base/text.h"
-#include "loop/log.h"
 #include "wire/limits.h"
 #include "wire/replies.h"
 
@@ -15,54 +14,6 @@ namespace {
 
 namespace limits = wire::limits;
 using std::chrono::milliseconds;
-
-class BackgroundProcess : private JobListener {
- public:
-  BackgroundProcess(Services& services, std::uint64_t id, const wire::CommandRequest& request)
-      : info{.id = id, .command = describe(request)},
-        logs_output_(request.log_output),
-        out_(services.budget, {0, limits::process_output}),
-        err_(services.budget, {0, limits::process_output}) {
-    job = services.runner.start(request, *this);
-  }
-
-  [[nodiscard]] ProcessOutput read(Stream stream, std::uint64_t offset) const {
-    const auto& buffer = (stream == Stream::out ? out_ : err_).buffer();
-    offset = std::max(offset, buffer.dropped());
-    return {.data = buffer.slice(offset - buffer.dropped()), .offset = offset, .finished = !job.is_running()};
-  }
-
-  ProcessInfo info;
-  JobHandle job;
-  /// Called whenever something about the process has changed.
-  std::list<std::function<void()>> observers;
-
- private:
-  void notify() const {
-    for (const auto& observer : observers) observer();
-  }
-
-  void on_output(Stream stream, std::string_view bytes) override {
-    (stream == Stream::out ? out_ : err_).append(bytes);
-    if (logs_output_) log_output(bytes);
-    notify();
-  }
-
-  void on_input_taken(std::size_t /*bytes*/) override { notify(); }
-
-  void on_end(const Result& exit_status) override {
-    info.result = exit_status;
-    notify();
-  }
-
-  // Only a job that waits for a session can fail to begin.
-  void on_failure(const Error& /*error*/) override {}
-
-  bool logs_output_;
-  HeldOutput out_, err_;
-};
-
-using ProcessPointer = std::shared_ptr<BackgroundProcess>;
 
 /// Replies once a condition holds, or the time is up.
 class Wait : public Call {
@@ -101,19 +52,23 @@ class Processes {
 
   std::unique_ptr<Call> start(Request& request, Exchange& exchange) {
     const auto command = decode_command(request.body, wire::CommandKind::exec, wire::Delivery::background);
-    make_room();
-    const auto process = std::make_shared<BackgroundProcess>(services_, ++last_id_, command);
-    table_[last_id_] = process;
+    const auto process = services_.processes.start(command);
     ++services_.actions;
     exchange.reply(wire::encode(process->info));
     return nullptr;
   }
 
   std::unique_ptr<Call> list(Request& /*request*/, Exchange& exchange) {
-    std::vector<ProcessInfo> all;
-    all.reserve(table_.size());
-    for (const auto& entry : table_) all.push_back(entry.second->info);
-    exchange.reply(wire::encode(all));
+    exchange.reply(wire::encode(services_.processes.list()));
+    return nullptr;
+  }
+
+  std::unique_ptr<Call> end_all(Request& /*request*/, Exchange& exchange) {
+    services_.runner.end_all();
+    services_.processes.forget_all();
+    end_pause(services_);
+    ++services_.actions;
+    exchange.reply();
     return nullptr;
   }
 
@@ -172,26 +127,21 @@ class Processes {
 
   std::unique_ptr<Call> resize(Request& request, Exchange& exchange) {
     const auto size = wire::decode_terminal_size(request.body);
-    find(request)->job->resize(size);
+    find(request)->resize(size);
     exchange.reply();
     return nullptr;
   }
 
   std::unique_ptr<Call> remove(Request& request, Exchange& exchange) {
     const auto process = find(request);
-    table_.erase(process->info.id);
+    services_.processes.forget(process->info.id);
     process->job->cancel();
     return wait_for_end(process, limits::wait, [&exchange] { exchange.reply(); });
   }
 
  private:
   [[nodiscard]] ProcessPointer find(const Request& request) const {
-    const auto found = table_.find(parse_integer<std::uint64_t>(request.argument).value_or(0));
-    if (found == table_.end()) {
-      fail(ErrorCode::no_such_process, "there is no background process " + request.argument,
-           "list the processes to see their ids");
-    }
-    return found->second;
+    return services_.processes.find(request.argument);
   }
 
   std::unique_ptr<Call> wait_for_end(const ProcessPointer& process, milliseconds limit,
@@ -200,21 +150,7 @@ class Processes {
         services_.loop, process, limit, [process] { return !process->job.is_running(); }, std::move(reply));
   }
 
-  // The oldest that has ended gives way.
-  void make_room() {
-    if (table_.size() < limits::processes) return;
-    const auto ended =
-        std::ranges::find_if(table_, [](auto& entry) { return !entry.second->job.is_running(); });
-    if (ended == table_.end()) {
-      fail(ErrorCode::resource_exhausted,
-           "the sandbox runs " + std::to_string(limits::processes) + " background processes", "remove one");
-    }
-    table_.erase(ended);
-  }
-
   Services& services_;
-  std::map<std::uint64_t, ProcessPointer> table_;
-  std::uint64_t last_id_ = 0;
 };
 
 }  // namespace
@@ -225,6 +161,7 @@ std::vector<Endpoint> process_routes(Services& services) {
   };
   return {{"POST", "/v1/processes", to(&Processes::start)},
           {"GET", "/v1/processes", to(&Processes::list)},
+          {"DELETE", "/v1/processes", to(&Processes::end_all)},
           {"GET", "/v1/processes/*", to(&Processes::describe), {"wait_ms"}},
           {"DELETE", "/v1/processes/*", to(&Processes::remove)},
           {"GET", "/v1/processes/*/output", to(&Processes::read), {"stream", "offset", "wait_ms"}},

@@ -38,6 +38,8 @@ wire::Health health_of(Services& services) {
   health.needs_lease = services.owner.needs_lease();
   health.has_expired = services.limits.has_expired();
   health.actions = services.actions;
+  health.ttl_left = services.limits.ttl_left();
+  health.last_process_id = services.processes.last_id();
   return health;
 }
 
@@ -53,8 +55,8 @@ std::vector<Endpoint> all_routes(Services& services) {
   for (const auto group : {channel_routes, owner_routes, gateway_routes}) {
     std::ranges::move(group(services), std::back_inserter(routes));
   }
-  for (const auto group :
-       {command_routes, process_routes, file_routes, tree_routes, session_routes, freeze_routes}) {
+  for (const auto group : {command_routes, process_routes, file_routes, tree_routes, session_routes,
+                           pause_routes, group_routes}) {
     for (auto& route : group(services)) routes.push_back(counted_as_use(std::move(route), services.limits));
   }
   return routes;

@@ -19,7 +19,8 @@ std::unique_ptr<Call> start_packing(Runner& runner, const Request& request, Exch
       .follow_link = query_flag(request, "follow_link"),
       .as_layer = query_flag(request, "layer"),
       .one_mount = query_flag(request, "one_mount"),
-      .is_selective = request.head.method == "POST"};
+      .is_selective = request.head.method == "POST",
+      .is_frozen = runner.freezer().is_frozen()};
   return call_worker(
       runner, context.account("0"), [&] { return run_pack_task(task, context.agent()); }, bytes_type,
       exchange);

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <deque>
-#include <list>
+#include <map>
 #include <memory>
 #include <optional>
 
+#include "egress/name_server.h"
+#include "egress/refused_dials.h"
 #include "egress/socket_splice.h"
 #include "wire/guest_policy.h"
 
@@ -30,6 +31,9 @@ class ProxyPort {
 
   /// Binds the port, and keeps it from then on so that the agent cannot take it.
   void open();
+  /// Makes names resolve, to addresses that lead to the gateway too.
+  void serve_names(const wire::GuestPolicy& guest_policy);
+  void answer_lookup(const wire::NamePorts& answer);
   /// Replaces any line that was attached before.
   void attach(EventStream& line);
   void detach(const EventStream& line);
@@ -38,12 +42,14 @@ class ProxyPort {
 
   /// Reports a command to the gateway, for the audit log.
   void note_command(std::string command);
-  /// Gives `gateway` the client that has waited longest.
-  void join(UniqueFd gateway);
+  /// Reports the connections that the kernel has refused, which a sandbox that is about to end would lose.
+  void note_end_of_command();
+  /// Gives `gateway` the waiting client with this number, or with 0 the one that has waited longest.
+  void join(std::uint64_t number, UniqueFd gateway);
 
  private:
-  void accept();
-  void update_accepting();
+  void accept(int listener, const std::string& destination);
+  bool send(const wire::EgressEvent& event);
 
   EventLoop& loop_;
   UniqueFd listener_;
@@ -51,8 +57,11 @@ class ProxyPort {
   EventStream* line_ = nullptr;
   std::string unsent_;
   std::size_t lost_commands_ = 0;
-  std::deque<UniqueFd> waiting_;
-  std::list<std::shared_ptr<SocketSplice>> splices_;
+  std::uint64_t last_number_ = 0;
+  std::map<std::uint64_t, UniqueFd> waiting_;
+  std::map<std::uint64_t, std::shared_ptr<SocketSplice>> splices_;
+  std::optional<NameServer> names_;
+  std::optional<RefusedDials> refused_dials_;
 };
 
 }  // namespace sandboxctl::server

@@ -1,6 +1,7 @@
 #include "egress/socket_splice.h"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include <cerrno>
 
@@ -9,55 +10,86 @@
 namespace sandboxctl::server {
 namespace {
 
-constexpr std::size_t buffer_size = 256 * KiB;
+constexpr std::size_t buffer_size = 512 * KiB;
+
+std::optional<Pipe>& spare_pipe() {
+  static std::optional<Pipe> pipe;
+  return pipe;
+}
+
+Pipe take_pipe() {
+  if (auto spare = std::exchange(spare_pipe(), std::nullopt)) return std::move(*spare);
+  auto made = make_pipe();
+  ::fcntl(made.write.get(), F_SETPIPE_SZ, buffer_size);
+  return made;
+}
 
 }  // namespace
 
-SocketSplice::SocketSplice(EventLoop& loop, UniqueFd first, UniqueFd second, EventLoop::Task on_end)
-    : first_(std::move(first)),
-      second_(std::move(second)),
+SocketSplice::SocketSplice(EventLoop& loop, UniqueFd client, UniqueFd gateway, EndOfInput on_end_of_input,
+                           EventLoop::Task on_end)
+    : client_(std::move(client)),
+      gateway_(std::move(gateway)),
+      on_end_of_input_(std::move(on_end_of_input)),
       on_end_(std::move(on_end)),
-      there_(*this, loop, first_.get(), second_.get()),
-      back_(*this, loop, second_.get(), first_.get()) {}
+      outward_(loop, client_.get(), gateway_.get(), [this] { end_outward(); }),
+      inward_(loop, gateway_.get(), client_.get(), [this] { end_inward(); }),
+      gateway_gone_(loop, Readiness::gone, [this] { end(); }) {}
+
+// If the gateway has stopped reading, what it last said is still on its way in.
+void SocketSplice::end_outward() {
+  if (!outward_.has_lost_reader && !on_end_of_input_(outward_.moved)) ::shutdown(gateway_.get(), SHUT_WR);
+  if (inward_.is_closed) end();
+}
+
+void SocketSplice::end_inward() {
+  ::shutdown(client_.get(), SHUT_WR);
+  if (outward_.is_closed || inward_.has_lost_reader) return end();
+  gateway_gone_.start(gateway_.get());
+}
 
 void SocketSplice::end() {
-  there_.close();
-  back_.close();
+  outward_.close();
+  inward_.close();
+  gateway_gone_.stop();
   on_end_();
 }
 
-SocketSplice::Direction::Direction(SocketSplice& owner, EventLoop& loop, int from, int to)
-    : owner_(owner),
-      from_(from),
+SocketSplice::Direction::Direction(EventLoop& loop, int from, int to, EventLoop::Task on_end)
+    : from_(from),
       to_(to),
+      on_end_(std::move(on_end)),
       readable_(loop, Readiness::readable, [this] { move(); }),
       writable_(loop, Readiness::writable, [this] { move(); }) {
   readable_.start(from_);
 }
 
 void SocketSplice::Direction::close() {
+  is_closed = true;
   readable_.stop();
   writable_.stop();
 }
 
 void SocketSplice::Direction::move() {
+  const auto& pipe = pipe_ ? *pipe_ : pipe_.emplace(take_pipe());
+  bool has_ended = false;
   if (held_ == 0) {
-    const auto taken = ::splice(from_, nullptr, pipe_.write.get(), nullptr, buffer_size, SPLICE_F_NONBLOCK);
-    if (taken < 0 && errno == EAGAIN) return;
-    if (taken <= 0) {
-      owner_.end();
-      return;
-    }
-    held_ = static_cast<std::size_t>(taken);
+    const auto taken = ::splice(from_, nullptr, pipe.write.get(), nullptr, buffer_size, SPLICE_F_NONBLOCK);
+    has_ended = taken == 0 || (taken < 0 && errno != EAGAIN);
+    held_ = static_cast<std::size_t>(std::max<ssize_t>(taken, 0));
   }
-  const auto given = ::splice(pipe_.read.get(), nullptr, to_, nullptr, held_, SPLICE_F_NONBLOCK);
-  if (given < 0 && errno != EAGAIN) {
-    // The reader has gone. What it last said is still on the other direction, which then sees the end.
+  if (held_ > 0) {
+    const auto given = ::splice(pipe.read.get(), nullptr, to_, nullptr, held_, SPLICE_F_NONBLOCK);
+    has_ended = has_lost_reader = given < 0 && errno != EAGAIN;
+    const auto count = static_cast<std::size_t>(std::max<ssize_t>(given, 0));
+    held_ -= count;
+    moved += count;
+  }
+  if (held_ == 0) spare_pipe() = std::exchange(pipe_, std::nullopt);
+  if (has_ended) {
     close();
-    if (std::exchange(owner_.has_closed_direction_, true)) owner_.end();
-    return;
+    return on_end_();
   }
-  if (given > 0) held_ -= static_cast<std::size_t>(given);
   readable_.start(held_ == 0 ? from_ : -1);
   writable_.start(held_ == 0 ? -1 : to_);
 }

@@ -4,34 +4,47 @@
 
 namespace sandboxctl::server {
 
-/// Joins two sockets, until either has closed and all that it sent has been passed on.
+/// Joins a client to the gateway. Each direction ends by itself, and the splice when both have, or the
+/// gateway has gone.
 class SocketSplice {
  public:
-  SocketSplice(EventLoop& loop, UniqueFd first, UniqueFd second, EventLoop::Task on_end);
+  /// This is told that the client has sent all of its bytes. If it gives false, the gateway's socket is
+  /// half-closed.
+  using EndOfInput = std::function<bool(std::uint64_t bytes)>;
+
+  SocketSplice(EventLoop& loop, UniqueFd client, UniqueFd gateway, EndOfInput on_end_of_input,
+               EventLoop::Task on_end);
 
  private:
   /// Moves the bytes of one direction, without copying them out of the kernel.
   class Direction {
    public:
-    Direction(SocketSplice& owner, EventLoop& loop, int from, int to);
+    Direction(EventLoop& loop, int from, int to, EventLoop::Task on_end);
     void close();
+
+    bool is_closed = false, has_lost_reader = false;
+    std::uint64_t moved = 0;
 
    private:
     void move();
 
-    SocketSplice& owner_;
     int from_, to_;
-    Pipe pipe_ = make_pipe();
+    EventLoop::Task on_end_;
+    /// A direction has a pipe only while that holds bytes, since the kernel limits the pipes of each user.
+    std::optional<Pipe> pipe_;
     std::size_t held_ = 0;
     Watch readable_, writable_;
   };
 
+  void end_outward();
+  void end_inward();
   void end();
 
-  UniqueFd first_, second_;
+  UniqueFd client_, gateway_;
+  EndOfInput on_end_of_input_;
   EventLoop::Task on_end_;
-  bool has_closed_direction_ = false;
-  Direction there_, back_;
+  Direction outward_, inward_;
+  Watch gateway_gone_;
 };
 
 }  // namespace sandboxctl::server

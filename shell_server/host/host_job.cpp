@@ -1,15 +1,20 @@
 #include "host/host_job.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <climits>
 #include <optional>
+#include <thread>
 
 #include "base/atomic_file.h"
+#include "base/deadline.h"
 #include "base/error.h"
 #include "base/folder.h"
 #include "base/process.h"
@@ -51,26 +56,56 @@ std::uint64_t size_of_tree(const std::string& path) {
   return bytes;
 }
 
+// The caller must be able to read what the helper notes, and may not be root.
+constexpr mode_t mode_for_caller = 0644;
+
+void write_delta(const wire::LayerDelta& job) {
+  const auto delta = layer::copy_changes(open_file(job.upper, O_RDONLY | O_DIRECTORY).get(), job.to,
+                                         read_whole_file(job.earlier_stamps).value_or(""), job.merged);
+  write_all(open_file(job.stamps, O_WRONLY | O_CREAT, mode_for_caller).get(), delta.stamps, "the checkpoint");
+  write_all(open_file(job.size, O_WRONLY | O_CREAT, mode_for_caller).get(), std::to_string(delta.bytes),
+            "the checkpoint");
+}
+
+// Nobody waits for this helper, so it outlasts the caller's terminal and gives way to other work.
+void await_end(pid_t process) {
+  ::setsid();
+  ::setpriority(PRIO_PROCESS, 0, 19);
+  if (const auto watch = open_process(process)) {
+    pollfd ended{watch.get(), POLLIN, 0};
+    ::poll(&ended, 1, Deadline{std::chrono::minutes{10}}.poll_timeout());
+  }
+  // The end of the held namespaces flushes the disk, which would slow the start of the next container.
+  std::this_thread::sleep_for(std::chrono::milliseconds{30});
+  ::close_range(wire::user_namespace_fd, UINT_MAX, 0);
+}
+
 void work_on_files(const wire::HostJob& job) {
   if (!job.unpack_into.empty()) unpack_stdin(job.unpack_into);
   for (const auto& [root, path, to] : job.copies) {
     if (const auto from = layer::open_in_root(open_file(root, O_PATH).get(), path, O_RDONLY | O_DIRECTORY))
       layer::copy_tree(from.get(), to);
   }
+  if (!job.delta.upper.empty()) write_delta(job.delta);
   if (!job.measured.empty())
     write_all(STDOUT_FILENO, std::to_string(size_of_tree(job.measured)), "the output");
+  if (job.awaited != 0) await_end(job.awaited);
+  for (const auto& cgroup : job.removed_cgroups) remove_cgroup(cgroup);
   for (const auto& path : job.removed)
     remove_tree_at(open_file(parent_path(path), O_PATH).get(), last_name(path));
 }
 
-void link_networks(const std::vector<pid_t>& processes) {
-  for (std::size_t member = 0; member < processes.size(); ++member) {
-    const auto network = open_file("/proc/" + std::to_string(processes[member]) + "/ns/net", O_RDONLY);
-    check(::setns(network.get(), CLONE_NEWNET), "enter a sandbox's network");
-    if (member + 1 < processes.size()) {
-      join_group(std::to_string(member), processes.back());
-    } else {
-      bridge_group(std::to_string(member));
+void link_networks(const wire::HostJob& job) {
+  for (unsigned network = 0; network < job.links.size(); ++network) {
+    const auto& members = job.links[network];
+    for (const auto member : members) {
+      const auto space = open_file("/proc/" + std::to_string(job.linked.at(member)) + "/ns/net", O_RDONLY);
+      check(::setns(space.get(), CLONE_NEWNET), "enter a sandbox's network");
+      if (member != members.back()) {
+        join_group(network, member, job.linked.at(members.back()));
+      } else {
+        bridge_group(network, members);
+      }
     }
   }
 }
@@ -80,9 +115,6 @@ void link_networks(const std::vector<pid_t>& processes) {
 void enter_cgroups(const std::vector<std::string>& cgroups) {
   for (const auto& cgroup : cgroups) write_all(open_file(cgroup + "/tasks", O_WRONLY).get(), "0", cgroup);
 }
-
-// The caller must be able to read what the helper notes, and may not be root.
-constexpr mode_t mode_for_caller = 0644;
 
 pid_t note_process(const std::string& bundle) {
   const auto text = read_whole_file(bundle + "/" + wire::pid_file_name).value_or("");
@@ -143,7 +175,7 @@ int run_host_job() try {
   if (!job.pasta.empty()) pasta.emplace(job);
   if (!job.overlays.empty() || !job.runtime.empty()) make_mounts(job);
   work_on_files(job);
-  link_networks(job.linked);
+  link_networks(job);
   if (job.runtime.empty()) return EXIT_SUCCESS;
   if (!job.bundle.empty()) return start_container(job, pasta);
   enter_cgroups(job.cgroups);

@@ -5,6 +5,7 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/error.h"
@@ -60,6 +61,11 @@ void make_mounts(const wire::HostJob& job) {
   if (job.hides_unified_cgroup)
     check(::mount("none", "/sys/fs/cgroup/unified", "tmpfs", 0, nullptr), "hide the cgroup v2 tree");
   mount_attr read_only{.attr_set = MOUNT_ATTR_RDONLY, .attr_clr = 0, .propagation = 0, .userns_fd = 0};
+  // A runtime runs itself again from a copy that no container can write, unless its file is read-only
+  // already.
+  if (const auto* runtime = job.runtime.empty() ? nullptr : job.runtime.front().c_str();
+      runtime != nullptr && ::mount(runtime, runtime, nullptr, MS_BIND, nullptr) == 0)
+    ::mount_setattr(AT_FDCWD, runtime, 0, &read_only, sizeof read_only);
   if (job.protects_cgroups) {
     check(::mount_setattr(AT_FDCWD, "/sys/fs/cgroup", AT_RECURSIVE, &read_only, sizeof read_only),
           "make the cgroups read-only");

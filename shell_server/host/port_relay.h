@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/fd.h"
 #include "wire/host_job.h"
 
 namespace sandboxctl::server {

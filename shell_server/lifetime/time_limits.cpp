@@ -1,10 +1,12 @@
 #include "lifetime/time_limits.h"
 
 #include <csignal>
+#include <utility>
 
 #include "base/rollback.h"
 #include "base/text.h"
 #include "loop/log.h"
+#include "system/run_states.h"
 
 namespace sandboxctl::server {
 namespace {
@@ -33,16 +35,47 @@ TimeLimits::TimeLimits(EventLoop& loop, const wire::Config& config)
   linger_ = linger_after_restart;
   const auto began = parse_integer<std::int64_t>(*noted);
   if (!began) expiry_ = *noted;
-  if (began && limits_.ttl.count() > 0) ttl_.start(milliseconds{*began} + limits_.ttl - wall_time());
+  if (began) set_ttl_left(milliseconds{*began} + limits_.ttl - wall_time());
   rest();
 }
 
 void TimeLimits::begin() {
   if (has_begun_ || (limits_.ttl.count() == 0 && limits_.idle_timeout.count() == 0)) return;
+  renew(std::nullopt);
+}
+
+void TimeLimits::set_ttl_left(milliseconds left) {
+  ttl_ends_ = paused_since_.value_or(Clock::now()) + left;
+  if (limits_.ttl.count() > 0 && !paused_since_) ttl_.start(left);
+}
+
+void TimeLimits::renew(std::optional<milliseconds> left) {
+  if (limits_.ttl.count() == 0 && limits_.idle_timeout.count() == 0) return;
   has_begun_ = true;
-  if (limits_.ttl.count() > 0) ttl_.start(limits_.ttl);
+  expiry_.clear();
+  end_.stop();
+  linger_ = linger_at_expiry;
+  set_ttl_left(left.value_or(limits_.ttl));
   rest();
-  note_.write(std::to_string(wall_time().count()));
+  write_note(std::to_string((wall_time() + left.value_or(limits_.ttl) - limits_.ttl).count()));
+}
+
+std::optional<milliseconds> TimeLimits::ttl_left() const {
+  if (limits_.ttl.count() == 0) return std::nullopt;
+  if (!has_begun_) return limits_.ttl;
+  const auto left = std::chrono::floor<milliseconds>(ttl_ends_ - paused_since_.value_or(Clock::now()));
+  return has_expired() ? milliseconds{} : std::max(left, milliseconds{});
+}
+
+void TimeLimits::pause() {
+  if (!paused_since_) paused_since_ = Clock::now();
+  ttl_.stop();
+  idle_.stop();
+}
+
+void TimeLimits::resume() {
+  const auto left = ttl_left();
+  if (std::exchange(paused_since_, std::nullopt) && !has_expired()) renew(left);
 }
 
 void TimeLimits::start_clocks(const wire::Lifetime& lifetime) {
@@ -72,7 +105,8 @@ std::shared_ptr<void> TimeLimits::busy() {
 
 void TimeLimits::rest() {
   if (expiry_.empty()) {
-    if (has_begun_ && calls_ == 0 && limits_.idle_timeout.count() > 0) idle_.start(limits_.idle_timeout);
+    if (has_begun_ && calls_ == 0 && !paused_since_ && limits_.idle_timeout.count() > 0)
+      idle_.start(limits_.idle_timeout);
   } else if (!limits_.stays_for_work && !end_.is_set()) {
     end_.start(linger_);
   }
@@ -83,19 +117,23 @@ void TimeLimits::expire(const std::string& reason) {
   log("the sandbox has ended: " + reason);
   ttl_.stop();
   idle_.stop();
-  ::kill(-1, SIGKILL);
+  kill_all_but_tunnels();
+  on_expiry();
   rest();
-  try {
-    note_.write(reason);
-  } catch (const Error& error) {
-    log(error.what());  // the agent may have filled the disk
-  }
+  write_note(reason);
+}
+
+void TimeLimits::write_note(const std::string& text) const try {
+  note_.write(text);
+} catch (const Error& error) {
+  log(error.what());  // the agent may have filled the disk
 }
 
 void TimeLimits::require_time_left() const {
   if (expiry_.empty()) return;
   fail(ErrorCode::sandbox_dead, "the sandbox has ended: " + expiry_,
-       "start another, with a longer --ttl or --idle-timeout");
+       limits_.keeps_sessions ? "bring it back with 'sandboxctl resume'"
+                              : "start another, with a longer --ttl or --idle-timeout");
 }
 
 }  // namespace sandboxctl::server

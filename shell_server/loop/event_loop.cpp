@@ -25,6 +25,7 @@ void call_and_survive(const EventLoop::Task& task) {
 
 std::uint32_t events_for(Readiness readiness) {
   if (readiness == Readiness::hung_up) return EPOLLRDHUP;
+  if (readiness == Readiness::gone) return EPOLLHUP;
   return readiness == Readiness::readable ? EPOLLIN : EPOLLOUT;
 }
 
@@ -48,7 +49,7 @@ void EventLoop::run() {
 
 void EventLoop::dispatch(int fd, std::uint32_t events) {
   // A callback may start and stop watches, so the list is looked up afresh for each kind.
-  for (const std::uint32_t kind : {EPOLLOUT, EPOLLIN, EPOLLRDHUP}) {
+  for (const std::uint32_t kind : {EPOLLOUT, EPOLLIN, EPOLLRDHUP, EPOLLHUP}) {
     const auto found = descriptors_.find(fd);
     if (found == descriptors_.end() || (events & (kind | EPOLLHUP | EPOLLERR)) == 0) continue;
     const auto& watches = found->second.watches;

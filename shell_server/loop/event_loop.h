@@ -57,7 +57,8 @@ class EventLoop {
   bool stopped_ = false;
 };
 
-enum class Readiness { readable, writable, hung_up };
+/// A peer that has `hung_up` sends no more, and one that is `gone` also takes no more.
+enum class Readiness { readable, writable, hung_up, gone };
 
 /// Calls back for as long as a descriptor is ready, and sometimes spuriously. Stop the watch before the
 /// descriptor is closed.

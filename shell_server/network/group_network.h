@@ -2,17 +2,14 @@
 
 #include <sys/types.h>
 
-#include <string_view>
+#include <vector>
 
-// These calls make the link of wire/group_network.h. They take NET_ADMIN, so a temporary container or the
-// local engine's helper runs them in the network namespace of a member. `member` is that one's index in the
-// group.
+// These two make the links that wire/group.h describes. Each needs NET_ADMIN in the member's network.
 namespace sandboxctl::server {
 
-/// Makes a veth pair, and puts its other end in the network namespace of a process of the last member.
-void join_group(std::string_view member, pid_t in_last_member);
-
-/// Makes the bridge in the last member, after all the others have joined.
-void bridge_group(std::string_view member);
+/// `in_last_member` is any process of the network's last member.
+void join_group(unsigned network, unsigned member, pid_t in_last_member);
+/// Runs in the last of the network's `members`, and waits for the others to join.
+void bridge_group(unsigned network, const std::vector<unsigned>& members);
 
 }  // namespace sandboxctl::server

@@ -58,6 +58,7 @@ CommandContext::CommandContext(wire::Config config, Environment image_env)
       has_added_shell_(::access(wire::shell_folder, F_OK) == 0),
       agent_(find_account(config_.agent_is_root ? "0" : "agent")) {
   agent_.may_sudo = config_.agent_may_sudo;
+  agent_.dropped_capabilities = config_.dropped_capabilities;
   for (const auto& folder : config_.folders) provide_folder(folder, agent_);
   for (const auto& top : config_.overlays) std::ignore = ::lchown(top.c_str(), agent_.uid, agent_.gid);
   agent_.may_set_id_modes = !config_.forbid_setid_modes;
@@ -88,13 +89,17 @@ std::vector<std::string> CommandContext::closed_folders() const {
 wire::Enforcement CommandContext::apply_policy(const wire::GuestPolicy& guest_policy) {
   auto ruleset = guest_policy.confinement ? make_ruleset(*guest_policy.confinement, agent_) : Ruleset{};
   agent_.ruleset = std::move(ruleset.fd);
-  policy_env_ = guest_policy.env;
+  auto& env = policy_env_.emplace(guest_policy.env);
+  for (const auto* name : {"no_proxy", "NO_PROXY"}) {
+    if (env.contains(name)) env[name] += "," + own_host_name();
+  }
   return ruleset.enforcement;
 }
 
 Account CommandContext::account(const std::string& user) const {
   auto account = user.empty() ? agent_ : find_account(user);
   account.may_set_id_modes = account.uid != agent_.uid || agent_.may_set_id_modes;
+  account.dropped_capabilities = config_.dropped_capabilities;
   // Where the agent is root, other users keep what their image gives them, as under `docker exec`.
   account.may_sudo = config_.agent_is_root || (account.uid == agent_.uid && agent_.may_sudo);
   // Where the agent is root, naming root is how the host asks for its own rights.

@@ -27,6 +27,13 @@ constexpr auto freeze_timeout = 20s;
        "try again, or end that process");
 }
 
+// File times advance only with this clock.
+Clock::duration file_time() {
+  timespec time{};
+  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
+
 }  // namespace
 
 Freezer::Freezer(EventLoop& loop) : timer_(loop, [this] { advance(); }) {}
@@ -69,10 +76,13 @@ void Freezer::advance() try {
     if (!running) continue;
     const auto waited = Clock::now() - waiting_since_;
     if (waited > freeze_timeout) fail_to_freeze(*running);
-    timer_.start(std::clamp<Clock::duration>(waited / 8, 1ms, 20ms));
+    // An idle process stops much sooner than the shortest timer ends.
+    if (waited < 1ms) std::this_thread::sleep_for(50us);
+    timer_.start(waited < 1ms ? 0ms : std::clamp<Clock::duration>(waited / 8, 1ms, 20ms));
     return;
   }
   is_frozen_ = true;
+  frozen_at_ = file_time();
   for (const auto& waiter : std::exchange(waiters_, {})) waiter.second.on_frozen();
 } catch (const std::exception&) {
   for (const auto& waiter : std::exchange(waiters_, {})) waiter.second.on_failure(current_error());
@@ -94,6 +104,8 @@ std::optional<pid_t> Freezer::stop_next_generation() {
 
 void Freezer::thaw() {
   timer_.stop();
+  // A checkpoint would miss a later write that left a file the times which it had before the freeze.
+  while (is_frozen_ && file_time() == frozen_at_) std::this_thread::sleep_for(200us);
   is_frozen_ = false;
   time_held_ += Clock::now() - held_since_;
   std::reverse(stop_order_.begin(), stop_order_.end());

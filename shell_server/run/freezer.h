@@ -56,7 +56,7 @@ class Freezer {
   std::map<std::uint64_t, Waiter> waiters_;
   bool is_frozen_ = false;
   Clock::time_point held_since_, waiting_since_;
-  Clock::duration time_held_{};
+  Clock::duration time_held_{}, frozen_at_{};
   std::set<pid_t> workers_, stopped_, to_resume_;
   std::vector<pid_t> stop_order_;
   std::vector<EventLoop::Task> deferred_;

@@ -283,6 +283,7 @@ void Job::finish() {
       leader_ >= 0 && !exit_status_.ok() && supervisor_.cgroup.memory_kills() > memory_kills_before_;
   exit_status_.duration = Clock::now() - created_;
 
+  if (!label_.empty()) supervisor_.on_command_end();
   if (auto* listener = release_resources()) listener->on_end(exit_status_);
   if (label_.empty()) return;
   supervisor_.command_log.add(label_ + " -> " + std::string{to_string(exit_status_.outcome)} + " " +

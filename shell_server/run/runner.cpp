@@ -4,12 +4,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "base/atomic_file.h"
 #include "base/folder.h"
 #include "base/text.h"
+#include "egress/trust_stores.h"
 #include "network/routing_rules.h"
 #include "system/distribution.h"
 #include "system/housekeeping.h"
+#include "system/run_states.h"
 #include "wire/limits.h"
 
 namespace sandboxctl::server {
@@ -17,6 +21,17 @@ namespace {
 
 std::string settings_path() { return std::string{wire::settings_folder} + "/settings.json"; }
 std::string policy_path() { return std::string{wire::settings_folder} + "/guard.json"; }
+
+std::string stamps_of_own_files() {
+  std::string stamps;
+  for (const auto* path : {wire::server_path, wire::prepared_marker}) {
+    struct stat status{};
+    ::stat(path, &status);
+    stamps += std::to_string(status.st_size) + " " + std::to_string(status.st_mode) + " " +
+              std::to_string(status.st_mtim.tv_sec) + "." + std::to_string(status.st_mtim.tv_nsec) + " ";
+  }
+  return stamps;
+}
 
 void write_policy_files(const wire::GuestPolicy& guest_policy) {
   ::mkdir(wire::policy_folder, 0755);
@@ -37,7 +52,12 @@ Runner::Runner(EventLoop& loop, const TimeLimits& limits, ProxyPort& proxy_port,
       proxy_port_(proxy_port),
       config_(std::move(config)),
       image_env_(std::move(image_env)),
-      distribution_(read_distribution()) {}
+      distribution_(read_distribution()),
+      session_store_(loop, [this](const std::string& name) {
+        return sessions_.contains(name) ? session_state(name) : "";
+      }) {
+  supervisor_.on_command_end = [this] { proxy_port_.note_end_of_command(); };
+}
 
 bool Runner::awaits_network_rules() const {
   return config_.awaits_network_rules && !context_ && !has_routing_rules();
@@ -49,22 +69,29 @@ bool Runner::is_ready() {
   open_passwd_of_podman();
   // If a restart cannot bring back the confinement, it never gets ready.
   CommandContext context{config_, image_env_};
-  if (const auto kept = read_whole_file(policy_path()))
-    context.apply_policy(wire::decode_guest_policy(*kept));
+  if (const auto kept = read_whole_file(policy_path())) enforce(wire::decode_guest_policy(*kept), context);
   context_.emplace(std::move(context));
+  own_files_ = stamps_of_own_files();
   if (const auto kept = read_whole_file(settings_path())) context_->configure(wire::decode_settings(*kept));
+  if (config_.lifetime.keeps_sessions) {
+    for (const auto& [name, state] : SessionStore::load()) restore_session(name, state);
+  }
   if (!config_.awaits_settings) warm_up();
   return true;
 }
 
 void Runner::warm_up() {
-  if (sessions_.empty()) supervisor_.loop.post([this] { session("default").warm_up(); });
+  if (!config_.is_sidecar && (sessions_.empty() || sessions_.contains("default")))
+    supervisor_.loop.post([this] { session("default").warm_up(); });
 }
 
 wire::Health Runner::health() {
   wire::Health health{.ready = is_ready(), .protocol = wire::protocol_version, .distribution = distribution_};
   health.awaits_network_rules = awaits_network_rules();
+  health.revision = wire::protocol_revision;
+  health.is_paused = pause_ != nullptr;
   if (health.ready) {
+    health.has_changed_files = stamps_of_own_files() != own_files_;
     health.workdir = context().workdir();
     health.closed_folders = context().closed_folders();
   }
@@ -81,11 +108,17 @@ void Runner::configure(wire::Settings settings) {
   if (context().init_lines().empty()) warm_up();
 }
 
+wire::Enforcement Runner::enforce(const wire::GuestPolicy& guest_policy, CommandContext& context) {
+  trust_gateway(guest_policy, image_env_);
+  proxy_port_.serve_names(guest_policy);
+  return context.apply_policy(guest_policy);
+}
+
 wire::Enforcement Runner::apply_policy(const wire::GuestPolicy& guest_policy) {
   if (context().has_policy())
     fail(ErrorCode::conflict, "the sandbox has a policy already", "start another for a new one");
   write_policy_files(guest_policy);
-  auto enforcement = ready_context().apply_policy(guest_policy);
+  auto enforcement = enforce(guest_policy, ready_context());
   if (config_.keeps_settings) replace_file(policy_path(), encode(guest_policy));
   return enforcement;
 }
@@ -97,8 +130,20 @@ CommandContext& Runner::ready_context() {
   return *context_;
 }
 
+void Runner::require_unpaused() const {
+  if (pause_) fail(ErrorCode::conflict, "the sandbox is paused", "let it go on with 'sandboxctl resume'");
+}
+
+void Runner::end_all() {
+  // Anywhere else this would kill the user's own programs.
+  if (::getpid() != 1) fail(ErrorCode::unsupported, "the server is not the sandbox's first process");
+  for (const auto& name : session_names()) close_session(name);
+  kill_all_but_tunnels();
+}
+
 JobHandle Runner::start(const wire::CommandRequest& request, JobListener& listener) {
   if (!request.after_limit) limits_.require_time_left();
+  require_unpaused();
   const bool is_shell = request.kind == wire::CommandKind::shell;
   const auto account = context().account(request.user);
   auto label = (is_shell ? "shell " + request.session : "exec as " + account.name) + ": ";
@@ -159,11 +204,17 @@ Session& Runner::session(const std::string& name) {
          "the sandbox has " + std::to_string(wire::limits::sessions) + " sessions",
          "close one, or use one that exists");
   }
-  return *sessions_.emplace(name, std::make_shared<Session>(supervisor_, context())).first->second;
+  const auto on_saved = [this, name] { note_session_change(name); };
+  return *sessions_.emplace(name, std::make_shared<Session>(supervisor_, context(), on_saved)).first->second;
+}
+
+void Runner::note_session_change(const std::string& name) {
+  if (config_.lifetime.keeps_sessions) session_store_.note_change(name);
 }
 
 void Runner::close_session(const std::string& name) {
   if (const auto closed = sessions_.extract(name)) closed.mapped()->close();
+  note_session_change(name);
 }
 
 std::vector<std::string> Runner::session_names() const {

@@ -9,6 +9,7 @@
 #include "run/command_context.h"
 #include "run/job.h"
 #include "run/session.h"
+#include "run/session_store.h"
 #include "wire/replies.h"
 #include "wire/requests.h"
 
@@ -32,6 +33,12 @@ class Runner {
   wire::Enforcement apply_policy(const wire::GuestPolicy& guest_policy);
 
   [[nodiscard]] Freezer& freezer() { return supervisor_.freezer; }
+  [[nodiscard]] EventLoop& loop() { return supervisor_.loop; }
+  /// Keeps a hold of the freezer, and refuses commands until it is given null.
+  void pause(std::shared_ptr<void> freeze) { pause_ = std::move(freeze); }
+  void require_unpaused() const;
+  /// Kills every process, and closes every session.
+  void end_all();
 
   JobHandle start(const wire::CommandRequest& request, JobListener& listener);
   /// Runs `main` in a process of its own, as `account`.
@@ -43,11 +50,16 @@ class Runner {
   [[nodiscard]] std::string session_state(const std::string& name) const;
   /// Replaces the session with one whose shell starts from `state`.
   void restore_session(const std::string& name, std::string_view state);
+  /// From now on the sessions' state outlasts a restart of the container.
+  void keep_sessions() { config_.lifetime.keeps_sessions = true; }
+  void save_sessions() { session_store_.flush(); }
 
  private:
+  wire::Enforcement enforce(const wire::GuestPolicy& guest_policy, CommandContext& context);
   CommandContext& ready_context();
   void warm_up();
   Session& session(const std::string& name);
+  void note_session_change(const std::string& name);
   /// A job with no label is a worker.
   JobHandle launch(Launch launch, const wire::CommandRequest& request, std::string label,
                    JobListener& listener);
@@ -60,6 +72,9 @@ class Runner {
   Distribution distribution_;
   std::optional<CommandContext> context_;
   std::map<std::string, std::shared_ptr<Session>> sessions_;
+  std::string own_files_;
+  SessionStore session_store_;
+  std::shared_ptr<void> pause_;
 };
 
 }  // namespace sandboxctl::server

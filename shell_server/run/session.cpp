@@ -32,9 +32,10 @@ constexpr std::size_t max_trap_output = 256 * KiB;
 
 }  // namespace
 
-Session::Session(Supervisor& supervisor, const CommandContext& context)
+Session::Session(Supervisor& supervisor, const CommandContext& context, std::function<void()> on_saved)
     : supervisor_(supervisor),
       context_(context),
+      on_saved_(std::move(on_saved)),
       files_(context.agent().gid),
       reports_readable_(supervisor.loop, Readiness::readable, [this] { read_reports(); }),
       checkup_(supervisor.loop, [this] { check_shell(); }) {
@@ -191,7 +192,10 @@ void Session::read_reports() {
   if (awaits_report_ && shell_output_.size() <= max_trap_output) shell_output_.append(bytes);
   for (const auto& report : report_reader_.feed(bytes)) {
     if (!awaits_report_) break;
-    if (report.saved) files_.accept_state();
+    if (report.saved) {
+      files_.accept_state();
+      on_saved_();
+    }
     if (report.unsaved) files_.note_failed_save();
     if ((report.saved || report.unsaved) && !report.ended) shell_output_.clear();
     if (report.started == current_->tag()) {

@@ -16,7 +16,8 @@ namespace sandboxctl::server {
 /// state, when the next command comes. docs/design/architecture.md explains the method.
 class Session : public std::enable_shared_from_this<Session>, private JobListener {
  public:
-  Session(Supervisor& supervisor, const CommandContext& context);
+  /// `on_saved` is called each time the shell has saved its state.
+  Session(Supervisor& supervisor, const CommandContext& context, std::function<void()> on_saved);
 
   void enqueue(std::shared_ptr<Job> job, std::string line, bool has_input);
   /// Starts the shell before a command needs it.
@@ -58,6 +59,7 @@ class Session : public std::enable_shared_from_this<Session>, private JobListene
 
   Supervisor& supervisor_;
   const CommandContext& context_;
+  std::function<void()> on_saved_;
   SessionFiles files_;
   ShellReportReader report_reader_;
   Watch reports_readable_;

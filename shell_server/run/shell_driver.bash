@@ -105,8 +105,11 @@ __sbx_resume() {
   builtin cd -- "${PWD-.}" || builtin cd . || builtin true
   OLDPWD=$previous
   __sbx_ended= # a fork counts its commands anew, and could come to its parent's last tag
-  for option in $BASHOPTS; do builtin shopt -u "$option"; done
-  for option in $2; do builtin shopt -s "$option"; done
+  # shellcheck disable=SC2086
+  builtin shopt -qu $BASHOPTS
+  # shellcheck disable=SC2086
+  builtin shopt -qs $2
+  [[ $SHELLOPTS != "$1" ]] || builtin return 0
   for option in $SHELLOPTS; do __sbx_set_option + "$option"; done
   for option in $1; do __sbx_set_option - "$option"; done
 }

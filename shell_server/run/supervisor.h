@@ -38,6 +38,8 @@ class Supervisor {
   Freezer freezer;
   OverloadMonitor overload_monitor;
   BatchedLog command_log;
+  /// This is called before a command's caller gets its result.
+  std::function<void()> on_command_end = [] {};
 
  private:
   struct Drain {

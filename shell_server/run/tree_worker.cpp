@@ -5,11 +5,13 @@
 
 #include <unordered_set>
 
+#include "base/mapped_writes.h"
 #include "base/text.h"
 #include "loop/event_loop.h"
 #include "run/worker.h"
 #include "system/path_walk.h"
 #include "tree/unpacker.h"
+#include "wire/config.h"
 
 namespace sandboxctl::server {
 namespace {
@@ -44,6 +46,13 @@ void pack(const PackTask& task, const Account& agent) {
   const auto top = locate_safely(task.path, {.follow_last_link = task.follow_link}, agent);
   if (!status_at(top.folder.get(), top.name)) throw std::system_error{ENOENT, std::generic_category()};
   tree::Packer packer{{top.folder.get(), top.name, std::move(options)}, task.contents};
+  // An overlay hides a file's mappings and pages, so only its upper layer can expose them.
+  const UniqueFd upper{::open(wire::upper_layer_path(task.path).c_str(), O_PATH)};
+  packer.before_read = [&](int file, const std::string& path) {
+    if (!task.is_frozen) return;
+    const UniqueFd real{upper ? ::openat(upper.get(), path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK) : -1};
+    expose_mapped_writes(real ? real.get() : file);
+  };
   const auto buffer = read_buffer();
   while (const auto count = packer.read(buffer))
     write_all(STDOUT_FILENO, {buffer.data(), count}, "the reply");

@@ -18,6 +18,8 @@ struct PackTask {
   bool one_mount = false;
   /// Packs only the paths on stdin, each ended by NUL, and their parents.
   bool is_selective = false;
+  /// A checkpoint may be reading, which will take an unchanged stamp for unchanged content.
+  bool is_frozen = false;
 };
 
 struct UnpackTask {

@@ -95,6 +95,10 @@ Account find_account(std::string_view specification) {
 void become(const Account& account) {
   check(::setgroups(account.groups.size(), account.groups.data()), "set the groups");
   check(::setresgid(account.gid, account.gid, account.gid), "set the group");
+  for (unsigned capability = 0; account.dropped_capabilities >> capability != 0; ++capability) {
+    if ((account.dropped_capabilities >> capability & 1U) != 0 && ::prctl(PR_CAPBSET_READ, capability) > 0)
+      check(::prctl(PR_CAPBSET_DROP, capability), "drop a capability");
+  }
   if (account.uid == 0) return;
 
   for (int capability = 0; !account.may_sudo && ::prctl(PR_CAPBSET_READ, capability) >= 0; ++capability) {

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <sys/types.h>
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -21,6 +22,8 @@ struct Account {
   std::string home = "/";
   bool may_set_id_modes = true;
   bool may_sudo = false;
+  /// See wire::Config::dropped_capabilities.
+  std::uint64_t dropped_capabilities = 0;
   /// The account's processes are confined by these Landlock rules, if there are any.
   std::shared_ptr<const UniqueFd> ruleset{};
 

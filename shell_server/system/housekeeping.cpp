@@ -48,12 +48,16 @@ void restart_with(const wire::Config& config) {
   std::_Exit(EXIT_FAILURE);
 }
 
-void name_loopback() try {
-  if (contains(read_whole_file("/etc/hosts").value_or(""), "localhost")) return;
+std::string own_host_name() {
   utsname names{};
   check(::uname(&names), "read the host name");
+  return names.nodename;
+}
+
+void name_loopback() try {
+  if (contains(read_whole_file("/etc/hosts").value_or(""), "localhost")) return;
   write_all(open_file("/etc/hosts", O_WRONLY | O_APPEND | O_CREAT, 0644).get(),
-            "127.0.0.1\tlocalhost " + std::string{names.nodename} + "\n::1\tlocalhost\n", "/etc/hosts");
+            "127.0.0.1\tlocalhost " + own_host_name() + "\n::1\tlocalhost\n", "/etc/hosts");
 } catch (const Error& error) {
   log(error.what());
 }

@@ -9,6 +9,8 @@
 // program that the image may lack. A failure is only logged.
 namespace sandboxctl::server {
 
+std::string own_host_name();
+
 /// Adds `localhost` to /etc/hosts, which the engine leaves empty when there is no network.
 void name_loopback();
 

@@ -2,17 +2,21 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <optional>
 
 #include "base/fd.h"
+#include "base/rollback.h"
 #include "base/text.h"
+#include "system/process_table.h"
 
 namespace sandboxctl::server {
 namespace {
 
 struct RunState {
-  bool runs = false;
+  bool runs = false, is_busy = false;
   pid_t parent = 0;
   bool has_executed = true;
   bool has_other_threads = false;
@@ -26,16 +30,17 @@ std::optional<RunState> read_run_state(const std::filesystem::path& task) {
   const auto fields = split(std::string_view{stat}.substr(name_end + 2), ' ');
   if (fields.size() < 18) return std::nullopt;
   return RunState{.runs = !contains("TtZX", fields[0]),
+                  .is_busy = contains("RD", fields[0]),
                   .parent = parse_integer<pid_t>(fields[1]).value_or(0),
                   .has_executed = (parse_integer<unsigned>(fields[6]).value_or(0) & forked_without_exec) == 0,
                   .has_other_threads = fields[17] != "1"};
 }
 
-bool has_running_thread(const std::filesystem::path& process) {
+bool has_thread(const std::filesystem::path& process, bool RunState::* quality) {
   std::error_code gone;
   for (std::filesystem::directory_iterator task{process / "task", gone}, end; task != end;
        task.increment(gone)) {
-    if (const auto state = read_run_state(task->path()); state && state->runs) return true;
+    if (const auto state = read_run_state(task->path()); state && *state.*quality) return true;
   }
   return false;
 }
@@ -58,11 +63,34 @@ std::map<pid_t, pid_t> running_processes() {
     if (!pid || pid == self) continue;
     const auto state = read_run_state(entry.path());
     if (!state || may_be_tunnel(entry.path(), *state)) continue;
-    if (state->runs || (state->has_other_threads && has_running_thread(entry.path()))) {
+    if (state->runs || (state->has_other_threads && has_thread(entry.path(), &RunState::runs))) {
       running[*pid] = state->parent;
     }
   }
   return running;
+}
+
+bool has_busy_thread() {
+  return std::ranges::any_of(running_processes(), [](const auto& process) {
+    return has_thread("/proc/" + std::to_string(process.first), &RunState::is_busy);
+  });
+}
+
+// All are stopped first, so that none forks while the table is read.
+void kill_all_but_tunnels() {
+  StopAll stop;
+  stop.engage();
+  // A server that has no descriptor left for the table must still end everything.
+  Rollback kill_all{[] { ::kill(-1, SIGKILL); }};
+  std::error_code failure;
+  for (std::filesystem::directory_iterator entry{"/proc", failure}, end; entry != end;
+       entry.increment(failure)) {
+    const auto pid = parse_integer<pid_t>(entry->path().filename().native());
+    if (!pid || pid == ::getpid()) continue;
+    const auto state = read_run_state(entry->path());
+    if (!state || !may_be_tunnel(entry->path(), *state)) ::kill(*pid, SIGKILL);
+  }
+  if (!failure) kill_all.cancel();
 }
 
 }  // namespace sandboxctl::server

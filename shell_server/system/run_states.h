@@ -10,4 +10,10 @@ namespace sandboxctl::server {
 /// the server and the tunnels to it.
 std::map<pid_t, pid_t> running_processes();
 
+/// Tells whether a thread of any of those is running, or waits for the disk.
+bool has_busy_thread();
+
+/// Kills every process but the server and the tunnels to it. Call it only as a sandbox's first process.
+void kill_all_but_tunnels();
+
 }  // namespace sandboxctl::server

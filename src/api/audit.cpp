@@ -6,8 +6,19 @@
 #include "lifecycle/context.h"
 #include "lifecycle/gateway/audit_folder.h"
 #include "lifecycle/gateway/plan.h"
+#include "lifecycle/gateway/rule_changes.h"
+#include "policy/rule_changes.h"
 
 namespace sandboxctl {
+
+void Manager::allow(const std::string& name, const std::vector<std::string>& hosts,
+                    const AllowOptions& options) const {
+  lifecycle::change_rules(*context_, context_->find(name), policy::changes_to_allow(hosts, options));
+}
+
+void Manager::deny(const std::string& name, const std::vector<std::string>& hosts) const {
+  lifecycle::change_rules(*context_, context_->find(name), policy::changes_to_deny(hosts));
+}
 
 std::vector<AuditEntry> Manager::audit(const std::string& name, const AuditOptions& options) const {
   std::vector<AuditEntry> entries;

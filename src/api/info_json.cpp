@@ -2,6 +2,7 @@
 
 #include "base/names.h"
 #include "wire/json.h"
+#include "wire/replies.h"
 
 namespace sandboxctl {
 namespace {
@@ -50,6 +51,16 @@ std::string to_json(const SandboxInfo& info) {
                {"ports", Json::array()},
                {"mounts", Json::array()}});
   for (const auto port : info.ports) json["ports"].push_back(port_json(port));
+  json["service"] = text_or_null(info.service);
+  json["services"] = Json::array();
+  for (const auto& service : info.services) {
+    auto& item = json["services"].emplace_back(Json{{"name", service.name},
+                                                    {"image", service.image},
+                                                    {"state", service.state},
+                                                    {"container_id", service.container_id},
+                                                    {"ports", Json::array()}});
+    for (const auto port : service.ports) item["ports"].push_back(port_json(port));
+  }
   for (const auto& mount : info.mounts) {
     json["mounts"].push_back({{"host", mount.host}, {"guest", mount.guest}, {"mode", to_string(mount.mode)}});
   }
@@ -117,6 +128,8 @@ std::string to_json(const Decision& decision) {
                      {"rule", text_or_null(decision.rule)},
                      {"reason", text_or_null(decision.reason)}});
 }
+
+std::string to_json(const std::vector<ProcessInfo>& processes) { return wire::encode(processes); }
 
 std::string to_json(Port port) { return wire::dump(port_json(port)); }
 

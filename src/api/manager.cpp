@@ -4,14 +4,19 @@
 
 #include "backend/labels.h"
 #include "base/text.h"
+#include "lifecycle/checkpoint/rollback.h"
 #include "lifecycle/context.h"
 #include "lifecycle/gateway/process.h"
+#include "lifecycle/group/project_start.h"
+#include "lifecycle/group/sidecars.h"
 #include "lifecycle/image/prepared.h"
+#include "lifecycle/locked_sandbox.h"
 #include "lifecycle/start.h"
 #include "lifecycle/stop.h"
 #include "lifecycle/sweep.h"
 #include "lifecycle/work/saved.h"
 #include "lifecycle/work/saving.h"
+#include "spec/resolve.h"
 #include "workspace/history.h"
 
 namespace sandboxctl {
@@ -41,13 +46,11 @@ Sandbox Manager::attach(const std::string& name) const {
   require_known_format(container);
   require_known_protocol(container);
   if (container.state == backend::ContainerState::saved) fail_as_only_saved(name);
-  if (const auto state = describe(container).state; state != "running") {
-    fail(ErrorCode::sandbox_dead, "the sandbox " + in_quotes(name) + " is not running: its state is " + state,
-         "see why with 'sandboxctl logs " + name + "', and remove it with 'sandboxctl stop " + name + "'");
-  }
+  if (const auto state = describe(container).state; state != "running") lifecycle::fail_as_ended(name, state);
   const auto record = context_->record_of(container);
   auto client = context_->connect(container, record);
   context_->backend->reattach(container, record.spec, *client, context_->emit);
+  lifecycle::await_rollbacks(context_, container, *client);
   if (lifecycle::GatewayFolder{context_->folder_of(container)}.has_plan())
     lifecycle::keep_gateway_alive(context_, container, *client);
   return Sandbox{std::make_unique<Sandbox::State>(context_, name, std::move(container), std::move(client))};
@@ -55,6 +58,7 @@ Sandbox Manager::attach(const std::string& name) const {
 
 std::string Manager::prepare(const Spec& spec, const std::stop_token& stop) const {
   context_->backend->require_images("a prepared image", "fill a pool, or push an image that has it all");
+  if (spec::has_project(spec)) return lifecycle::prepare_project(context_, spec, stop);
   const auto resolved = lifecycle::resolve(*context_, spec);
   const auto found =
       lifecycle::prefer_prepared(*context_, resolved, lifecycle::find_base_image(*context_, resolved, stop));
@@ -85,10 +89,12 @@ SandboxInfo Manager::inspect(const std::string& name) const {
        "list the others with: sandboxctl ls");
 }
 
-std::string Manager::logs(const std::string& name) const {
+std::string Manager::logs(const std::string& name, const std::string& service) const {
   const auto container = context_->find(name);
   if (container.state == backend::ContainerState::saved) fail_as_only_saved(name);
-  return lifecycle::logs_of(*context_, container);
+  const auto sidecar =
+      service.empty() ? std::nullopt : lifecycle::find_service(*context_, container, service);
+  return lifecycle::logs_of(*context_, sidecar ? sidecar->container(*context_) : container);
 }
 
 void Manager::stop(const std::string& name, const StopOptions& options) const {

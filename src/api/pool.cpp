@@ -12,6 +12,7 @@
 #include "lifecycle/pool/refill.h"
 #include "lifecycle/start.h"
 #include "lifecycle/sweep.h"
+#include "spec/resolve.h"
 #include "wire/limits.h"
 
 namespace sandboxctl {
@@ -31,6 +32,8 @@ void check_pool(const Spec& spec, const PoolOptions& options) {
   const auto require = [](bool holds, const std::string& message, const std::string& hint) {
     if (!holds) fail(ErrorCode::invalid_argument, message, hint);
   };
+  require(!spec::has_project(spec), "a pool cannot hold the sandbox of a Compose file or a devcontainer.json",
+          "start one, and fork it");
   require(options.size >= 1 && options.size <= 1000, "a pool's size must be from 1 to 1000",
           "give a number; to empty a pool, drain it");
   require(options.max_wait >= std::chrono::seconds{1} && options.max_wait <= wire::limits::timeout,

@@ -8,6 +8,7 @@
 #include "client/copy.h"
 #include "client/files.h"
 #include "lifecycle/gateway/process.h"
+#include "lifecycle/group/sidecars.h"
 #include "lifecycle/snapshot.h"
 #include "lifecycle/stop.h"
 #include "lifecycle/tools.h"
@@ -23,7 +24,8 @@ wire::CommandRequest request_for(wire::CommandKind kind, const CommandOptions& o
                                .env = options.env,
                                .timeout = options.timeout,
                                .sensitive = options.sensitive,
-                               .has_input = !options.input.empty() || options.input_fd >= 0};
+                               .has_input = !options.input.empty() || options.input_fd >= 0,
+                               .detachable = options.detachable};
   if (options.terminal) {
     request.terminal = options.terminal->size();
     request.terminal_type = options.terminal->type();
@@ -33,11 +35,19 @@ wire::CommandRequest request_for(wire::CommandKind kind, const CommandOptions& o
 
 // The caller may keep the object long after its sandbox has gone.
 void release_descriptors(Sandbox::State& state) {
+  for (const auto& sidecar : state.sidecars) release_descriptors(*sidecar);
   if (state.owner.exchange(0) != 0) state.owner_lock.reset();
   if (state.lease) state.lease->end();
   state.client->close_idle_connections();
   // A manager that is still in use keeps its connections for the next start.
   if (state.context.use_count() == 1) state.context->backend->close_idle_connections();
+}
+
+void let_go(Sandbox::State& state) {
+  if (state.lease) state.client->end_lease();
+  state.context->folder_of(state.container).drop_owner_lock();
+  state.owner = 0;
+  if (state.lease) state.lease->end();
 }
 
 }  // namespace
@@ -70,6 +80,10 @@ SandboxInfo Sandbox::info() const {
 
 std::string Sandbox::logs() const { return lifecycle::logs_of(*state_->context, state_->container); }
 
+Sandbox Sandbox::service(const std::string& name) const {
+  return Sandbox{lifecycle::attach_service(*state_, name)};
+}
+
 Result Sandbox::shell(std::string_view line, const CommandOptions& options) {
   if (!options.user.empty() || !options.cwd.empty() || !options.env.empty()) {
     fail(ErrorCode::invalid_argument, "a shell command takes no user, cwd or env",
@@ -83,6 +97,7 @@ Result Sandbox::shell(std::string_view line, const CommandOptions& options) {
 Result Sandbox::exec(const std::vector<std::string>& argv, const CommandOptions& options) {
   auto request = request_for(wire::CommandKind::exec, options);
   request.argv = argv;
+  if (request.user.empty()) request.user = state_->default_user;
   return state_->client->run(request, options);
 }
 
@@ -94,7 +109,7 @@ void Sandbox::close_session(const std::string& session) {
 Process Sandbox::spawn(const std::vector<std::string>& argv, const ProcessOptions& options) {
   const wire::CommandRequest request{.kind = wire::CommandKind::exec,
                                      .argv = argv,
-                                     .user = options.user,
+                                     .user = options.user.empty() ? state_->default_user : options.user,
                                      .cwd = options.cwd,
                                      .env = options.env,
                                      .timeout = options.timeout,
@@ -173,10 +188,9 @@ std::vector<Skill> Sandbox::skills() const { return lifecycle::find_skills(*this
 
 void Sandbox::detach() {
   if (state_->owner != ::getpid()) return;
-  if (state_->lease) state_->client->end_lease();
-  state_->context->folder_of(state_->container).drop_owner_lock();
-  state_->owner = 0;
-  if (state_->lease) state_->lease->end();
+  // A sandbox that is still owned takes its sidecars with it.
+  for (const auto& sidecar : state_->sidecars) let_go(*sidecar);
+  let_go(*state_);
 }
 
 void Sandbox::stop(const StopOptions& options) {

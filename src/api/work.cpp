@@ -11,10 +11,22 @@ using lifecycle::WorkAccess;
 using lifecycle::WorkHistory;
 using lifecycle::WorkspaceSession;
 
+workspace::HistoryOwner owner_of_checkpoint(const Manager::Context& context, const std::string& name) {
+  const workspace::History history{context.state.path()};
+  const auto owner = history.owner_named(name, workspace::HistoryKind::checkpoints);
+  if (owner && history.find(owner->instance, workspace::HistoryKind::checkpoints)) return *owner;
+  fail(ErrorCode::not_found,
+       "the undo history has no checkpoint of a stopped sandbox " + in_quotes(printable(name)),
+       "for a sandbox that exists, use 'diff --since LABEL', 'rollback' or 'fork --from LABEL'");
+}
+
 // A name that no sandbox has may still have work in the undo history.
 template <typename FromSandbox, typename FromHistory>
 auto from_sandbox_or_history(const Manager::Context& context, const std::string& name,
                              FromSandbox from_sandbox, FromHistory from_history) {
+  if (const auto at = name.find('@'); at != std::string::npos)
+    return from_history(
+        WorkHistory{context, owner_of_checkpoint(context, name.substr(0, at)), name.substr(at + 1)});
   std::optional<WorkAccess> access;
   try {
     access.emplace(context, name);
@@ -28,6 +40,7 @@ auto from_sandbox_or_history(const Manager::Context& context, const std::string&
 
 // A sandbox that has the name now must never undo the apply of an earlier one, in another folder.
 workspace::HistoryOwner owner_of_name(const Manager::Context& context, const std::string& name) {
+  if (contains(name, "@")) return owner_of_checkpoint(context, name.substr(0, name.find('@')));
   try {
     return {name, instance_of(context.find(name)).value_or("none")};
   } catch (const SandboxError& error) {

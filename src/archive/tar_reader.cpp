@@ -76,7 +76,7 @@ TarReader::TarReader(Input input, std::string hint) : Reader(std::move(input), s
   open();
 }
 
-std::optional<Header> TarReader::next() {
+std::optional<Header> Reader::next() {
   archive_entry* entry = nullptr;
   const int status = LIBARCHIVE(archive_read_next_header)(handle(), &entry);
   must(status);
@@ -97,6 +97,11 @@ std::optional<Header> TarReader::next() {
 
 std::uint64_t TarReader::position() const {
   return static_cast<std::uint64_t>(LIBARCHIVE(archive_filter_bytes)(handle(), 0));
+}
+
+ZipReader::ZipReader(int file, std::string hint) : Reader({}, std::move(hint)) {
+  must(LIBARCHIVE(archive_read_support_format_zip_seekable)(handle()));
+  must(LIBARCHIVE(archive_read_open_fd)(handle(), file, 128 * KiB));
 }
 
 Decompressor::Decompressor(Input input, std::string hint) : Reader(std::move(input), std::move(hint)) {

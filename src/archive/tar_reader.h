@@ -26,6 +26,8 @@ class Reader {
   Reader(Input input, std::string hint);
   ~Reader() = default;
 
+  /// Gives the path as the archive has it.
+  std::optional<Header> next();
   void open();
   void must(std::int64_t status) const;
   [[nodiscard]] ::archive* handle() const { return reader_.get(); }
@@ -42,10 +44,17 @@ class TarReader : public Reader {
  public:
   TarReader(Input input, std::string hint);
 
-  /// Gives the path as the archive has it.
-  std::optional<Header> next();
+  using Reader::next;
   /// Just after next(), this is where the entry's content starts in the archive.
   [[nodiscard]] std::uint64_t position() const;
+};
+
+/// Reads a zip archive from a regular file, since the modes are at its end.
+class ZipReader : public Reader {
+ public:
+  ZipReader(int file, std::string hint);
+
+  using Reader::next;
 };
 
 /// Reads gzip, zstd or xz, and passes anything else through.

@@ -44,8 +44,17 @@ wire::Lifetime owned_lifetime(std::chrono::milliseconds start_timeout, bool is_r
   return {.first_lease = (2 * start_timeout) + 1min, .next_lease = is_remote ? 65s : 3s};
 }
 
-void Backend::link_containers(const std::vector<std::string>& /*ids*/, const EventHandler& /*emit*/,
-                              const std::stop_token& /*stop*/) {
+LinkAddresses addresses_on(const Links& links) {
+  LinkAddresses addresses(links.size());
+  for (unsigned network = 0; network < links.size(); ++network) {
+    for (const auto member : links[network])
+      addresses[network].push_back(wire::group_address_text(network, member));
+  }
+  return addresses;
+}
+
+LinkAddresses Backend::link_containers(const std::vector<std::string>& /*ids*/, const Links& /*links*/,
+                                       const EventHandler& /*emit*/, const std::stop_token& /*stop*/) {
   refuse("linking containers", {});
 }
 
@@ -60,6 +69,15 @@ void Backend::stop(const std::string& /*id*/) { refuse("keeping an ended contain
 
 void Backend::empty_as_root(const std::filesystem::path& /*folder*/, const EventHandler& /*emit*/) {
   refuse("removing root's files", {});
+}
+
+void Backend::discard(const std::string& id, const std::filesystem::path& leftovers,
+                      const EventHandler& emit) {
+  remove(id);
+  std::error_code is_roots;
+  if (std::filesystem::remove_all(leftovers, is_roots); !is_roots) return;
+  empty_as_root(leftovers, emit);
+  std::filesystem::remove(leftovers);
 }
 
 void Backend::remove_named(const std::string& name) {
@@ -86,8 +104,11 @@ void Backend::release_image(const std::string& image) {
 }
 
 void refuse_settings_of_clusters(const Spec& spec) {
-  if (spec.pull_secrets.empty() && spec.node_selector.empty() && spec.tolerations.empty()) return;
-  fail(ErrorCode::unsupported, "--pull-secret, --node-selector and --toleration work only on Kubernetes",
+  if (spec.pull_secrets.empty() && spec.node_selector.empty() && spec.tolerations.empty() &&
+      spec.registry.empty())
+    return;
+  fail(ErrorCode::unsupported,
+       "--pull-secret, --node-selector, --registry and --toleration work only on Kubernetes",
        "leave them out, or name a cluster with --engine");
 }
 
@@ -113,7 +134,7 @@ std::shared_ptr<Backend> make_backend(const std::string& url, std::chrono::milli
     fail(ErrorCode::invalid_argument, "the engine timeout must be above zero", "the default is 2m");
   const auto named = url.empty() ? variable("SANDBOXCTL_ENGINE").value_or("") : url;
   if (named.starts_with(kubernetes::scheme))
-    return std::make_shared<kubernetes::KubernetesBackend>(kubernetes::find_access(named), timeout);
+    return std::make_shared<kubernetes::KubernetesBackend>(kubernetes::find_access(named), timeout, state);
   if (local::is_address(named) || (named.empty() && !docker::is_set_or_installed()))
     return std::make_shared<local::LocalBackend>(named, timeout, state);
   return std::make_shared<docker::DockerBackend>(docker::find_endpoint(named), timeout, state);

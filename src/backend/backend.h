@@ -15,11 +15,17 @@ struct Features {
   bool mounts_host_files = false;
   /// A container that has ended keeps its root's files, and Backend::stop works.
   bool keeps_ended_files = false;
-  /// A container can join the network of another, and Backend::link_containers works.
-  bool links_containers = false;
+  /// Containers can share volumes and join one another's network, and can have a tmpfs with options.
+  bool runs_on_one_host = false;
   bool limits_pids = false, limits_disk = false;
   /// The network is restricted by a policy that the back end may turn out not to enforce.
   bool uses_network_policy = false;
+  /// A checkpoint's image needs no other image, and any number of them can follow one another.
+  bool merges_layers = false;
+  /// A volume can start from Volume::layers.
+  bool shares_volume_layers = false;
+  /// The back end enforces Launch::ttl, which nothing can put off.
+  bool enforces_ttl = false;
 };
 
 /// This is what the engine reports of itself.
@@ -35,6 +41,8 @@ struct Info {
   double cores = 0;
   /// The engine cannot enforce these among `cpus`, `memory` and `pids`.
   std::vector<std::string> missing_limits{};
+  /// A commit may keep the image's files in a folder that an upload has replaced with another folder.
+  bool misses_replaced_folders = false;
 };
 
 struct WantedImage {
@@ -45,11 +53,20 @@ struct WantedImage {
   Labels node_selector{};
 };
 
+/// Each link lists the indexes of two or more containers, or none.
+using Links = std::vector<std::vector<unsigned>>;
+using LinkAddresses = std::vector<std::vector<std::string>>;
+
+/// Gives the addresses on the links that wire/group.h describes.
+LinkAddresses addresses_on(const Links& links);
+
 /// Says how to reach the server of a container.
 struct ServerAddress {
   Route route = Route::tunnel;
   std::string token{};
   std::filesystem::path control_dir{};
+  /// With the sandbox's folder, a tunnel follows it into the container that a rollback gives it.
+  std::optional<state::SandboxFolder> folder{};
 };
 
 /// A back end runs the containers of sandboxes. It is safe to use from several threads, and its calls throw
@@ -77,11 +94,18 @@ class Backend {
 
   /// Gives null if the back end keeps no images of its own.
   virtual ImageStore* images() { return nullptr; }
+  /// Gives what builds Dockerfiles for this back end.
+  virtual Builder& builder() { return require_images("a build"); }
   /// Gives the store if it is ours to manage, and refuses otherwise.
   virtual ManagedImageStore& managed_images();
   /// Pulls as `wanted` says, and checks that our server can run in the image.
   virtual Image obtain_image(const WantedImage& wanted, const EventHandler& emit,
                              const std::stop_token& stop) = 0;
+
+  /// Adds the image's command, user and other settings, if obtain_image could not know them.
+  virtual Image with_settings(const Image& image, PullPolicy /*pull*/, const std::stop_token& /*stop*/) {
+    return image;
+  }
 
   /// Returns when the server is ready. If it throws, a container may be left, which the caller finds by name.
   /// Throws name_in_use, and mount_refused if a mount cannot be made.
@@ -95,10 +119,10 @@ class Backend {
   /// Restores what a restart of the container has dropped. It comes before any use of an attached sandbox.
   virtual void reattach(const Container& /*container*/, const Spec& /*spec*/, client::Client& /*client*/,
                         const EventHandler& /*emit*/) {}
-  /// Puts running containers on one link, where each has the wire::group_address of its index. The link lasts
-  /// as long as the last of them. This needs Features::links_containers.
-  virtual void link_containers(const std::vector<std::string>& ids, const EventHandler& emit,
-                               const std::stop_token& stop);
+  /// Lets the running containers on each link reach one another. Gives their addresses, in the order of
+  /// `links`. A link lasts as long as its last member.
+  virtual LinkAddresses link_containers(const std::vector<std::string>& ids, const Links& links,
+                                        const EventHandler& emit, const std::stop_token& stop);
 
   /// Takes an id or a whole name.
   virtual std::optional<Container> find(const std::string& container) = 0;
@@ -119,6 +143,10 @@ class Backend {
   virtual void stop(const std::string& id);
   /// Kills a container, and removes it with its unnamed volumes. One that is gone already is no error.
   virtual void remove(const std::string& id) = 0;
+  /// Removes a container and a folder that it has written in. Its name and ports are free on return. The rest
+  /// may go on in another process, which holds a shared flock() on the folder's parent.
+  virtual void discard(const std::string& id, const std::filesystem::path& leftovers,
+                       const EventHandler& emit);
   void remove_named(const std::string& name);
   /// Removes the ended containers that had `auto_remove`, and what failed launches left. Gives their names.
   virtual std::vector<std::string> collect_garbage(bool /*dry_run*/) { return {}; }

@@ -48,6 +48,13 @@ struct ContainerRequest {
   std::string runtime{};
   /// The back end removes the container when it ends, or at the latest in Backend::collect_garbage.
   bool auto_remove = false;
+  /// These VOLUMEs of the image get no volume, so that an upload there reaches the root. The container is
+  /// never started.
+  std::vector<std::string> unmounted_volumes{};
+  /// Maps mount points to their options. This needs Features::runs_on_one_host.
+  std::map<std::string, std::string> tmpfs{};
+  /// The engine picks a host name if this is empty.
+  std::string hostname{};
 };
 
 /// No back end reports `saved`. That state marks the stand-in for a removed container whose work is saved.

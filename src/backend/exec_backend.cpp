@@ -17,8 +17,12 @@ net::Dialer TunnelBackend::tunnel_to(const std::string& id) {
 std::shared_ptr<client::Client> TunnelBackend::connect(const Container& container,
                                                        const ServerAddress& address) {
   const auto name = describe(container).name;
-  if (address.route == Route::tunnel)
-    return std::make_shared<client::Client>(name, tunnel_to(container.id), "");
+  if (address.route == Route::tunnel) {
+    const auto to_current = [self = shared_from_this(), folder = address.folder, id = container.id] {
+      return self->tunnel_to(folder ? folder->current_container(id) : id)();
+    };
+    return std::make_shared<client::Client>(name, to_current, "");
+  }
   const auto dial = address.route == Route::tcp ? client::tcp_route(container.server_port())
                                                 : client::socket_route(address.control_dir);
   return std::make_shared<client::Client>(name, dial, address.token);
@@ -34,7 +38,7 @@ ContainerRequest with_server(const Launch& launch, Route route, bool mounts_cont
   request.entrypoint = {wire::server_path};
   request.env[wire::config_variable] = encode(config);
   if (mounts_control_dir) request.binds.push_back({launch.folder.control_dir(), wire::control_dir_path});
-  if (config.listen_on_tcp) request.ports.push_back({.guest = wire::tcp_port});
+  if (config.listen_on_tcp) request.ports.push_back({.guest = wire::tcp_port, .local = launch.server_port});
   return request;
 }
 
@@ -62,11 +66,17 @@ void run_prepare_script(
 ServerStart::ServerStart(TunnelBackend& backend, const Launch& launch, Launched& launched, bool loses_log)
     : backend_(backend), launch_(launch), launched_(launched), loses_log_(loses_log) {}
 
+// During a rollback the record still names the old container.
+ServerAddress ServerStart::address_by(Route route) const {
+  const auto& folder = launch_.folder;
+  return {route, launch_.token, folder.control_dir(),
+          folder.has_record() ? std::nullopt : std::optional{folder}};
+}
+
 // Opening a tunnel takes as long as prepare.sh, so those for the lease and the first command open beside it.
 // The server restarts after an installation, which would cut them.
 void ServerStart::connect() {
-  launched_.client =
-      backend_.connect(launched_.container, {launched_.route, launch_.token, launch_.folder.control_dir()});
+  launched_.client = backend_.connect(launched_.container, address_by(launched_.route));
   if (launched_.route != Route::tunnel || launch_.install) return;
   for (int count = launch_.server.lifetime.first_lease.count() > 0 ? 2 : 1; count > 0; --count)
     dials_.push_back(std::async(std::launch::async, &client::Client::dial_ahead, launched_.client));
@@ -120,7 +130,7 @@ std::optional<wire::Health> ServerStart::ask(client::Client& client) try {
 std::optional<wire::Health> ServerStart::probe() {
   const bool may_fall_back = launch_.spec.route == Route::automatic && launched_.route == Route::socket;
   if (auto health = ask(*launched_.client); health || !may_fall_back) return health;
-  auto tunnel = backend_.connect(launched_.container, {Route::tunnel});
+  auto tunnel = backend_.connect(launched_.container, address_by(Route::tunnel));
   if (!ask(*tunnel)) return std::nullopt;
   if (auto health = ask(*launched_.client)) return health;
   launched_.route = Route::tunnel;
@@ -137,7 +147,8 @@ void ServerStart::wait_until_ready() {
     return health.ready;
   });
   if (!is_ready) fail_with_log("the server did not get ready in time" + last_error_text_);
-  if (health.foreign_mounts.empty()) return;
+  // A reboot changes the identities that the first launch has checked.
+  if (health.foreign_mounts.empty() || !launch_.resumed.empty()) return;
   fail(ErrorCode::mount_refused, "the engine sees other files at a mount's path than this machine has there",
        "mount with :copy, or use an engine on this machine, with a runtime other than gVisor");
 }

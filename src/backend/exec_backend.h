@@ -67,6 +67,7 @@ class ServerStart {
   [[nodiscard]] bool has_lost_log() const { return has_lost_log_; }
 
  private:
+  [[nodiscard]] ServerAddress address_by(Route route) const;
   [[noreturn]] void fail_with_log(const std::string& what) const;
   std::optional<wire::Health> ask(client::Client& client);
   std::optional<wire::Health> probe();

@@ -31,7 +31,8 @@ Image describe_image(std::string id, std::string architecture, wire::Fields conf
               .labels = config.text_map("Labels"),
               .volumes = config.object("Volumes").keys()};
   for (const auto& assignment : config.texts("Env")) {
-    if (assignment.starts_with("PATH=")) image.path = assignment.substr(5);
+    if (const auto equals = assignment.find('='); equals != std::string::npos && equals > 0)
+      image.env[assignment.substr(0, equals)] = assignment.substr(equals + 1);
   }
   return image;
 }

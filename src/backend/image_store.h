@@ -12,6 +12,8 @@
 #include <sandboxctl/info.h>
 #include <sandboxctl/spec.h>
 
+#include "backend/builder.h"
+
 namespace sandboxctl::backend {
 
 /// The defaults are those of a Dockerfile's HEALTHCHECK.
@@ -20,6 +22,7 @@ struct Healthcheck {
   std::vector<std::string> argv{};
   std::chrono::milliseconds interval{30'000}, timeout{30'000}, start_period{0};
   std::int64_t retries = 3;
+  std::chrono::milliseconds start_interval{5'000};
 };
 
 /// Takes `[CMD, ...]`, `[CMD-SHELL, LINE]` or `[NONE]`.
@@ -31,8 +34,7 @@ struct Image {
   std::string architecture{};
   std::string user{};
   std::string workdir{};
-  /// This is the value of the image's PATH.
-  std::string path{};
+  Environment env{};
   std::vector<std::string> entrypoint{}, command{};
   Healthcheck healthcheck{};
   Labels labels{};
@@ -53,21 +55,6 @@ struct TaggedImage {
 /// Says what becomes of the untagged parents of a removed image.
 enum class Parents { keep, prune };
 
-struct BuildRequest {
-  /// The context is a tar archive of `folder`.
-  Source context{};
-  std::filesystem::path folder{};
-  /// The path is relative to `folder`.
-  std::string dockerfile{};
-  std::string reference{};
-  std::string platform{};
-  Environment arguments{};
-  /// The base image is pulled even if the store has it.
-  bool pulls_base = false;
-  Sink on_output{};
-  std::stop_token stop{};
-};
-
 struct CommitRequest {
   /// An empty reference leaves the image untagged.
   std::string reference{};
@@ -78,23 +65,19 @@ struct CommitRequest {
   std::string user{};
 };
 
+/// The reference of each checkpoint's image begins with this.
+inline constexpr auto checkpoint_prefix = "sandboxctl-checkpoint:";
+
 /// A store holds the images of one back end. It is safe to use from several threads, and its calls throw
 /// EngineError.
-class ImageStore {
+class ImageStore : public Builder {
  public:
-  ImageStore() = default;
-  ImageStore(const ImageStore&) = delete;
-  ImageStore& operator=(const ImageStore&) = delete;
-  virtual ~ImageStore() = default;
-
   virtual std::optional<Image> find(const std::string& reference) = 0;
   virtual std::vector<TaggedImage> list(const std::string& repository) = 0;
   /// Takes an id or a reference. Gives false for an image that is gone already, or still in use.
   virtual bool remove(const std::string& image, Parents parents) = 0;
 
   virtual void make_empty(const std::string& reference) = 0;
-  /// Gives the image's id. Throws build_failed.
-  virtual std::string build(const BuildRequest& request) = 0;
   /// Gives the user's proxy settings, as variables for the commands that make an image.
   [[nodiscard]] virtual Environment proxy_variables() const = 0;
   /// Gives false if the container's runtime is known to write where `commit` reads.
@@ -105,8 +88,12 @@ class ImageStore {
   /// Makes an image of a container's files, without its mounts, and gives the id. The image keeps the
   /// entrypoint and user of the container's own image.
   virtual std::string commit(const std::string& container_id, const CommitRequest& request) = 0;
+  /// Works like `commit`, but the image need serve only sandboxes. Gives the bytes that it has added.
+  virtual std::uint64_t checkpoint(const std::string& container_id, const CommitRequest& request) = 0;
+  /// Takes each image before those that it stands on. It also frees what ended containers have held.
+  virtual void remove_checkpoints(const std::vector<std::string>& references) = 0;
   /// Makes an image of `base` with a tar archive unpacked over it, and gives the id. A file may replace a
-  /// folder.
+  /// folder, and what lies in a VOLUME is kept.
   virtual std::string add_files(const std::string& base, const Source& tar, const std::string& reference,
                                 const EventHandler& emit) = 0;
 };

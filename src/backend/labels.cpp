@@ -87,6 +87,7 @@ Labels image_labels(const Provenance& provenance) {
                 {gid_label, std::to_string(provenance.agent.gid)},
                 {workdir_label, provenance.workdir}};
   for (const auto& own : make_labels({}, "", "")) labels[own.first] = "";
+  labels[sidecar_label] = "";
   return labels;
 }
 
@@ -100,6 +101,8 @@ bool is_ours(const Container& container) {
   return (container.name.starts_with(name_prefix) || is_mount_holder(container)) &&
          !label(container.labels, format_label).empty();
 }
+
+bool is_sidecar(const Container& container) { return !label(container.labels, sidecar_label).empty(); }
 
 bool is_temp_container(const Container& container) {
   return container.name.starts_with(temp_container_prefix);

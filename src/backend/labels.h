@@ -18,6 +18,10 @@ inline constexpr auto home_label = "sandboxctl.home";
 /// A mount holder has this label, whose value is the name of its sandbox.
 inline constexpr auto holder_label = "sandboxctl.keeps";
 
+/// A sidecar has this label, whose value is the instance of its sandbox.
+inline constexpr auto sidecar_label = "sandboxctl.sidecar-of";
+bool is_sidecar(const Container& container);
+
 std::string container_name(const std::string& sandbox_name);
 
 /// A temporary container lasts for a single call, and is not a sandbox.

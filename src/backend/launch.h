@@ -38,6 +38,10 @@ struct Launch {
   std::optional<std::chrono::milliseconds> ttl{};
   /// The limit is in bytes, and is enforced only with Features::limits_disk.
   std::optional<std::uint64_t> disk{};
+  /// If this is the id of a container that has ended or is paused, it runs again, and no other is made.
+  std::string resumed{};
+  /// Under Route::tcp the server gets this port of the host, unless it is zero.
+  std::uint16_t server_port = 0;
 };
 
 struct Launched {

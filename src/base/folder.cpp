@@ -120,6 +120,15 @@ void remove_tree_at(int folder, const std::string& name,
   }
 }
 
+void remove_tree(const std::string& path) {
+  if (const auto parent = open_at(AT_FDCWD, parent_path(path) + "/", O_PATH))
+    remove_tree_at(parent.get(), last_name(path));
+}
+
+void make_folder(const std::string& path) {
+  if (::mkdir(path.c_str(), 0700) < 0 && errno != EEXIST) fail_errno("make " + path);
+}
+
 std::string file_identity(const std::string& path) {
   struct stat status{};
   if (::stat(path.c_str(), &status) < 0) return {};

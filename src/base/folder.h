@@ -36,6 +36,11 @@ bool is_mount_point(int folder, const std::string& name);
 void remove_tree_at(int folder, const std::string& name,
                     const std::function<void(int, const std::string&)>& before_removal = {});
 
+/// These two are for our own folders. The first takes a path whose parent may be missing. The second makes a
+/// private folder, unless there is one.
+void remove_tree(const std::string& path);
+void make_folder(const std::string& path);
+
 /// Gives an id that is unique to a file on the running kernel, wherever the file is mounted. The id is empty
 /// if the file is missing.
 std::string file_identity(const std::string& path);

@@ -9,7 +9,9 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 
+#include "base/deadline.h"
 #include "base/error.h"
 #include "base/folder.h"
 #include "base/rollback.h"
@@ -52,6 +54,18 @@ UniqueFd make_user_namespace(const std::function<void(pid_t)>& write_maps) {
   }};
   write_maps(child);
   return open_file("/proc/" + std::to_string(child) + "/ns/user", O_RDONLY);
+}
+
+// A cgroup stays busy for a moment after its last process has ended. A runtime may have made one inside it.
+void remove_cgroup(const std::string& cgroup) {
+  const auto is_gone = [&] {
+    if (::rmdir(cgroup.c_str()) == 0 || errno != EBUSY) return true;
+    std::error_code gone;
+    for (const auto& inner : std::filesystem::directory_iterator{cgroup, gone}) ::rmdir(inner.path().c_str());
+    return false;
+  };
+  if (!poll_until(Deadline{std::chrono::seconds{10}}, is_gone))
+    fail(ErrorCode::engine_error, "processes are left in " + cgroup, "end them, and run: sandboxctl gc");
 }
 
 void allow_many_descriptors() {

@@ -22,6 +22,9 @@ UniqueFd open_process(pid_t pid);
 /// Makes a user namespace. `write_maps` gets a process that is in it.
 UniqueFd make_user_namespace(const std::function<void(pid_t)>& write_maps);
 
+/// Removes a cgroup whose processes have ended. One that is gone already is no error.
+void remove_cgroup(const std::string& cgroup);
+
 /// Raises the soft limit on open files, which is usually 1,024.
 void allow_many_descriptors();
 

@@ -95,8 +95,10 @@ UniqueFd listen_unix(const std::string& path) {
   return listen_at(AF_UNIX, unix_address(path), path);
 }
 
-UniqueFd listen_tcp(std::uint16_t port) {
-  return listen_at(AF_INET, tcp_address(INADDR_ANY, port), "port " + std::to_string(port));
+UniqueFd listen_tcp(std::uint16_t port) { return listen_tcp(INADDR_ANY, port); }
+
+UniqueFd listen_tcp(std::uint32_t address, std::uint16_t port) {
+  return listen_at(AF_INET, tcp_address(address, port), "port " + std::to_string(port));
 }
 
 UniqueFd listen_loopback(std::uint16_t port) {

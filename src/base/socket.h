@@ -20,6 +20,8 @@ UniqueFd connect_loopback6(std::uint16_t port);
 /// All listening sockets are non-blocking. A stale socket at `path` is replaced.
 UniqueFd listen_unix(const std::string& path);
 UniqueFd listen_tcp(std::uint16_t port);
+/// `address` is an IPv4 address, in the host's byte order.
+UniqueFd listen_tcp(std::uint32_t address, std::uint16_t port);
 /// Port 0 picks a free port.
 UniqueFd listen_loopback(std::uint16_t port);
 std::uint16_t bound_port(int socket);

@@ -113,8 +113,7 @@ int wait_for_program(pid_t child, const std::stop_token& stop) {
 }
 
 std::optional<std::filesystem::path> find_installed(const std::string& program) {
-  const auto folders =
-      variable("PATH").value_or("") + ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+  const auto folders = variable("PATH").value_or("") + ":" + default_search_path;
   for (const std::filesystem::path folder : split(folders, ':')) {
     if (folder.is_absolute() && ::access((folder / program).c_str(), X_OK) == 0) return folder / program;
   }
@@ -144,7 +143,8 @@ std::future<void> start_detached(Subprocess subprocess, int out) {
   auto launched = launch.get_future();
   std::thread{[subprocess = std::move(subprocess), launch = std::move(launch), out]() mutable {
     try {
-      const pid_t child = spawn_program(std::move(subprocess), {-1, out, -1});
+      const int in = subprocess.input_fd;
+      const pid_t child = spawn_program(std::move(subprocess), {in, out, -1});
       launch.set_value();
       reap(child);
     } catch (const std::exception&) {

@@ -51,8 +51,9 @@ SubprocessEnd run_subprocess(Subprocess subprocess);
 void start_peer(Subprocess subprocess, int socket, int err);
 
 /// Starts a program that outlives this process, in its own session and with none of our descriptors. Only
-/// `argv`, which must start with a path, and `env` are used. Another thread does the launch, and the future
-/// reports its outcome. `out`, if given, becomes stdout and must stay open until the future is ready.
+/// `argv`, which must start with a path, `env` and `input_fd` are used. Another thread does the launch, and
+/// the future reports its outcome. `out`, if given, becomes stdout. Both descriptors must stay open until the
+/// future is ready.
 std::future<void> start_detached(Subprocess subprocess, int out = -1);
 
 /// Starts a program in its own session, and in the folder `/`. Only `argv`, which must start with a path, and

@@ -109,4 +109,8 @@ std::optional<std::string> from_base64(std::string_view text) {
   return bytes;
 }
 
+bool is_among(std::string_view word, std::string_view words) {
+  return std::ranges::count(split(words, ' '), word) > 0;
+}
+
 }  // namespace sandboxctl

@@ -43,4 +43,7 @@ std::string to_hex(std::string_view bytes);
 std::string to_base64(std::string_view bytes);
 std::optional<std::string> from_base64(std::string_view text);
 
+/// Says whether `word` is one of `words`, which spaces separate.
+bool is_among(std::string_view word, std::string_view words);
+
 }  // namespace sandboxctl

@@ -1,7 +1,8 @@
 # Both programs have these. Only their own folder and the public headers are on the include path.
 add_library(sandboxctl_verbs OBJECT
-  command_runner.cpp console.cpp diff_view.cpp final_steps.cpp interrupts.cpp parser.cpp program.cpp progress_bar.cpp
-  spec_flags.cpp user_terminal.cpp verb.cpp
+  audit_view.cpp command_runner.cpp console.cpp diff_view.cpp final_steps.cpp interrupts.cpp parser.cpp program.cpp
+  progress_bar.cpp spec_flags.cpp user_terminal.cpp verb.cpp
+  verbs/allow.cpp verbs/attach.cpp verbs/checkpoint.cpp verbs/pause.cpp
   verbs/apply.cpp verbs/audit.cpp verbs/cp.cpp verbs/diff.cpp verbs/exec.cpp verbs/export.cpp verbs/fetch.cpp
   verbs/fork.cpp verbs/forward.cpp verbs/gc.cpp verbs/image.cpp verbs/inspect.cpp verbs/logs.cpp verbs/ls.cpp
   verbs/mcp.cpp verbs/merge.cpp verbs/policy.cpp verbs/pool.cpp verbs/prepare.cpp verbs/run.cpp verbs/shell.cpp
@@ -10,8 +11,8 @@ target_include_directories(sandboxctl_verbs PUBLIC .)
 target_link_libraries(sandboxctl_verbs PUBLIC sandboxctl_mcp Threads::Threads PRIVATE CLI11::CLI11)
 
 add_executable(sandboxctl_service
-  service/bridge.cpp service/completion.cpp service/doctor.cpp service/eval.cpp service/gateway.cpp service/main.cpp
-  service/manual.cpp)
+  service/agent.cpp service/agent_review.cpp service/bridge.cpp service/completion.cpp service/doctor.cpp service/eval.cpp
+  service/gateway.cpp service/main.cpp service/manual.cpp service/question.cpp)
 set_target_properties(sandboxctl_service PROPERTIES OUTPUT_NAME sandboxctl-service)
 target_link_libraries(sandboxctl_service PRIVATE sandboxctl_verbs sandboxctl::sandboxctl)
 

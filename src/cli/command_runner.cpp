@@ -14,6 +14,7 @@ CommandFlags with_terminal(CommandFlags flags) {
   const auto* type = std::getenv("TERM");
   flags.options.terminal = Terminal{window_size(), type != nullptr ? type : "xterm"};
   flags.passes_stdin |= stdin_is_terminal();
+  flags.options.detachable = flags.outlasts_client && stdin_is_terminal();
   return flags;
 }
 
@@ -61,6 +62,7 @@ Result CommandRunner::execute(Sandbox& sandbox) {
 
   std::optional<RawMode> raw;
   if (flags_.wants_terminal) raw.emplace();
+  if (flags_.process) return sandbox.process(*flags_.process).attach(options);
   return context_.program.empty() ? sandbox.shell(flags_.line.value_or(""), options)
                                   : sandbox.exec(context_.program, options);
 }
@@ -95,8 +97,12 @@ void CommandRunner::show(const Result& result) const {
 int CommandRunner::run_in(Sandbox& sandbox) {
   const auto result = execute(sandbox);
   show(result);
-  return result.outcome == Outcome::cancelled ? interrupts_.exit_status().value_or(result.exit_code)
-                                              : result.exit_code;
+  if (result.outcome == Outcome::detached) {
+    Console::write(Stream::err, "\n");
+    context_.console.emit(EventLevel::progress, "detached; return with: sandboxctl attach " + sandbox.name());
+  }
+  const bool was_left = result.outcome == Outcome::cancelled || result.outcome == Outcome::detached;
+  return was_left ? interrupts_.exit_status().value_or(result.exit_code) : result.exit_code;
 }
 
 }  // namespace sandboxctl::cli

@@ -13,10 +13,15 @@ namespace sandboxctl::cli {
 struct CommandFlags {
   /// On the command line, a command has no time limit by default.
   CommandOptions options{.timeout = std::nullopt};
-  std::optional<std::string> line;
+  std::optional<std::string> line{};
   bool caps_output = false;
   bool passes_stdin = false;
   bool wants_terminal = false;
+  /// A command on the user's terminal goes on when that is closed.
+  bool outlasts_client = false;
+  /// If this is set, no command is started, and the terminal of this process is attached.
+  std::optional<std::uint64_t> process{};
+  std::string service{};
 };
 
 void add_command_flags(std::vector<Flag>& flags, CommandFlags& target);

@@ -119,6 +119,11 @@ std::string place_of(const FetchedRef& ref, const std::filesystem::path& folder)
   return holds_it ? "" : " in " + printable(ref.repository.native());
 }
 
+std::string describe_merge(const FetchedRef& branch, const std::filesystem::path& folder) {
+  return "merged    " + printable(branch.ref) + " is at " + branch.commit.substr(0, 12) +
+         place_of(branch, folder);
+}
+
 // The user knows what their own rules ignore, and would not expect what the agent's do.
 void print_ignored_by_agent(const Console& console, const Diff& diff) {
   constexpr std::size_t max_named = 50;

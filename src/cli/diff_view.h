@@ -18,6 +18,8 @@ std::vector<std::string> summary_lines(const Diff& diff);
 /// Names the ref's repository, as in ` in /project/lib`. The text is empty for the repository that holds
 /// `folder`.
 std::string place_of(const FetchedRef& ref, const std::filesystem::path& folder);
+/// Says where a merge has put a branch.
+std::string describe_merge(const FetchedRef& branch, const std::filesystem::path& folder);
 void print_ignored_by_agent(const Console& console, const Diff& diff);
 
 }  // namespace sandboxctl::cli

@@ -26,7 +26,8 @@ void add_flag(CLI::App& app, const Flag& flag) {
     for (const auto& value : values) take_value(flag, value);
     return true;
   };
-  app.add_option(flag.names, take, flag.help)->type_name(flag.value)->take_all();
+  auto* option = app.add_option(flag.names, take, flag.help)->type_name(flag.value)->take_all();
+  if (flag.value == "[PATH]") option->expected(0, 1)->default_str(".");
 }
 
 void add_common_flags(CLI::App& app, Context& context) {
@@ -40,9 +41,8 @@ void add_verb(CLI::App& parent, const Verb& verb, Context& context, Invocation& 
     return true;
   };
   for (const auto& operand : verb.operands) {
-    auto* option =
-        app.add_option(operand.name, take, operand.help)->required(operand.count != Operand::Count::any);
-    if (operand.count != Operand::Count::one) option->expected(1, -1)->allow_extra_args();
+    auto* option = app.add_option(operand.name, take, operand.help)->required(operand.is_required());
+    if (operand.takes_several()) option->expected(1, -1)->allow_extra_args();
   }
   for (const auto& flag : verb.flags) add_flag(app, flag);
   add_common_flags(app, context);

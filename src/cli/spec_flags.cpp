@@ -64,6 +64,10 @@ std::vector<Flag> spec_flags(Spec& spec, const std::vector<std::string>& only_ke
                      [overrider, field](const std::string& value) { overrider->set(field, value); }});
   }
   if (!only_keys.empty()) return flags;
+  // This is no key of sandbox.yaml, which lies in the same repository as the files that it would trust.
+  flags.push_back({"--trust-key", "KEY",
+                   "Allow such a file's build.network, external, features or initializeCommand",
+                   [&spec](const std::string& key) { spec.trusted_keys.push_back(key); }});
   // Not keys of sandbox.yaml, since a token is for one sandbox.
   const auto link = [&spec]() -> BridgeLink& { return spec.bridge ? *spec.bridge : spec.bridge.emplace(); };
   flags.push_back({"--bridge-url", "URL", "Let it use a bridge that is running, as bridge.local",

@@ -19,6 +19,8 @@ std::atomic<bool> is_raw = false;
 
 bool stdin_is_terminal() { return ::isatty(STDIN_FILENO) != 0; }
 
+void discard_typed_input() { ::tcflush(STDIN_FILENO, TCIFLUSH); }
+
 TerminalSize window_size() {
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO}) {
     winsize size{};

@@ -6,6 +6,9 @@ namespace sandboxctl::cli {
 
 bool stdin_is_terminal();
 
+/// Drops the keys that have been typed and not yet read.
+void discard_typed_input();
+
 /// Gives the size of the user's terminal, or 80 by 24 if there is none.
 TerminalSize window_size();
 

@@ -30,7 +30,7 @@ using Setter = std::function<void(const std::string&)>;
 struct Flag {
   /// The names are joined with commas, as in `-c,--command`.
   std::string names;
-  /// This is the value's name in the help. It is empty for a switch.
+  /// This is the value's name in the help. It is empty for a switch. A `[PATH]` that is left out is `.`.
   std::string value;
   std::string help;
   /// The setter is called for each use of the flag, in order. An Error that it throws is reported with the
@@ -39,15 +39,23 @@ struct Flag {
 };
 
 struct Operand {
-  enum class Count { one, some, any };
+  enum class Count { one, optional, some, any };
 
   std::string name;
   std::string help;
-  /// Only the last operand may take several values.
+  /// Only the last operand may be left out, or take several values.
   Count count = Count::one;
   /// A shell's completion offers these words.
   std::vector<std::string> choices{};
+
+  [[nodiscard]] bool is_required() const { return count == Count::one || count == Count::some; }
+  [[nodiscard]] bool takes_several() const { return count == Count::some || count == Count::any; }
 };
+
+/// Stores the name of one of a sandbox's Compose services.
+Flag service_flag(std::string& service);
+/// Gives the sandbox itself if `service` is empty.
+Sandbox attach_service(const Context& context, const std::string& name, const std::string& service);
 
 Operand sandbox_operand(Operand::Count count = Operand::Count::one);
 
@@ -67,11 +75,19 @@ template <typename Value, typename Parser = std::identity>
 Setter store(Value& target, Parser parse = {}) {
   return [&target, parse](const std::string& text) { target = parse(text); };
 }
+/// An unset variable of a script must not pass for a flag that was left out.
+std::string not_empty(const std::string& text);
 Setter append(std::vector<std::string>& target);
 Setter turn_on(bool& target);
 
 /// Gives zero for text that is not a count. The library then refuses the zero, and names the valid range.
 std::size_t count_or_zero(std::string_view text);
+
+/// Gives the operand after the sandbox's name, or an empty string if there is none.
+std::string optional_operand(const std::vector<std::string>& operands);
+
+/// Takes seconds since 1970, and gives text such as `5m`.
+std::string describe_age(std::int64_t created);
 
 /// Gives text such as `127.0.0.1:8080 -> 80`.
 std::string describe(Port port);
@@ -103,11 +119,21 @@ Verb cp_verb();
 Verb forward_verb();
 Verb snapshot_verb();
 Verb fork_verb();
+Verb checkpoint_verb();
+Verb checkpoints_verb();
+Verb rollback_verb();
+Verb pause_verb();
+Verb resume_verb();
+Verb extend_verb();
+Verb ps_verb();
+Verb attach_verb();
 Verb prepare_verb();
 Verb image_verb();
 Verb pool_verb();
 Verb tool_verb();
 Verb audit_verb();
+Verb allow_verb();
+Verb deny_verb();
 Verb policy_verb();
 Verb mcp_verb();
 Verb gc_verb();

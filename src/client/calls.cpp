@@ -15,6 +15,16 @@ std::vector<ProcessInfo> Client::processes() {
   return wire::decode_processes(call({.target = "/v1/processes"}).body);
 }
 
+void Client::end_all_processes() { call({.method = "DELETE", .target = "/v1/processes"}); }
+
+void Client::set_paused(bool is_paused) {
+  call({.method = is_paused ? "POST" : "DELETE", .target = "/v1/pause"});
+}
+
+void Client::set_ttl_left(std::optional<std::chrono::milliseconds> left) {
+  call({.method = "PUT", .target = "/v1/ttl", .body = wire::encode_time_left(left)});
+}
+
 std::vector<std::string> Client::sessions() {
   return wire::decode_session_names(call({.target = "/v1/sessions"}).body);
 }
@@ -70,11 +80,12 @@ UniqueFd Client::open_egress_events(const std::stop_token& stop) {
   return open_gateway_connection("/v1/gateway/news", stop);
 }
 
-UniqueFd Client::accept_egress_client(const std::stop_token& stop) {
-  return open_gateway_connection("/v1/gateway/client", stop);
+UniqueFd Client::accept_egress_client(std::uint64_t number, const std::stop_token& stop) {
+  return open_gateway_connection(
+      "/v1/gateway/client" + (number == 0 ? "" : "?number=" + std::to_string(number)), stop);
 }
 
-UniqueFd Client::open_gateway_connection(const char* target, const std::stop_token& stop) {
+UniqueFd Client::open_gateway_connection(const std::string& target, const std::stop_token& stop) {
   auto socket = call({.target = target, .upgrade = wire::gateway_protocol, .stop = stop}).upgraded;
   if (!socket || send_some(socket.get(), "\n") != 1)
     fail(ErrorCode::sandbox_dead, "the sandbox does not take the gateway");

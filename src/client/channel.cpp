@@ -8,10 +8,12 @@
 #include "base/deadline.h"
 #include "base/socket.h"
 #include "base/text.h"
+#include "client/detach_keys.h"
 #include "net/http_client.h"
 #include "wire/output_buffer.h"
 #include "wire/replies.h"
 #include "wire/requests.h"
+#include "wire/terminal_output.h"
 
 namespace sandboxctl::client {
 namespace {
@@ -44,19 +46,24 @@ class Channel::Run {
   Result finish() {
     const std::stop_callback wake{options_.stop, [this] { signal_eventfd(channel_.stopped_.get()); }};
     while (!result_) step();
-    result_->out = out_.slice(0);
-    result_->err = err_.slice(0);
-    result_->truncated = out_.dropped() + err_.dropped() > 0;
-    result_->out_gap = out_.gap();
-    result_->err_gap = err_.gap();
+    auto result = std::move(*result_);
+    if (result.outcome == Outcome::detached && !has_lost_input_) deliver(Stream::out, modes_.leave());
+    result.out = out_.slice(0);
+    result.err = err_.slice(0);
+    result.truncated = out_.dropped() + err_.dropped() > 0;
+    result.out_gap = out_.gap();
+    result.err_gap = err_.gap();
     // The next command cannot follow half a frame.
     if (!outgoing_.empty()) channel_.socket_.reset();
-    return std::move(*result_);
+    return result;
   }
 
  private:
   [[nodiscard]] std::span<char> buffer() const { return {channel_.buffer_.get(), buffer_size}; }
-  [[nodiscard]] std::size_t room() const { return std::min(wire::input_window - in_flight_, buffer_size); }
+  // One byte of the window is kept for a key that `detach_keys_` has held back.
+  [[nodiscard]] std::size_t room() const {
+    return std::min(wire::input_window - std::min(in_flight_ + 1, wire::input_window), buffer_size);
+  }
 
   void step() {
     queue_given_input();
@@ -67,14 +74,16 @@ class Channel::Run {
     std::array polled{watch(channel_.socket_.get(), outgoing_.empty() ? POLLIN : POLLIN | POLLOUT),
                       watch(wants_input ? options_.input_fd : -1), watch(channel_.stopped_.get()),
                       watch(options_.terminal ? options_.terminal->resized_fd() : -1)};
-    if (::poll(polled.data(), polled.size(), silence_.poll_timeout()) == 0) {
+    const auto timeout = std::min(silence_.poll_timeout(), detach_keys_.poll_timeout());
+    if (::poll(polled.data(), polled.size(), timeout) == 0 && silence_.passed()) {
       throw net::TransportError{"no answer for " + std::to_string(channel_.io_timeout_.count()) + " ms"};
     }
     const auto [socket, input, stopped, resized] = polled;
     if (input.revents != 0) read_input();
+    if (const auto key = detach_keys_.take_overdue(); !key.empty()) queue(FrameType::input, key);
     // The event may be left over from the previous command.
     if (stopped.revents != 0 && take_event(stopped.fd) && options_.stop.stop_requested())
-      queue(FrameType::cancel);
+      queue(options_.detachable ? FrameType::detach : FrameType::cancel);
     if (resized.revents != 0 && take_event(resized.fd) && options_.terminal) {
       queue(FrameType::resize, wire::encode(options_.terminal->size()));
     }
@@ -84,7 +93,7 @@ class Channel::Run {
   void queue(FrameType type, std::string_view payload = {}) {
     outgoing_.append(frame_header(type, payload.size())).append(payload);
     if (type == FrameType::input) in_flight_ += payload.size();
-    if (type == FrameType::input_end) input_is_open_ = false;
+    if (type == FrameType::input_end || type == FrameType::detach) input_is_open_ = false;
   }
 
   void queue_given_input() {
@@ -93,12 +102,17 @@ class Channel::Run {
       queue(FrameType::input, piece);
       input_.remove_prefix(piece.size());
     }
-    if (input_is_open_ && input_.empty() && options_.input_fd < 0) queue(FrameType::input_end);
+    if (input_is_open_ && input_.empty() && options_.input_fd < 0 && !options_.detachable)
+      queue(FrameType::input_end);
   }
 
   void read_input() {
     const auto bytes = read_some(options_.input_fd, buffer().first(room()));
-    queue(bytes ? FrameType::input : FrameType::input_end, bytes.value_or(""));
+    if (!options_.detachable)
+      return queue(bytes ? FrameType::input : FrameType::input_end, bytes.value_or(""));
+    has_lost_input_ = !bytes;
+    queue(FrameType::input, detach_keys_.filter(bytes.value_or("")));
+    if (has_lost_input_ || detach_keys_.were_typed()) queue(FrameType::detach);
   }
 
   void receive() {
@@ -130,6 +144,7 @@ class Channel::Run {
   }
 
   void deliver(Stream stream, std::string_view bytes) {
+    if (options_.detachable) modes_.feed(bytes);
     if (options_.on_output) {
       options_.on_output(stream, bytes);
     } else {
@@ -145,6 +160,9 @@ class Channel::Run {
   std::size_t in_flight_ = 0;
   wire::OutputBuffer out_, err_;
   Deadline silence_;
+  DetachKeys detach_keys_;
+  bool has_lost_input_ = false;
+  wire::TerminalModes modes_;
   std::optional<Result> result_;
 };
 

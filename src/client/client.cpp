@@ -45,13 +45,19 @@ void Client::fail_if_lost() {
 // Without this check, each later call would wait as long for a node that has gone.
 void Client::begin_call() {
   if (was_lost_) fail_if_lost();
-  before_call_();
+  for (const auto& hook : before_call_) hook();
 }
 
 void Client::fail_as_dead(const std::string& reason) {
   fail_if_lost();
   fail(ErrorCode::sandbox_dead, "the sandbox " + in_quotes(sandbox_name_) + " does not answer: " + reason,
-       "see whether it runs with 'sandboxctl ls', and why not with 'sandboxctl logs " + sandbox_name_ + "'");
+       "see whether it runs with 'sandboxctl ls', and why not with 'sandboxctl logs " + sandbox_name_ + "'" +
+           (hint_when_dead_.empty() ? "" : "; if it has ended, " + hint_when_dead_));
+}
+
+void Client::fail_with(const Error& error) const {
+  const bool has_own_hint = error.code() == ErrorCode::sandbox_dead && !hint_when_dead_.empty();
+  fail(error.code(), error.what(), has_own_hint ? hint_when_dead_ : error.hint());
 }
 
 net::Response Client::call(net::Request request, std::chrono::milliseconds extra_timeout) {
@@ -60,8 +66,7 @@ net::Response Client::call(net::Request request, std::chrono::milliseconds extra
   try {
     auto response = http_.send(request);
     if (response.ok()) return response;
-    const auto error = wire::decode_error(response.body);
-    fail(error.code(), error.what(), error.hint());
+    fail_with(wire::decode_error(response.body));
   } catch (const net::TransportError& error) {
     fail_as_dead(error.what());
   }
@@ -93,8 +98,38 @@ std::unique_ptr<Channel> Client::take_channel(const std::stop_token& stop) {
 Result Client::run(const wire::CommandRequest& request, const CommandOptions& options) {
   wire::validate(request);
   const auto type = request.kind == wire::CommandKind::shell ? wire::FrameType::shell : wire::FrameType::exec;
-  auto frame = encode_frame(type, encode(request, wire::Delivery::streamed));
+  // The first release's server ends a command with its channel.
+  if (request.detachable && health(options.stop).revision == 0) {
+    auto plain = std::pair{request, options};
+    plain.first.detachable = plain.second.detachable = false;
+    return run(plain.first, plain.second);
+  }
+  return run_frame(encode_frame(type, encode(request, wire::Delivery::streamed)), options);
+}
 
+Result Client::attach(std::uint64_t process, CommandOptions options) {
+  require_revision("attach");
+  options.detachable = true;
+  const wire::AttachRequest request{process, options.terminal ? options.terminal->size() : TerminalSize{}};
+  return run_frame(encode_frame(wire::FrameType::attach, encode(request)), options);
+}
+
+wire::Health Client::require_revision(const std::string& what) {
+  auto now = health();
+  if (now.revision > 0) return now;
+  fail(ErrorCode::unsupported, in_quotes(sandbox_name_) + " was started by a release that has no " + what,
+       "go on in a fork of it: sandboxctl fork " + sandbox_name_);
+}
+
+void Client::join_group(const wire::GroupSettings& settings, const std::stop_token& stop) {
+  call({.method = "PUT", .target = "/v1/group", .body = encode(settings), .stop = stop});
+}
+
+wire::Activity Client::activity(const std::stop_token& stop) {
+  return wire::decode_activity(call({.target = "/v1/activity", .stop = stop}).body);
+}
+
+Result Client::run_frame(std::string frame, const CommandOptions& options) {
   Result never_sent{.outcome = Outcome::cancelled, .exit_code = 128 + SIGINT};
   if (options.stop.stop_requested()) return never_sent;
   begin_call();
@@ -111,6 +146,8 @@ Result Client::run(const wire::CommandRequest& request, const CommandOptions& op
     return result;
   } catch (const net::TransportError& error) {
     fail_as_dead(error.what());
+  } catch (const SandboxError& error) {
+    fail_with(error);
   }
 }
 

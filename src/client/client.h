@@ -9,6 +9,7 @@
 #include "client/channel.h"
 #include "net/http_client.h"
 #include "wire/config.h"
+#include "wire/group.h"
 #include "wire/guest_policy.h"
 #include "wire/replies.h"
 #include "wire/requests.h"
@@ -39,9 +40,11 @@ class Client {
   Client(std::string sandbox_name, const net::Dialer& dial, const std::string& token,
          std::chrono::milliseconds io_timeout = default_io_timeout);
 
-  // These two must be set before the client is shared.
-  void before_each_call(std::function<void()> hook) { before_call_ = std::move(hook); }
+  // These three must be set before the client is shared. The hooks run in the order in which they were added.
+  void before_each_call(std::function<void()> hook) { before_call_.push_back(std::move(hook)); }
   void explain_silence_by(std::function<Loss()> ask) { explain_silence_ = std::move(ask); }
+  /// Each error that says that the sandbox has ended gets this hint, since the server does not know its name.
+  void hint_when_dead(std::string hint) { hint_when_dead_ = std::move(hint); }
 
   /// Opens a connection for a later call. If that fails, the later call reports it.
   void dial_ahead() noexcept;
@@ -50,8 +53,17 @@ class Client {
 
   wire::Health health(const std::stop_token& stop = {});
   Result run(const wire::CommandRequest& request, const CommandOptions& options);
+  Result attach(std::uint64_t process, CommandOptions options);
   ProcessInfo spawn(const wire::CommandRequest& request);
   std::vector<ProcessInfo> processes();
+  /// Kills every process, closes every session, and ends any pause.
+  void end_all_processes();
+
+  void set_paused(bool is_paused);
+  /// Makes the server take commands again after a time limit. With no time, the ttl starts anew.
+  void set_ttl_left(std::optional<std::chrono::milliseconds> left);
+  /// Gives the health, and throws `unsupported` if the server is too old for `what`.
+  wire::Health require_revision(const std::string& what);
 
   std::vector<std::string> sessions();
   /// The state is the shell's own, and means nothing to the host.
@@ -62,6 +74,8 @@ class Client {
   wire::Settings settings();
   void set_settings(const wire::Settings& settings);
   wire::Enforcement apply_policy(const wire::GuestPolicy& policy, const std::stop_token& stop);
+  void join_group(const wire::GroupSettings& settings, const std::stop_token& stop);
+  wire::Activity activity(const std::stop_token& stop);
   DiskUsage disk_usage(const std::vector<std::string>& folders, const std::stop_token& stop);
 
   /// Gives a server that waits in a pool its lifetime, after which it can be used.
@@ -73,8 +87,8 @@ class Client {
 
   /// Opens the connection on which the server announces commands and the gateway's clients.
   UniqueFd open_egress_events(const std::stop_token& stop);
-  /// Opens a connection that the server joins to the next waiting client of the gateway.
-  UniqueFd accept_egress_client(const std::stop_token& stop);
+  /// Opens a connection that the server joins to this waiting client of the gateway.
+  UniqueFd accept_egress_client(std::uint64_t number, const std::stop_token& stop);
 
   /// Only this folder may make a raw call. It throws the server's error unless the reply is a success.
   /// `extra_timeout` is for a request that the server holds on purpose.
@@ -82,14 +96,16 @@ class Client {
 
  private:
   std::unique_ptr<Channel> take_channel(const std::stop_token& stop);
-  UniqueFd open_gateway_connection(const char* target, const std::stop_token& stop);
+  Result run_frame(std::string frame, const CommandOptions& options);
+  UniqueFd open_gateway_connection(const std::string& target, const std::stop_token& stop);
   void begin_call();
   void fail_if_lost();
   [[noreturn]] void fail_as_dead(const std::string& reason);
+  [[noreturn]] void fail_with(const Error& error) const;
 
-  std::string sandbox_name_;
+  std::string sandbox_name_, hint_when_dead_;
   std::chrono::milliseconds io_timeout_;
-  std::function<void()> before_call_ = [] {};
+  std::vector<std::function<void()>> before_call_;
   std::function<Loss()> explain_silence_;
   std::atomic<bool> was_lost_ = false;
   net::HttpClient http_;

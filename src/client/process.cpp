@@ -70,6 +70,8 @@ void Process::signal(int number) const {
   client_->call({.method = "POST", .target = route(id_, "/signal"), .body = wire::encode_signal(number)});
 }
 
+Result Process::attach(const CommandOptions& options) const { return client_->attach(id_, options); }
+
 void Process::remove() const {
   client_->call({.method = "DELETE", .target = route(id_)}, wire::limits::wait);
 }

@@ -1,9 +1,6 @@
 #include "doctor/policy_checks.h"
 
-#include <future>
-
-#include "base/socket.h"
-#include "gateway/upstream_connection.h"
+#include "gateway/upstreams.h"
 #include "lifecycle/gateway/admission.h"
 #include "wire/url.h"
 
@@ -15,13 +12,9 @@ std::string try_repository(const policy::Provider& provider, const std::string& 
   const auto path = provider.brand == policy::Brand::github ? "/repos/" + repository
                                                             : "/projects/" + wire::percent_encode(repository);
   const net::Url url{api.site, net::normal_path(api.prefix() + path)};
-  const auto ask = [&] {
-    block_sigpipe();
-    return gateway::ask(net::host_network(), provider, {"GET", url}).status;
-  };
   int status = 0;
   try {
-    status = std::async(std::launch::async, ask).get();
+    status = gateway::ask(net::host_network(), provider, {"GET", url}).status;
   } catch (const net::TransportError& error) {
     fail(ErrorCode::io_error, "cannot reach " + api.site.text() + ": " + error.what(),
          "check 'url', 'api_url' and 'ca_file', and the host's proxy variables");

@@ -16,15 +16,15 @@ namespace fs = std::filesystem;
 
 std::string read_source(const fs::path& file, std::size_t largest) {
   if (fs::is_directory(file))
-    fail(ErrorCode::invalid_argument, file.string() + " is a folder", "name a file");
+    throw ErrorInFile{ErrorCode::invalid_argument, file.string() + " is a folder", "name a file"};
   const auto opened = open_file(file, O_RDONLY);
   std::string text;
   std::array<char, 16 * KiB> buffer{};
   while (const auto count = read_or_fail(opened.get(), buffer)) {
     text.append(buffer.data(), count);
     if (text.size() <= largest) continue;
-    fail(ErrorCode::limit_exceeded, file.string() + " is over " + format_size(largest),
-         "check that it is the right file");
+    throw ErrorInFile{ErrorCode::limit_exceeded, file.string() + " is over " + format_size(largest),
+                      "check that it is the right file"};
   }
   return text;
 }
@@ -54,7 +54,9 @@ bool parse_switch(std::string_view text) {
 
 void fail_at(const fs::path& file, std::size_t line, const std::string& message, const std::string& hint,
              ErrorCode code) {
-  fail(code, printable(file.string() + ":" + std::to_string(line) + ": " + message), hint);
+  const auto located = printable(file.string() + ":" + std::to_string(line) + ": " + message);
+  if (code <= ErrorCode::unsupported) throw ErrorInFile{code, located, hint};
+  fail(code, located, hint);
 }
 
 fs::path path_from(const fs::path& base, const fs::path& path) {

@@ -10,6 +10,11 @@
 // The readers of users' files share these helpers.
 namespace sandboxctl::document {
 
+/// The message of this error begins with the file that it is about, so a caller need not name one.
+struct ErrorInFile : UsageError {
+  using UsageError::UsageError;
+};
+
 /// Gives the file's bytes. The file may be a pipe.
 std::string read_source(const std::filesystem::path& file, std::size_t largest = 1 * MiB);
 /// Reads the file, and also adds it to `sources`.

@@ -27,7 +27,8 @@ std::string text_of(const yaml_char_t* text) {
 
 class Reader {
  public:
-  Reader(std::string_view text, const std::filesystem::path& file) : text_(text), file_(file) {
+  Reader(std::string_view text, const std::filesystem::path& file, const std::vector<std::string>& tags)
+      : text_(text), file_(file), tags_(tags) {
     yaml_parser_initialize(&parser_);
     yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text_.data()),
                                  text_.size());
@@ -103,7 +104,9 @@ class Reader {
     // The three kinds of event all start with the anchor and the tag.
     const auto anchor = text_of(event_.data.scalar.anchor);
     if (const auto tag = text_of(event_.data.scalar.tag); tag.starts_with('!')) {
-      refuse("YAML reads " + in_quotes(tag) + " as a tag", "quote a value that starts with '!'");
+      if (std::ranges::count(tags_, tag) == 0)
+        refuse("YAML reads " + in_quotes(tag) + " as a tag", "quote a value that starts with '!'");
+      node->tag = tag;
     }
     if (event_.type == YAML_SCALAR_EVENT) {
       read_scalar(*node);
@@ -134,7 +137,8 @@ class Reader {
         refuse_no_break_space(event_.start_mark.line);
     }
     const bool spells_null = node.text.empty() || node.text == "~" || lower_case(node.text) == "null";
-    node.kind = spells_null && scalar.style == YAML_PLAIN_SCALAR_STYLE ? Kind::null : Kind::scalar;
+    node.is_plain = scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    node.kind = spells_null && node.is_plain ? Kind::null : Kind::scalar;
   }
 
   void check_keys(const YamlNode& map) const {
@@ -177,6 +181,7 @@ class Reader {
 
   std::string text_;
   const std::filesystem::path& file_;
+  const std::vector<std::string>& tags_;
   yaml_parser_t parser_{};
   yaml_event_t event_{};
   std::map<std::string, Anchored> anchors_;
@@ -185,8 +190,9 @@ class Reader {
 
 }  // namespace
 
-Node parse_yaml(std::string_view text, const std::filesystem::path& file) {
-  return Reader{text, file}.read_document();
+Node parse_yaml(std::string_view text, const std::filesystem::path& file,
+                const std::vector<std::string>& tags) {
+  return Reader{text, file, tags}.read_document();
 }
 
 }  // namespace sandboxctl::document

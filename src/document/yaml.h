@@ -18,9 +18,14 @@ struct YamlNode {
   std::string text{};
   /// A map's keys and values alternate. An alias shares its anchor's node.
   std::vector<std::shared_ptr<const YamlNode>> items{};
+  std::string tag{};
+  /// A plain scalar has no quotes, so other readers may take it for a number.
+  bool is_plain = false;
 };
 
-/// Reads one document, whose keys must be scalars and unique. `file` appears in errors.
-std::shared_ptr<const YamlNode> parse_yaml(std::string_view text, const std::filesystem::path& file);
+/// Reads one document, whose keys must be scalars and unique. `file` appears in errors. Any tag but those in
+/// `tags` is refused.
+std::shared_ptr<const YamlNode> parse_yaml(std::string_view text, const std::filesystem::path& file,
+                                           const std::vector<std::string>& tags = {});
 
 }  // namespace sandboxctl::document

@@ -5,5 +5,9 @@ sandboxctl_module(eval SOURCES
   task/toml.cpp trial/agent.cpp trial/artifacts.cpp trial/container_calls.cpp trial/egress.cpp trial/outcome.cpp
   trial/task_group.cpp trial/trial.cpp trial/trial_policy.cpp
   PUBLIC sandboxctl_gateway sandboxctl_group PRIVATE SQLite::SQLite3)
+# Asio is slow to compile, so a change to another file must not compile it again.
+set_source_files_properties(bridge/http_server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# With Clang, Boost 1.74 would otherwise use the deprecated std::result_of.
+set_source_files_properties(bridge/http_server.cpp PROPERTIES COMPILE_DEFINITIONS BOOST_ASIO_HAS_STD_INVOKE_RESULT)
 target_include_directories(sandboxctl_eval SYSTEM PRIVATE ${TOML_HEADERS})
 sandboxctl_embed(sandboxctl_eval candidate_script ${PROJECT_SOURCE_DIR}/scripts/candidate.sh)

@@ -1,4 +1,5 @@
 sandboxctl_module(gateway SOURCES
-  egress_acceptor.cpp inflate.cpp process.cpp process_log.cpp proxied_request.cpp proxy.cpp refusal.cpp
-  upstream_connection.cpp
-  PUBLIC sandboxctl_api sandboxctl_tls PRIVATE ZLIB::ZLIB spdlog::spdlog)
+  client_connection.cpp egress_acceptor.cpp gateway.cpp http1.cpp http2.cpp inflate.cpp login_refresh.cpp process.cpp
+  process_log.cpp proxied_request.cpp proxy.cpp refusal.cpp reply_body.cpp tcp_tunnel.cpp upstreams.cpp
+  websocket_scrubber.cpp
+  PUBLIC sandboxctl_api sandboxctl_tls PRIVATE PkgConfig::NGHTTP2 ZLIB::ZLIB spdlog::spdlog)

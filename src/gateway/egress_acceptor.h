@@ -1,9 +1,6 @@
 #pragma once
 
-#include <atomic>
-#include <list>
 #include <memory>
-#include <thread>
 
 #include "client/client.h"
 #include "gateway/proxy.h"
@@ -11,31 +8,27 @@
 
 namespace sandboxctl::gateway {
 
-/// The acceptor learns of a sandbox's clients from its server, and hands each to the proxy.
+/// Opens the connection on which a sandbox's server sends its events. It blocks, and throws sandbox_dead.
+UniqueFd open_event_stream(client::Client& server, const std::stop_token& stop = {});
+
+/// The acceptor learns of a sandbox's clients from its server, hands each to the proxy, and answers its
+/// lookups.
 class EgressAcceptor {
  public:
   EgressAcceptor(Gateway& gateway, std::shared_ptr<client::Client> server)
-      : gateway_(gateway), server_(std::move(server)) {}
+      : gateway_(gateway), server_(std::move(server)), proxy_(gateway) {}
 
-  /// Opens the connection on which the server sends its events. Throws sandbox_dead.
-  UniqueFd open_event_stream(const std::stop_token& stop = {});
-  /// Returns when the stream ends.
-  void listen(int stream);
-  /// Ends every client's connection.
-  void close_clients() { clients_.clear(); }
+  /// Ends with the stream. The clients go on.
+  async::Task<> listen(UniqueFd events);
 
  private:
-  struct ClientThread {
-    std::atomic<bool> is_over = false;
-    std::jthread thread;
-  };
-
-  void handle(const wire::EgressEvent& event);
-  void serve(const std::stop_token& stop) noexcept;
+  /// Gives what is to be sent back.
+  std::string handle(const wire::EgressEvent& event);
+  [[nodiscard]] wire::NamePorts look_up(const std::string& name) const;
 
   Gateway& gateway_;
   std::shared_ptr<client::Client> server_;
-  std::list<ClientThread> clients_;
+  Proxy proxy_;
 };
 
 }  // namespace sandboxctl::gateway

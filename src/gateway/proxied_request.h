@@ -1,59 +1,68 @@
 #pragma once
 
-#include "gateway/proxy.h"
-#include "gateway/upstream_connection.h"
+#include "gateway/refusal.h"
+#include "gateway/upstreams.h"
+#include "policy/scrubber.h"
+#include "policy/usage.h"
 
 namespace sandboxctl::gateway {
 
-/// Holds the state of one client's connection.
-struct ClientSide {
-  explicit ClientSide(std::unique_ptr<net::Socket> accepted) : socket(std::move(accepted)) {}
-
-  std::unique_ptr<net::Socket> socket;
-  net::MessageReader reader{[this](std::span<char> buffer) { return socket->read(buffer); }};
-  /// This is the site that the client's CONNECT named.
-  std::optional<net::Site> tunnel;
-  /// This is the upstream connection of the client's last request, kept for reuse.
-  std::unique_ptr<UpstreamConnection> connection;
+/// The requests of one client's connection share this.
+struct RequestContext {
+  Gateway& gateway;
+  UpstreamPool upstreams{gateway.network, gateway.held_bytes};
+  /// This is the site that the client has dialled, or that its CONNECT has named.
+  std::optional<net::Site> tunnel{};
 };
 
-/// Handles one request, from its head to the end of its reply. `run` and `refuse` say whether another request
-/// can follow, and throw TransportError if the connection must be closed.
-class ProxiedRequest final : policy::Inspection {
+/// Handles one request, from its head to the end of its reply. Its tasks throw TransportError if the exchange
+/// must be broken off.
+class ProxiedRequest {
  public:
-  ProxiedRequest(Gateway& gateway, ClientSide& client) : gateway_(gateway), client_(client) {}
+  ProxiedRequest(RequestContext& context, Exchange& client);
   ProxiedRequest(const ProxiedRequest&) = delete;
   ProxiedRequest& operator=(const ProxiedRequest&) = delete;
-  ~ProxiedRequest() override { gateway_.held_bytes -= held_bytes_; }
+  ~ProxiedRequest();
 
-  /// Throws an Error to refuse the request.
-  bool run(net::Head head);
-  bool refuse(const Error& error);
+  async::Task<> run(net::Head head);
+  /// Logs the error, and tells the client.
+  async::Task<> refuse(const Error& error);
 
  private:
-  std::string_view read_some() override;
-  std::string read_all(std::size_t maximum) override;
-  std::string ask(const policy::Upstream& upstream, const policy::Request& request,
-                  std::string_view body) override;
-
   policy::Request parse_request();
-  void add_secret();
-  bool connect();
-  void send_request();
-  net::Head fetch_reply();
-  bool relay(net::Head reply);
-  bool discard_body();
+  async::Task<> forward();
+  async::Task<std::string_view> read_request_body();
+  async::Task<> discard_request_body();
+  async::Task<> inspect_body();
+  async::Task<> add_secret();
+  async::Task<> call_server();
+  async::Task<> send_rest_of_body();
+  async::Task<> fetch_reply();
+  async::Task<> await_reply();
+  async::Task<> relay_reply();
+  async::Task<> relay_body();
+  async::Task<> relay_websocket();
+  async::Task<> scrub_websocket(async::Stream& server, async::Stream& client);
+  async::Task<> send_own(OwnReply reply);
+  void scrub(net::Headers& headers) const;
 
+  RequestContext& context_;
   Gateway& gateway_;
-  ClientSide& client_;
+  Exchange& client_;
+  StreamMonitor monitor_{gateway_};
+  Share open_request_{gateway_.open_requests, 1}, held_{gateway_.held_bytes};
   net::Head head_;
   /// This describes the request in the audit log.
   std::string subject_ = "a malformed request";
   policy::Permit permit_;
+  std::unique_ptr<UpstreamCall> call_;
+  std::optional<net::Head> reply_;
+  /// There is a scrubber only if the server gets secrets.
+  std::optional<policy::Scrubber> scrubber_;
+  std::optional<policy::UsageCounter> usage_;
+  std::string sent_secret_;
   std::uint64_t body_read_ = 0;
-  std::size_t held_bytes_ = 0;
-  bool awaits_continue_ = false, is_scrubbed_ = false, has_secret_ = false, is_allowed_ = false,
-       has_replied_ = false;
+  bool awaits_continue_ = false, is_allowed_ = false, has_replied_ = false, waits_for_client_ = false;
 };
 
 }  // namespace sandboxctl::gateway

@@ -1,57 +1,93 @@
 #include "gateway/proxy.h"
 
-#include "base/error.h"
-#include "gateway/proxied_request.h"
+#include "base/rollback.h"
 
 namespace sandboxctl::gateway {
 namespace {
 
-constexpr char tls_handshake = 0x16;
-
-// Every CONNECT is accepted, and nothing is resolved or dialled for it. Clients show the reason for a refused
-// request, and hide that for a refused tunnel.
-void enter_tunnel(Gateway& gateway, ClientSide& client, const std::string& target) {
-  if (client.tunnel || !client.reader.is_at_end_of_message())
-    fail(ErrorCode::invalid_argument, "this CONNECT has a body, or is inside another");
-  auto site = net::parse_site(target, true);
-  client.socket->write("HTTP/1.1 200 Connection established\r\n\r\n");
-  // Node sends plain HTTP through a tunnel too.
-  site.is_tls = !client.reader.has_read_ahead() && client.socket->peek() == tls_handshake;
-  client.tunnel = site;
-  if (!site.is_tls) return;
-  try {
-    client.socket = gateway.authority.accept(std::move(*client.socket), site.host);
-  } catch (const net::TransportError& error) {
-    gateway.audit.try_to_add({.event = "denied",
-                              .subject = "CONNECT " + site.address(),
-                              .rule = "the client must name that host, and trust the file in $SSL_CERT_FILE",
-                              .reason = error.what()});
-    throw;
-  }
-}
-
-bool serve_next(Gateway& gateway, ClientSide& client) {
-  ProxiedRequest proxied{gateway, client};
-  try {
-    auto head = client.reader.read_request();
-    if (!head) return false;
-    if (head->method != "CONNECT") return proxied.run(std::move(*head));
-    enter_tunnel(gateway, client, head->target);
-    return true;
-  } catch (const Error& error) {
-    return proxied.refuse(error);
-  }
-}
+async::Task<> until_notified(async::Signal& signal) { co_await signal.wait(); }
 
 }  // namespace
 
-void serve_client(Gateway& gateway, UniqueFd client) noexcept try {
-  ClientSide side{std::make_unique<net::Socket>(std::move(client))};
-  while (serve_next(gateway, side)) continue;
-  side.socket->finish();
-} catch (const net::TransportError&) {  // NOLINT(bugprone-empty-catch): clients hang up all the time
-} catch (const std::exception& error) {
-  gateway.audit.try_to_add({.event = "failed", .subject = "a connection", .reason = error.what()});
+Proxy::Proxy(Gateway& gateway) : gateway_(gateway) { tasks_.start(review_now_and_then()); }
+
+void Proxy::close(Client& client) {
+  client.is_closing = true;
+  client.closing.notify_all();
+}
+
+async::Task<> Proxy::review_now_and_then() {
+  while (true) {
+    co_await async::sleep(gateway_.silence / 16);
+    gateway_.review.notify_all();
+    for (auto& client : clients_) {
+      const auto since = client.connection ? client.connection->idle_since() : std::nullopt;
+      if (since && Clock::now() - *since > gateway_.silence) close(client);
+    }
+  }
+}
+
+bool Proxy::make_room() {
+  if (clients_.size() < gateway_.max_clients) return true;
+  std::size_t staying = 0;
+  Client* longest_idle = nullptr;
+  auto earliest = Clock::time_point::max();
+  for (auto& client : clients_) {
+    if (client.is_closing) continue;
+    ++staying;
+    if (const auto since = client.connection ? client.connection->idle_since() : std::nullopt;
+        since && *since < earliest) {
+      earliest = *since;
+      longest_idle = &client;
+    }
+  }
+  if (staying < gateway_.max_clients) return true;
+  if (longest_idle != nullptr) close(*longest_idle);
+  return longest_idle != nullptr;
+}
+
+void Proxy::add_client(std::uint64_t number, std::optional<net::Site> destination,
+                       async::Task<UniqueFd> connecting) {
+  // Only root in the sandbox can announce more than its server accepts.
+  if (clients_.size() >= 2 * wire::max_proxy_connections)
+    fail(ErrorCode::resource_exhausted, "too many clients");
+  tasks_.start(run_client(number, std::move(destination), std::move(connecting)));
+}
+
+void Proxy::end_input(std::uint64_t number, std::uint64_t bytes) {
+  const auto client = std::ranges::find(clients_, number, &Client::number);
+  if (client == clients_.end()) return;
+  client->input_size = bytes;
+  if (client->stream) client->stream->end_input_after(bytes);
+}
+
+async::Task<> Proxy::serve(Client& client, std::optional<net::Site> destination,
+                           async::Task<UniqueFd> connecting, bool has_room) {
+  auto socket = co_await connecting;
+  auto& stream = client.stream.emplace(std::move(socket));
+  if (client.input_size) stream.end_input_after(*client.input_size);
+  if (has_room) co_return co_await client.connection.emplace(gateway_, stream).serve(std::move(destination));
+  gateway_.audit.try_to_add({.event = "denied",
+                             .subject = "a connection",
+                             .reason = std::to_string(gateway_.max_clients) + " are in use"});
+  if (!destination)
+    co_await stream.write("HTTP/1.1 503 sandboxctl: too many connections\r\nContent-Length: 0\r\n\r\n");
+}
+
+async::Task<> Proxy::run_client(std::uint64_t number, std::optional<net::Site> destination,
+                                async::Task<UniqueFd> connecting) {
+  const bool has_room = make_room();
+  const auto client = clients_.emplace(clients_.begin());
+  const Rollback forget{[&] { clients_.erase(client); }};
+  client->number = number;
+  client->is_closing = !has_room;
+  try {
+    co_await async::race(serve(*client, std::move(destination), std::move(connecting), has_room),
+                         until_notified(client->closing));
+  } catch (const net::TransportError&) {  // NOLINT(bugprone-empty-catch): clients hang up all the time
+  } catch (const std::exception& error) {
+    gateway_.audit.try_to_add({.event = "failed", .subject = "a connection", .reason = error.what()});
+  }
 }
 
 }  // namespace sandboxctl::gateway

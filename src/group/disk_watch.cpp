@@ -1,7 +1,6 @@
 #include "group/disk_watch.h"
 
 #include "base/alarm.h"
-#include "group/limits.h"
 #include "wire/config.h"
 
 namespace sandboxctl::group {
@@ -21,10 +20,10 @@ void DiskWatch::add(const ServiceContainer& container) {
   const std::scoped_lock lock{mutex_};
   Words mounts{wire::control_dir_path, "/etc/hostname", "/etc/hosts", "/etc/resolv.conf"};
   std::ranges::copy(container.image.volumes, std::back_inserter(mounts));
-  for (const auto& volume : container.service.volumes) {
+  for (const auto& volume : container.options.volumes) {
     std::erase(mounts, volume.target);
-    if (std::ranges::count(volumes_, volume.name) > 0) continue;
-    volumes_.push_back(volume.name);
+    if (std::ranges::count(volumes_, container.options.name_of(volume)) > 0) continue;
+    volumes_.push_back(container.options.name_of(volume));
     mounts.push_back(volume.target);
   }
   watched_.push_back({container.id(), container.server(), std::move(mounts)});
@@ -32,7 +31,7 @@ void DiskWatch::add(const ServiceContainer& container) {
 }
 
 std::uint64_t DiskWatch::look_inside(const std::stop_token& stop) {
-  constexpr std::int64_t maximum = INT64_MAX / (2 * limits::services);
+  constexpr std::int64_t maximum = INT64_MAX / (2 * wire::max_group_members);
   const Alarm alarm{stop, 10s};
   std::uint64_t total = 0;
   for (const auto& one : watched_) {

@@ -2,47 +2,10 @@
 
 #include "base/alarm.h"
 #include "base/random.h"
-#include "base/sha256.h"
 #include "base/text.h"
-#include "wire/group_network.h"
+#include "lifecycle/group/link.h"
 
 namespace sandboxctl::group {
-namespace {
-
-// The script takes the link's interface, the container's own address, and the lines for /etc/hosts. A service
-// that listens on its host name must be on the link, so that name moves there. The engine may have mounted
-// the file, so it cannot be replaced.
-constexpr auto write_hosts = R"(
-[ -e "/sys/class/net/$1" ] || { echo "its runtime does not show it the interface $1" >&2; exit 1; }
-read -r host </proc/sys/kernel/hostname
-kept=$(while read -r line; do echo "${line%[[:blank:]]$host}"; done </etc/hosts)
-printf '%s\n%s%s %s\n' "$kept" "$3" "$2" "$host" >/etc/hosts)";
-
-std::string address_of(std::size_t member) {
-  Words parts;
-  for (const auto part : wire::group_address(static_cast<std::uint8_t>(member)))
-    parts.push_back(std::to_string(part));
-  return join(parts, ".");
-}
-
-// As `docker compose up --wait` does, this also waits for the health of one that need only have started.
-void await(ServiceContainer& container, Dependency::Until until) {
-  if (until == Dependency::Until::healthy && !container.own_healthcheck()) {
-    fail(ErrorCode::start_failed,
-         "another service waits for " + in_quotes(container.service.name) +
-             " to be healthy, and it has no health check",
-         "give it a 'healthcheck', or wait for service_started");
-  }
-  while (until == Dependency::Until::completed && !container.end()) {
-    pause_for(Duration{20}, container.stop);
-    throw_if_cancelled(container.stop);
-  }
-  const auto ended = container.end();
-  if (ended && !ended->ok()) container.fail_as_ended(*ended);
-  if (!ended) container.await_own_health();
-}
-
-}  // namespace
 
 Group::Group(std::shared_ptr<const Manager::Context> context, Group* joined)
     : context_(std::move(context)), owner_(joined != nullptr ? *joined : *this), id_(random_hex(8)) {}
@@ -53,61 +16,40 @@ void Group::limit_disk(std::uint64_t bytes, std::function<void(std::uint64_t)> o
     disk_.emplace(context_->backend, bytes, std::move(on_excess));
 }
 
-void Group::add(Service service, const backend::Image& image, const Spec& spec, const std::stop_token& stop) {
-  lifecycle::GroupMembership membership{.network_of = &owner_ == this ? "" : owner_.main().id(),
-                                        .volumes = service.volumes,
-                                        .disk = disk_limit_};
-  for (auto& volume : membership.volumes)
-    volume.name = "sandboxctl-" + owner_.id_ + "-" + sha256_hex(volume.name).substr(0, 8);
-  const auto& made =
-      containers_.emplace_back(context_, std::move(service), image, spec, std::move(membership), stop);
+void Group::add(project::Service service, lifecycle::PlannedService plan, const backend::Image& image,
+                const Spec& spec, const std::stop_token& stop) {
+  lifecycle::GroupMembership membership{.options = std::move(plan.options), .disk = disk_limit_};
+  membership.options.group = owner_.id_;
+  if (const auto holder = plan.service.network_of; &owner_ != this || holder != containers_.size()) {
+    membership.network_of = std::next(owner_.containers_.begin(), holder)->id();
+    membership.options.hostname.clear();
+  }
+  const auto& made = containers_.emplace_back(context_, std::move(service), plan.service, image, spec,
+                                              std::move(membership), stop);
+  uploads_.push_back(std::move(plan.uploads));
   if (disk_) disk_->add(made);
 }
 
+// Each link needs its last container, which is a sidecar, so `main` can be stopped before the others.
 void Group::configure() {
-  if (owner_.containers_.size() > 1) link();
-  for (auto& container : containers_) {
-    for (const auto& folder : container.service.folders)
-      container.run({"mkdir", "-p", "--", folder}, {.user = "0"});
-  }
-}
-
-// The link needs the last container, which is a sidecar, so `main` can be stopped before the others.
-void Group::link() {
+  std::vector<lifecycle::GroupService> services;
   Words ids;
-  std::string lines;
-  for (const auto& container : owner_.containers_) {
-    const auto& service = container.service;
-    lines += address_of(ids.size()) + " " + service.name + " " + join(service.aliases, " ") + "\n";
+  for (const auto& container : containers_) {
+    services.push_back(container.command.service);
     ids.push_back(container.id());
   }
-  if (&owner_ == this) context_->backend->link_containers(ids, context_->emit, main().stop);
-  std::size_t member = 0;
-  for (auto& container : containers_) {
-    const auto result = container.run(
-        {"sh", "-c", write_hosts, "sh", wire::group_interface, address_of(member++), lines}, {.user = "0"});
-    if (!result.ok())
-      fail(ErrorCode::start_failed, "cannot link the service " + in_quotes(container.service.name) +
-                                        " to the others: " + printable(trim(result.text(Stream::err))));
+  if (&owner_ == this) links_ = lifecycle::link_services(*context_, services, ids, main().stop);
+  for (std::size_t index = 0; auto& container : containers_) {
+    if (owner_.containers_.size() > 1) container.server()->join_group(owner_.links_[index], container.stop);
+    for (const auto& one : uploads_[index]) upload(*container.server(), one, {}, true, container.stop);
+    ++index;
   }
 }
 
 void Group::launch() {
-  Words launched;
-  for (auto& container : containers_) launch(container, launched);
-  for (auto& container : containers_) await(container, Dependency::Until::started);
-}
-
-void Group::launch(ServiceContainer& container, Words& launched) {
-  if (std::ranges::count(launched, container.service.name) > 0) return;
-  for (const auto& dependency : container.service.depends_on) {
-    if (&owner_ != this) break;
-    auto& needed = service(dependency.service);
-    launch(needed, launched);
-    if (dependency.until != Dependency::Until::started) await(needed, dependency.until);
-  }
-  container.launch();
-  launched.push_back(container.service.name);
+  std::vector<lifecycle::ServiceCommand*> commands;
+  for (auto& container : containers_) commands.push_back(&container.command);
+  start_commands(commands, main().stop);
 }
 
 ServiceContainer& Group::service(const std::string& name) {
@@ -120,8 +62,7 @@ ServiceContainer& Group::service(const std::string& name) {
 
 void Group::require_sidecars() {
   for (auto& container : containers_) {
-    if (&container == &main()) continue;
-    if (const auto ended = container.end(); ended && !ended->ok()) container.fail_as_ended(*ended);
+    if (&container != &main()) container.command.require_no_failure(container.stop);
   }
 }
 

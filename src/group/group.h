@@ -7,8 +7,8 @@
 
 namespace sandboxctl::group {
 
-/// A group is a set of services that share a link and their named volumes. Its containers start idle, and
-/// their commands are launched afterwards, so that a caller can configure them between the two.
+/// A group is a set of services that share their networks and their named volumes. Its containers start idle,
+/// and their commands are launched afterwards, so that a caller can configure them between the two.
 class Group {
  public:
   /// With `joined`, the services get that group's volumes and the network namespace of its `main`, and their
@@ -23,9 +23,9 @@ class Group {
   /// limit.
   void limit_disk(std::uint64_t bytes, std::function<void(std::uint64_t)> on_excess);
   /// The first service is `main`.
-  void add(Service service, const backend::Image& image, const Spec& spec, const std::stop_token& stop);
-  /// Gives each service its address, its folders and the names of the others. This comes after the last
-  /// `add`.
+  void add(project::Service service, lifecycle::PlannedService plan, const backend::Image& image,
+           const Spec& spec, const std::stop_token& stop);
+  /// Gives each service its address, its files and the names of the others. This comes after the last `add`.
   void configure();
   /// Launches the services in the order of their dependencies, and waits until each is healthy.
   void launch();
@@ -42,15 +42,15 @@ class Group {
   void set_stop(const std::stop_token& stop);
 
  private:
-  void link();
-  void launch(ServiceContainer& container, Words& launched);
-
   std::shared_ptr<const Manager::Context> context_;
   /// This group owns the network and the volumes. It is either this one or the joined one.
   Group& owner_;
   std::string id_;
   std::optional<std::uint64_t> disk_limit_;
   std::list<ServiceContainer> containers_;
+  std::vector<std::vector<lifecycle::Upload>> uploads_;
+  /// A joined group is told what this says of `main`.
+  std::vector<wire::GroupSettings> links_;
   /// This comes after the containers, since it uses them until its end.
   std::optional<DiskWatch> disk_;
 };

@@ -2,8 +2,7 @@
 
 #include <mutex>
 
-#include "group/service.h"
-#include "lifecycle/context.h"
+#include "lifecycle/image/source.h"
 
 namespace sandboxctl::group {
 
@@ -11,8 +10,9 @@ namespace sandboxctl::group {
 /// threads.
 class Images {
  public:
-  backend::Image obtain(const Manager::Context& context, const ImageSource& source, PullPolicy pull,
-                        const std::stop_token& stop);
+  /// For `settings`, see lifecycle::ImageOptions.
+  backend::Image obtain(const Manager::Context& context, const project::ImageSource& source,
+                        const Spec& settings, const std::stop_token& stop);
 
  private:
   struct Entry {

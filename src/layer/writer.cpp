@@ -146,6 +146,19 @@ void Writer::add(const Entry& entry, const Source& content) {
   set_metadata(parent, entry);
 }
 
+void Writer::remove(const std::string& path) const {
+  if (const auto parent = open_in_root(root_.get(), parent_path(path), O_PATH | O_DIRECTORY))
+    remove_tree_at(parent.get(), last_name(path));
+}
+
+// Without an origin, overlayfs would list the whiteout in a folder that no other layer has.
+void Writer::replace_with_whiteout(const std::string& path) const {
+  remove(path);
+  const auto parent = provide_folder(parent_path(path));
+  add_whiteout(parent.get(), path);
+  must_write(::setxattr(path_of(parent.get()).c_str(), "user.overlay.origin", "", 0, 0), path);
+}
+
 void Writer::finish() const {
   for (const auto& entry : folders_) {
     const auto parent = open_in_root(root_.get(), parent_path(entry.path), O_PATH | O_DIRECTORY);

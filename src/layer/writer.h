@@ -17,6 +17,9 @@ class Writer {
   explicit Writer(const std::string& root);
 
   void add(const Entry& entry, const Source& content);
+  /// These two take away what an earlier entry has put at the path. The second needs its parent to exist.
+  void remove(const std::string& path) const;
+  void replace_with_whiteout(const std::string& path) const;
   /// Sets the folders' times, which each later entry in them has changed.
   void finish() const;
 

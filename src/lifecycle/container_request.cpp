@@ -4,6 +4,7 @@
 
 #include "backend/labels.h"
 #include "base/folder.h"
+#include "lifecycle/work/saved.h"
 #include "lifecycle/work/storage.h"
 #include "spec/resolve.h"
 #include "wire/config.h"
@@ -28,8 +29,8 @@ std::vector<std::string> workdirs(const Spec& spec, const BaseImage& base) {
 }
 
 // The working folder, and those that a lone file is copied into, which an editor must be able to write.
-std::vector<std::string> folders_to_make(const Spec& spec) {
-  std::vector<std::string> folders{spec.workdir};
+std::vector<std::string> folders_to_make(const Spec& spec, std::vector<std::string> folders) {
+  folders.push_back(spec.workdir);
   for (const auto& mount : spec.mounts) {
     if (mount.mode == MountMode::copy && !is_directory(mount.host))
       folders.push_back(parent_path(mount.guest));
@@ -50,6 +51,7 @@ bool has_lasting_settings(const Spec& spec) {
 std::vector<std::string> points_of_agent(const state::Record& record) {
   auto points = overlay_points(record.spec);
   std::ranges::move(volumes_of_single_files(record), std::back_inserter(points));
+  std::ranges::copy(record.service.agent_volumes, std::back_inserter(points));
   return points;
 }
 
@@ -66,9 +68,7 @@ std::vector<workspace::Volume> with_named_volumes(std::vector<workspace::Volume>
 }
 
 bool is_removed_at_end(const state::Record& record, const backend::Features& features) {
-  const auto& spec = record.spec;
-  if (features.keeps_ended_files && needs_container(record)) return false;
-  return !spec.durable || ((spec.ttl || spec.idle_timeout) && !holds_work(spec));
+  return !record.spec.durable && !(features.keeps_ended_files && needs_container(record));
 }
 
 }  // namespace
@@ -93,6 +93,18 @@ bool needs_settings(const Spec& spec) {
   return has_lasting_settings(spec) || std::ranges::count(spec.mounts, MountMode::copy, &Mount::mode) > 0;
 }
 
+std::optional<std::chrono::milliseconds> backend_ttl(const state::Record& record) {
+  return record.is_resumable || holds_work(record.spec) ? std::nullopt : record.spec.ttl;
+}
+
+Spec spec_to_continue(const state::Record& record, const state::SandboxFolder& folder) {
+  auto spec = record.spec;
+  spec.name = SavedNotes{folder}.name(spec.name);
+  spec.route = record.route;
+  spec.durable |= record.is_resumable;
+  return spec;
+}
+
 wire::Lifetime lifetime_of(const Spec& spec, const state::SandboxFolder& folder,
                            const backend::Backend& backend, bool waits_in_pool) {
   auto lifetime = backend::owned_lifetime(spec.start_timeout, !backend.local_path());
@@ -101,7 +113,8 @@ wire::Lifetime lifetime_of(const Spec& spec, const state::SandboxFolder& folder,
   lifetime.ttl = spec.ttl.value_or(std::chrono::milliseconds{});
   lifetime.idle_timeout = spec.idle_timeout.value_or(std::chrono::milliseconds{});
   lifetime.stays_for_work =
-      (!spec.durable || !backend.features().keeps_ended_files) && holds_work(spec) && !waits_in_pool;
+      !waits_in_pool && (spec.durable ? !backend.features().keeps_ended_files : holds_work(spec));
+  lifetime.keeps_sessions = spec.durable && !waits_in_pool;
   lifetime.waits_in_pool = waits_in_pool;
   return lifetime;
 }
@@ -110,25 +123,35 @@ wire::Config server_config(const PendingSandbox& pending, const workspace::Attac
   const auto& request = pending.request;
   const auto& spec = request.spec;
   auto lifetime = lifetime_of(spec, pending.folder, *request.context->backend, request.waits_in_pool);
-  if (spec.durable && !needs_container(pending.record)) lifetime.stays_for_work = false;
+  if (request.continued && !exists(pending.folder.owner_lock())) lifetime.first_lease = {};
   return {.forbid_setid_modes = mounts.agent_writes_as_root && !spec.sudo && !spec.root,
           .agent_is_root = spec.root,
           .agent_may_sudo = spec.sudo,
-          .folders = folders_to_make(spec),
+          .folders = folders_to_make(spec, pending.record.service.folders),
           .overlays = points_of_agent(pending.record),
           .workdirs = workdirs(spec, request.base),
-          .awaits_settings = request.checkpoint != nullptr || needs_settings(spec),
-          .keeps_settings = request.waits_in_pool || has_lasting_settings(spec),
+          .awaits_settings = request.restorer != nullptr || needs_settings(spec),
+          .keeps_settings =
+              request.waits_in_pool || spec.durable || request.continued || has_lasting_settings(spec),
           .mount_identities = mounts.mount_identities,
           .lifetime = lifetime,
-          .plain_env = spec.plain_env};
+          .plain_env = spec.plain_env,
+          .dropped_capabilities = pending.record.service.dropped_capabilities,
+          .is_sidecar = pending.record.service.is_sidecar};
 }
 
 backend::ContainerRequest container_request(const PendingSandbox& pending, workspace::Attachments mounts) {
   const auto& request = pending.request;
   const auto& spec = request.spec;
   auto volumes = with_named_volumes(std::move(mounts.volumes), pending.record);
-  std::ranges::copy(request.group.volumes, std::back_inserter(volumes));
+  const auto& service = pending.record.service;
+  for (const auto& volume : service.volumes) {
+    volumes.push_back(
+        {.target = volume.target,
+         .name = service.name_of(volume),
+         .read_only = volume.read_only,
+         .starts_empty = volume.starts_empty || request.restorer != nullptr || request.continued});
+  }
   return {.name = pending.container.name,
           .image = request.base.source,
           .image_names_user = !request.base.image.user.empty(),
@@ -144,10 +167,12 @@ backend::ContainerRequest container_request(const PendingSandbox& pending, works
           .memory = spec.memory,
           .shm_size = spec.shm_size.value_or(default_shm_size),
           .pids = spec.pids,
-          .allows_setuid = spec.sudo || spec.root,
+          .allows_setuid = spec.sudo || (spec.root && !service.forbids_new_privileges),
           .cap_add = spec.cap_add,
           .runtime = spec.runtime,
-          .auto_remove = is_removed_at_end(pending.record, request.context->backend->features())};
+          .auto_remove = is_removed_at_end(pending.record, request.context->backend->features()),
+          .tmpfs = service.tmpfs,
+          .hostname = service.hostname};
 }
 
 }  // namespace sandboxctl::lifecycle

@@ -12,6 +12,10 @@ bool needs_settings(const Spec& spec);
 std::vector<std::string> overlay_points(const Spec& spec);
 backend::HostFiles use_of_host_files(const Spec& spec);
 
+/// Gives Launch::ttl. A sandbox whose files must outlast its time limit has none.
+std::optional<std::chrono::milliseconds> backend_ttl(const state::Record& record);
+/// Gives the spec for another container of a sandbox that exists. It has no settings, and is not resolved.
+Spec spec_to_continue(const state::Record& record, const state::SandboxFolder& folder);
 wire::Lifetime lifetime_of(const Spec& spec, const state::SandboxFolder& folder,
                            const backend::Backend& backend, bool waits_in_pool = false);
 wire::Config server_config(const PendingSandbox& pending, const workspace::Attachments& mounts);

@@ -10,7 +10,11 @@
 #include "base/folder.h"
 #include "base/text.h"
 #include "client/routes.h"
+#include "lifecycle/checkpoint/rollback.h"
+#include "lifecycle/checkpoint/store.h"
 #include "lifecycle/gateway/plan.h"
+#include "lifecycle/group/sidecars.h"
+#include "lifecycle/resume.h"
 #include "lifecycle/work/reader.h"
 #include "lifecycle/work/saved.h"
 #include "lifecycle/work/storage.h"
@@ -50,6 +54,11 @@ void remove_volume(backend::Backend& backend, const std::string& name, const std
        "remove that container, and run: sandboxctl gc");
 }
 
+void await_all_rollbacks(const Manager::Context& context) {
+  for (const auto& instance : context.state.instances())
+    lifecycle::await_rollback(context, context.state.of(instance));
+}
+
 }  // namespace
 
 std::shared_ptr<const Manager::Context> Manager::Context::without_events() const {
@@ -58,7 +67,8 @@ std::shared_ptr<const Manager::Context> Manager::Context::without_events() const
   return quiet;
 }
 
-std::filesystem::path Manager::Context::find_program(const std::filesystem::path& named) const {
+std::optional<std::filesystem::path> Manager::Context::installed_program(
+    const std::filesystem::path& named) const {
   namespace fs = std::filesystem;
   const auto& wanted = named.empty() ? named_program : named;
   std::vector<fs::path> choices{wanted};
@@ -72,6 +82,12 @@ std::filesystem::path Manager::Context::find_program(const std::filesystem::path
   for (const auto& choice : choices) {
     if (::access(choice.c_str(), X_OK) == 0 && is_regular_file(choice)) return absolute(choice);
   }
+  return std::nullopt;
+}
+
+std::filesystem::path Manager::Context::find_program(const std::filesystem::path& named) const {
+  if (auto program = installed_program(named)) return std::move(*program);
+  const auto& wanted = named.empty() ? named_program : named;
   fail(ErrorCode::not_found,
        "pools and policies need the sandboxctl program, which is not " +
            (wanted.empty() ? "on PATH" : "at " + wanted.string()),
@@ -103,6 +119,7 @@ bool Manager::Context::is_engine_of(const state::Record& record) const {
 // Any container that is made from a snapshot or a prepared image has the label too. The folders are read
 // first, since a container is older than its record.
 std::vector<backend::Container> Manager::Context::list() const {
+  await_all_rollbacks(*this);
   auto all_saved = lifecycle::saved_containers(*this);
   auto containers = backend->list(backend::format_label);
   std::erase_if(containers, std::not_fn(backend::is_ours));
@@ -114,7 +131,7 @@ std::vector<backend::Container> Manager::Context::list() const {
     if (instances.insert(instance_of(saved)).second) containers.push_back(std::move(saved));
   }
   std::erase_if(containers, [&](const backend::Container& one) {
-    return (is_mount_holder(one) && instances.contains(instance_of(one))) ||
+    return (is_mount_holder(one) && instances.contains(instance_of(one))) || is_sidecar(one) ||
            folder_of(one).phase() == state::Phase::pooled;
   });
   return containers;
@@ -123,6 +140,10 @@ std::vector<backend::Container> Manager::Context::list() const {
 backend::Container Manager::Context::find(const std::string& name) const {
   wire::validate_name(name, "sandbox name");
   auto container = backend->find(backend::container_name(name));
+  // A sandbox has no container in the middle of a rollback, which may also have ended just now.
+  if (!container) await_all_rollbacks(*this);
+  if (!container || lifecycle::await_rollback(*this, folder_of(*container)))
+    container = backend->find(backend::container_name(name));
   if (container && is_ours(*container)) return std::move(*container);
   for (auto& saved : lifecycle::saved_containers(*this)) {
     if (saved.name == backend::container_name(name)) return std::move(saved);
@@ -135,8 +156,12 @@ backend::Container Manager::Context::find(const std::string& name) const {
        "list them with: sandboxctl ls");
 }
 
+std::string Manager::Context::current_id(const backend::Container& container) const {
+  return folder_of(container).current_container(container.id);
+}
+
 backend::Container Manager::Context::find_again(const backend::Container& container) const {
-  if (auto now = backend->find(container.id)) return std::move(*now);
+  if (auto now = backend->find(current_id(container))) return std::move(*now);
   fail(ErrorCode::sandbox_dead, "the sandbox " + in_quotes(describe(container).name) + " is gone",
        "start another");
 }
@@ -172,6 +197,7 @@ state::Record Manager::Context::record_of(const backend::Container& container) c
 
 SandboxInfo Manager::Context::summarise(const backend::Container& container) const {
   auto info = describe(container);
+  info.state = lifecycle::state_told_by_server(*this, container).value_or(info.state);
   info.gateway = lifecycle::GatewayFolder{folder_of(container)}.state();
   if (has_tracked_mounts(container)) lifecycle::describe_work(folder_of(container), container, info);
   return info;
@@ -188,6 +214,7 @@ SandboxInfo Manager::Context::inspect(const backend::Container& container) const
   info.image_user = std::move(record.image_user);
   info.landlock_abi = record.landlock_abi;
   info.tools = std::move(record.spec.tools);
+  lifecycle::describe_services(*this, container, info);
   if (record.route == Route::tunnel || container.state == backend::ContainerState::saved) return info;
 
   info.token = std::move(record.token);
@@ -201,14 +228,24 @@ SandboxInfo Manager::Context::inspect(const backend::Container& container) const
 
 std::shared_ptr<client::Client> Manager::Context::connect(const backend::Container& container,
                                                           const state::Record& record) const {
-  return backend->connect(container, {record.route, record.token, folder_of(container).control_dir()});
+  const auto folder = folder_of(container);
+  auto client = backend->connect(container, {record.route, record.token, folder.control_dir(), folder});
+  if (record.is_resumable)
+    client->hint_when_dead("bring it back with 'sandboxctl resume " + describe(container).name + "'");
+  return client;
 }
 
 // The container goes first, so that nothing can change the control directory while it is being removed.
 void Manager::Context::remove(const backend::Container& container) const {
-  backend->remove(container.id);
+  backend->remove(current_id(container));
   const auto instance = instance_of(container);
   if (!instance) return;
+  // A rollback that was killed may have made a container which the record does not name.
+  if (exists(folder_of(container).rollback_plan())) {
+    for (const auto& made : backend->list(backend::instance_label + ("=" + *instance))) {
+      if (is_ours(made)) backend->remove(made.id);
+    }
+  }
   if (backend->features().keeps_ended_files && has_tracked_mounts(container))
     backend->remove(backend::mount_holder_name(*instance));
   // Only the container can name the volumes of a sandbox that has no folder here.
@@ -224,10 +261,13 @@ void Manager::Context::remove_remains(const std::string& instance) const {
   const auto folder = state.of(instance);
   const auto record = folder.load().value_or(state::Record{});
   folder.mark_dropped();
+  lifecycle::remove_sidecars(*this, folder);
   if (std::ranges::any_of(record.spec.mounts, workspace::is_tracked))
     backend->remove_named(lifecycle::reader_name(instance));
   for (const auto& volume : folder.noted(state::Shared::volume)) remove_volume(*backend, volume, instance);
   const auto images = folder.noted(state::Shared::image);
+  folder.await_discards();
+  lifecycle::CheckpointStore{*this, folder}.release_all();
   remove_folder(*this, folder);
   for (const auto& image : images) backend->release_image(image);
   for (const auto& image : record.fork_images) backend->release_image(image);

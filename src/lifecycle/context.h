@@ -23,7 +23,10 @@ struct Manager::Context {
   std::string named_engine{};
   std::filesystem::path named_program{};
 
-  /// Finds the `sandboxctl` program: `named`, or else as ManagerOptions::program says. Throws not_found.
+  /// Finds the `sandboxctl` program: `named`, or else as ManagerOptions::program says.
+  [[nodiscard]] std::optional<std::filesystem::path> installed_program(
+      const std::filesystem::path& named = {}) const;
+  /// Does the same, or throws not_found.
   [[nodiscard]] std::filesystem::path find_program(const std::filesystem::path& named = {}) const;
   /// Describes a run of that program with this engine and state folder.
   [[nodiscard]] Subprocess own_process(const std::filesystem::path& program,
@@ -38,6 +41,8 @@ struct Manager::Context {
   [[nodiscard]] std::vector<backend::Container> list() const;
   /// Throws sandbox_not_found.
   [[nodiscard]] backend::Container find(const std::string& name) const;
+  /// Gives the id of the sandbox's container, which a rollback may have replaced since it was found.
+  [[nodiscard]] std::string current_id(const backend::Container& container) const;
   /// Gives the container as it is now. Throws sandbox_dead if it is gone.
   [[nodiscard]] backend::Container find_again(const backend::Container& container) const;
   [[nodiscard]] backend::Image image_of(const backend::Container& container) const;
@@ -79,6 +84,10 @@ struct Sandbox::State {
   std::unique_ptr<client::Lease> lease{};
   /// This holds the launch of the pool's refill, if the sandbox came from a pool.
   std::shared_ptr<void> refill{};
+  /// An owner holds these too, for their locks and leases.
+  std::vector<std::unique_ptr<State>> sidecars{};
+  /// A service's programs run as this user, unless the caller names one.
+  std::string default_user{};
 };
 
 }  // namespace sandboxctl

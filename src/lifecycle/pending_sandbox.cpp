@@ -6,7 +6,8 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "lifecycle/checkpoint.h"
+#include "lifecycle/checkpoint/restorer.h"
+#include "lifecycle/checkpoint/rollback.h"
 #include "lifecycle/container_request.h"
 #include "lifecycle/gateway/admission.h"
 #include "lifecycle/gateway/process.h"
@@ -23,7 +24,8 @@ void StartRequest::read_policy() {
   admit(spec, *gateway);
 }
 
-PendingSandbox::PendingSandbox(StartRequest asked, std::string own_instance, state::OwnerLock owner_lock)
+PendingSandbox::PendingSandbox(StartRequest asked, std::string own_instance,
+                               std::optional<state::OwnerLock> owner_lock)
     : request(std::move(asked)),
       instance(std::move(own_instance)),
       folder(request.context->state.of(instance)),
@@ -31,7 +33,9 @@ PendingSandbox::PendingSandbox(StartRequest asked, std::string own_instance, sta
 
 // If this fails the owner lock stays, for a later sweep to find.
 PendingSandbox::~PendingSandbox() {
+  lease_.reset();
   fills_.clear();
+  workspace::clear_idmap_dir(folder.mounts().idmap_dir);
   if (!owner_lock_) return;
   const auto& context = *request.context;
   context.clean_up([&] {
@@ -47,27 +51,45 @@ void PendingSandbox::begin_fills() {
   for (auto& tracked : tracked_mounts_of(record, folder)) fills_.emplace_back(std::move(tracked));
 }
 
-std::unique_ptr<Sandbox::State> PendingSandbox::finish() {
-  const auto& spec = request.spec;
-  const bool is_fork = request.checkpoint != nullptr;
-  std::unique_ptr<client::Lease> lease;
+// The hooks come first, since the lease shares the client.
+void PendingSandbox::claim() {
+  await_rollbacks(request.context, container, *client);
   if (request.gateway) keep_gateway_alive(request.context, container, *client);
-  if (health.needs_lease) request.step("lease", [&] { lease = std::make_unique<client::Lease>(client); });
-  if (is_fork || !fills_.empty()) request.step("fill", [&] { fill(); });
+  if (health.needs_lease) request.step("lease", [&] { lease_ = std::make_unique<client::Lease>(client); });
+}
+
+void PendingSandbox::fill() {
+  if (std::exchange(is_filled_, true)) return;
+  if (!request.continued) claim();
+  if (request.restorer != nullptr || !fills_.empty()) request.step("fill", [&] { fill_mounts(); });
   if (git_defaults_) git_defaults_->give(*client);
+}
+
+void PendingSandbox::set_up() {
+  const auto& spec = request.spec;
+  const bool is_restored = request.restorer != nullptr;
+  fill();
   if (const auto& plan = request.gateway) request.step("gateway", [&] { apply_policy(*this, *plan); });
-  if (is_fork || needs_settings(spec)) request.step("settings", [&] { send_settings(); });
+  if (is_restored || needs_settings(spec)) request.step("settings", [&] { send_settings(); });
+  // The engine has needed these mounts only for the launch. Their removal is slow, and now overlaps the start
+  // of the shell.
+  workspace::clear_idmap_dir(folder.mounts().idmap_dir);
   request.step("check", [&] { check_workdir(); });
   warn_of_closed_folders();
+  if (request.on_configured) request.on_configured();
   if (!spec.init.empty())
     request.step("init", [&] { client->run({.timeout = spec.start_timeout}, {.stop = request.stop}); });
-  if (spec.run_entrypoint) request.step("entrypoint", [&] { run_entrypoint(); });
-  if (!is_fork && !spec.tools.empty()) request.step("tools", [&] { set_up_tools(); });
+  if (spec.run_entrypoint) request.step("entrypoint", [&] { run_entrypoint(*client, request.base.image); });
+  if (!is_restored && !spec.tools.empty()) request.step("tools", [&] { set_up_tools(); });
+}
+
+std::unique_ptr<Sandbox::State> PendingSandbox::hand_over() {
+  const auto& spec = request.spec;
   folder.save(record);
   for (const auto& warning : record.warnings) request.context->emit(EventLevel::warning, printable(warning));
   auto state = std::make_unique<Sandbox::State>(request.context, spec.name, container, client);
   state->owner = ::getpid();
-  state->lease = std::move(lease);
+  state->lease = std::move(lease_);
   if (auto owner_lock = std::exchange(owner_lock_, std::nullopt))
     state->owner_lock.emplace(std::move(*owner_lock));
   return state;
@@ -78,8 +100,12 @@ void PendingSandbox::move_to_slot(const std::filesystem::path& slot) {
   owner_lock_.reset();
 }
 
-void PendingSandbox::fill() {
-  if (request.checkpoint != nullptr) request.checkpoint->restore(*client, folder.mounts(), request.gateway);
+void PendingSandbox::fill_mounts() {
+  if (const auto* restorer = request.restorer) {
+    restorer->restore_volumes(*client, folder);
+    restorer->restore_mounts(*client, record, folder);
+    restorer->restore_sessions(*client, request.gateway ? request.gateway->seed : "");
+  }
   for (auto& fill : fills_) {
     for (const auto& line : fill.finish(*client, request.stop))
       request.context->emit(EventLevel::progress, "the agent does not get " + line);
@@ -124,8 +150,7 @@ void PendingSandbox::set_up_tools() const {
   for (const auto& tool : request.spec.tools) installer.set_up(tool, record.agent.gid);
 }
 
-void PendingSandbox::run_entrypoint() const {
-  const auto& image = request.base.image;
+void run_entrypoint(client::Client& client, const backend::Image& image) {
   auto argv = image.entrypoint;
   argv.insert(argv.end(), image.command.begin(), image.command.end());
   if (argv.empty()) {
@@ -136,7 +161,7 @@ void PendingSandbox::run_entrypoint() const {
                                      .user = image.user.empty() ? "0" : image.user,
                                      .cwd = image.workdir.empty() ? "/" : image.workdir,
                                      .log_output = true};
-  client->spawn(command);
+  client.spawn(command);
 }
 
 }  // namespace sandboxctl::lifecycle

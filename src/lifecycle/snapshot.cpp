@@ -7,10 +7,12 @@
 #include "archive/tar.h"
 #include "backend/labels.h"
 #include "base/atomic_file.h"
+#include "base/folder.h"
 #include "base/random.h"
 #include "base/rollback.h"
 #include "base/text.h"
 #include "client/files.h"
+#include "client/freeze.h"
 #include "client/trees.h"
 #include "lifecycle/work/storage.h"
 #include "provision/images.h"
@@ -86,6 +88,17 @@ UniqueFd archive_mounts(const Sandbox::State& box, std::vector<Mount> mounts) {
   return spool;
 }
 
+// A layer with these files hides all that the image has below the mount points.
+std::string files_at_mount_points(std::vector<Mount> mounts) {
+  std::string bytes;
+  archive::TarWriter tar{[&](std::string_view more) { bytes += more; }};
+  // An inner mount point comes first, while its parent is still a folder.
+  std::ranges::sort(mounts, std::greater{}, &Mount::guest);
+  for (const auto& mount : mounts) tar.add({.path = mount.guest.substr(1)});
+  tar.finish();
+  return bytes;
+}
+
 // prepare.sh may have removed the account that the image runs as, in favour of the agent.
 std::string user_in_place_of(const std::string& user, client::Client& client) {
   try {
@@ -96,33 +109,7 @@ std::string user_in_place_of(const std::string& user, client::Client& client) {
   }
 }
 
-}  // namespace
-
-void require_files_in_engine(const Sandbox::State& box) {
-  auto& images = box.context->backend->require_images("a snapshot");
-  if (!images.may_hide_changes(box.container.id)) return;
-  const auto marker = std::string{wire::install_folder} + "/marker-" + random_hex(8);
-  const FileOptions as_root{.user = "0"};
-  client::write_file(*box.client, marker, client::source_of(""), as_root);
-  const bool is_seen = images.sees_new_file(box.container.id, marker);
-  client::remove_file(*box.client, marker, as_root);
-  if (is_seen) return;
-  fail(ErrorCode::unsupported,
-       "the runtime hides the sandbox's changes from the engine, so an image would lack them",
-       "for gVisor, add --overlay2=none to the runtimeArgs of runsc in the engine's daemon.json");
-}
-
-std::string commit(const Sandbox::State& box, const state::Record& record, const std::string& reference) {
-  require_files_in_engine(box);
-  const auto image = box.context->image_of(box.container);
-  return box.context->backend->require_images("a snapshot")
-      .commit(box.container.id,
-              {.reference = reference,
-               .env = {{wire::config_variable, ""}},
-               .labels = backend::image_labels({record.agent, box.client->health().workdir}),
-               .user = user_in_place_of(image.user, *box.client)});
-}
-
+// It leaves no image unless the freeze has held until the end.
 std::string commit_frozen(const Sandbox::State& box, const state::Record& record,
                           const std::string& reference, const client::Freeze& freeze) {
   auto id = commit(box, record, reference);
@@ -132,7 +119,69 @@ std::string commit_frozen(const Sandbox::State& box, const state::Record& record
   return id;
 }
 
-// A commit leaves out the mounts, so they are added to its image afterwards.
+// These names have an instance and an owner of their own, so a sweep removes the images after a kill.
+class TempImages {
+ public:
+  explicit TempImages(const Manager::Context& context) : context_(context) {
+    Rollback undo{[this] { remove(); }};
+    make_folder(folder_.path());
+    // The upper image must go first.
+    for (const int level : {2, 1}) folder_.note(state::Shared::image, reference(level));
+    undo.cancel();
+  }
+  TempImages(const TempImages&) = delete;
+  TempImages& operator=(const TempImages&) = delete;
+  ~TempImages() { remove(); }
+
+  [[nodiscard]] std::string reference(int level) const {
+    return "sandboxctl-in-use:" + instance_ + "-" + std::to_string(level);
+  }
+
+ private:
+  void remove() const noexcept {
+    context_.clean_up([this] { context_.remove_remains(instance_); });
+  }
+
+  const Manager::Context& context_;
+  std::string instance_ = state::new_instance();
+  state::SandboxFolder folder_ = context_.state.of(instance_);
+  state::OwnerLock owner_lock_ = state::OwnerLock::make(folder_.owner_lock());
+};
+
+}  // namespace
+
+void require_files_in_engine(const Manager::Context& context, const std::string& container_id,
+                             client::Client& client) {
+  auto& images = context.backend->require_images("a snapshot");
+  if (!images.may_hide_changes(container_id)) return;
+  const auto marker = std::string{wire::install_folder} + "/marker-" + random_hex(8);
+  const FileOptions as_root{.user = "0"};
+  client::write_file(client, marker, client::source_of(""), as_root);
+  const bool is_seen = images.sees_new_file(container_id, marker);
+  client::remove_file(client, marker, as_root);
+  if (is_seen) return;
+  fail(ErrorCode::unsupported,
+       "the runtime hides the sandbox's changes from the engine, so an image would lack them",
+       "for gVisor, add --overlay2=none to the runtimeArgs of runsc in the engine's daemon.json");
+}
+
+backend::CommitRequest commit_request(const Manager::Context& context, const std::string& container_id,
+                                      client::Client& client, Identity agent, const backend::Image& image) {
+  require_files_in_engine(context, container_id, client);
+  return {.env = {{wire::config_variable, ""}},
+          .labels = backend::image_labels({agent, client.health().workdir}),
+          .user = user_in_place_of(image.user, client)};
+}
+
+std::string commit(const Sandbox::State& box, const state::Record& record, const std::string& reference) {
+  const auto& context = *box.context;
+  const auto id = context.current_id(box.container);
+  auto request = commit_request(context, id, *box.client, record.agent, context.image_of(box.container));
+  request.reference = reference;
+  return context.backend->require_images("a snapshot").commit(id, request);
+}
+
+// A commit leaves out the mounts and the volumes, so they are added to its image afterwards.
 std::string snapshot(const Sandbox::State& box, const std::string& reference) {
   const auto& context = *box.context;
   auto& images = context.backend->require_images("a snapshot", "take the files with 'sandboxctl cp'");
@@ -141,24 +190,22 @@ std::string snapshot(const Sandbox::State& box, const std::string& reference) {
          "name the snapshot NAME[:TAG]");
   }
   const auto record = context.require_record(box.container);
-  for (const auto& volume : context.image_of(box.container).volumes) {
-    context.emit(EventLevel::warning, "the snapshot leaves out the image's VOLUME " + printable(volume));
-  }
   auto mounts = record.spec.mounts;
   std::erase_if(mounts, [](const Mount& mount) { return mount.mode == MountMode::ro; });
-  for (const auto& point : volumes_of_single_files(record))
+  for (const auto& point : volumes_of(record, context.image_of(box.container)))
     mounts.push_back({.guest = point, .mode = MountMode::copy});
   std::optional<client::Freeze> freeze{*box.client};
   if (mounts.empty()) return commit_frozen(box, record, reference, *freeze);
 
   const auto tar = archive_mounts(box, mounts);
-  const auto base = commit_frozen(box, record, "", *freeze);
+  const TempImages temporary{context};
+  auto base = commit_frozen(box, record, temporary.reference(1), *freeze);
   freeze.reset();
-  Rollback remove_base{[&] { context.clean_up([&] { context.backend->release_image(base); }); }};
+  if (context.backend->info().misses_replaced_folders)
+    base = images.add_files(base, client::source_of(files_at_mount_points(mounts)), temporary.reference(2),
+                            context.emit);
   const auto read_tar = [&](std::span<char> buffer) { return read_or_fail(tar.get(), buffer); };
-  auto id = images.add_files(base, read_tar, reference, context.emit);
-  remove_base.cancel();
-  return id;
+  return images.add_files(base, read_tar, reference, context.emit);
 }
 
 }  // namespace sandboxctl::lifecycle

@@ -8,27 +8,38 @@
 
 namespace sandboxctl::lifecycle {
 
-class Checkpoint;
+class Restorer;
 
 /// A service of a group shares these with the others.
 struct GroupMembership {
   /// The sandbox joins the network namespace of this container, if one is named.
   std::string network_of{};
-  /// Each volume has a name, and is removed with the last container that has it.
-  std::vector<workspace::Volume> volumes{};
+  state::ServiceOptions options{};
   /// This limit is in bytes, and is for a back end that enforces one.
   std::optional<std::uint64_t> disk{};
 };
 
-/// This request describes every kind of start: a user's, a pool's, a builder's, a fork's and a service's.
+/// A rollback or a resume gives a container to a sandbox that exists.
+struct Continued {
+  std::string instance{};
+  state::Record record{};
+  /// These are the ports that the sandbox had, with that of its server.
+  std::vector<Port> ports{};
+  std::uint64_t last_process_id = 0;
+  /// This becomes Launch::resumed.
+  std::string resumed{};
+};
+
+/// This request describes every kind of start: a user's, a pool's, a builder's, a fork's, a rollback's and a
+/// service's.
 struct StartRequest {
   std::shared_ptr<const Manager::Context> context;
   /// The spec is resolved.
   Spec spec;
   std::stop_token stop;
   BaseImage base{};
-  /// With a checkpoint, the mounts and shells are restored from it, and not filled from the host.
-  const Checkpoint* checkpoint = nullptr;
+  /// With this, the mounts and shells are restored from a checkpoint, and not filled from the host.
+  const Restorer* restorer = nullptr;
   bool waits_in_pool = false;
   std::vector<std::string> warnings{};
   /// There is a plan only under a policy.
@@ -36,6 +47,11 @@ struct StartRequest {
   GroupMembership group{};
   /// These become Record::whole_copies.
   std::vector<std::string> whole_copies{};
+  std::optional<Continued> continued{};
+  /// A new sandbox gets a random instance unless it is given one.
+  std::string instance{};
+  /// This is called once the sandbox has its files, policy and settings, and before its init lines run.
+  std::function<void()> on_configured{};
 
   /// Sets `gateway` if the spec has a policy, and checks the two against each other.
   void read_policy();

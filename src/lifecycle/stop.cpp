@@ -17,9 +17,9 @@ std::string keeping_verb(const WorkSummary& work) {
 // The container goes before the lock is asked for, which ends a call that waits on its server.
 void remove_uncounted(const Manager::Context& context, const backend::Container& container) {
   const auto began = Clock::now();
-  const bool is_tracked = has_tracked_mounts(container);
-  if (is_tracked) context.backend->remove(container.id);
-  const auto lock = is_tracked ? context.folder_of(container).lock() : UniqueFd{};
+  const bool needs_lock = has_tracked_mounts(container) || exists(context.folder_of(container).checkpoints());
+  if (needs_lock) context.backend->remove(context.current_id(container));
+  const auto lock = needs_lock ? context.folder_of(container).lock() : UniqueFd{};
   context.remove(container);
   backend::emit_timing(context.emit, "remove", began);
 }

@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "backend/labels.h"
+#include "lifecycle/checkpoint/rollback.h"
 #include "lifecycle/pool/key.h"
 #include "lifecycle/pool/refill.h"
 #include "lifecycle/stop.h"
@@ -57,8 +58,14 @@ class Sweep {
     if (fs::exists(folder.owner_lock()) || !fs::exists(folder.path()) || folder.is_of_another_machine())
       return;
     const auto record = folder.load().value_or(state::Record{});
+    // A sidecar's checkpoints stay for as long as its sandbox does.
+    if (record.service.is_sidecar && context_.state.of(record.service.group).has_record()) return;
     if ((folder.has_record() && !context_.is_engine_of(record)) ||
         !list(backend::instance_label, instance).empty())
+      return;
+    // A sandbox has no container in the middle of a rollback, which may also have ended just now.
+    if (await_rollback(context_, folder) ||
+        folder.load().value_or(state::Record{}).container_id != record.container_id)
       return;
     clear_old_idmap_dir(folder);
     if (!may_hold_work(folder)) {
@@ -137,14 +144,16 @@ class Sweep {
     const auto record = folder.load();
     const bool has_notes =
         !folder.noted(state::Shared::volume).empty() || !folder.noted(state::Shared::image).empty();
-    return record && (has_notes || !record->volumes.empty() || !record->fork_images.empty()) &&
+    return record &&
+           (has_notes || !record->volumes.empty() || !record->fork_images.empty() || !record->packs.empty() ||
+            exists(folder.checkpoints())) &&
            !context_.is_engine_of(*record);
   }
 
   // Work that could not be counted has no known age.
   [[nodiscard]] bool is_chosen(const backend::Container& container) const {
     const auto folder = context_.folder_of(container);
-    if (!has_ended(container) || !may_hold_work(folder) || has_live_owner(folder)) return false;
+    if (!may_hold_work(folder) || has_live_owner(folder)) return false;
     if (!counted(context_, container, options_.dry_run)) return false;
     const auto info = context_.summarise(container);
     const auto count = SavedNotes{folder}.count();
@@ -178,11 +187,20 @@ class Sweep {
   std::exception_ptr failure_;
 };
 
+// A temporary container has no folder. It comes first, since it may hold another instance's temporary image.
+std::vector<std::string> in_order_of_removal(const state::StateFolder& state) {
+  std::vector<std::string> instances;
+  std::ranges::copy(state.instances(), std::back_inserter(instances));
+  std::partition(instances.begin(), instances.end(),
+                 [&](const auto& one) { return !fs::exists(state.of(one).path()); });
+  return instances;
+}
+
 void take_from_dead_owners(const Manager::Context& context) {
   workspace::clear_abandoned_idmap_dirs();
   Sweep sweep{context, {}};
   // A start does not wait for another process that reads a dead owner's work.
-  for (const auto& instance : context.state.instances()) {
+  for (const auto& instance : in_order_of_removal(context.state)) {
     if (const auto folder = context.state.of(instance); has_dead_owner(folder) && !folder.is_locked())
       sweep.take_if_owner_died(instance);
   }
@@ -225,7 +243,7 @@ std::vector<Leftover> collect_garbage(const Manager::Context& context, const GcO
       sweep.take_if_half_drained(pool);
     }
   }
-  for (const auto& instance : context.state.instances()) sweep.take_if_owner_died(instance);
+  for (const auto& instance : in_order_of_removal(context.state)) sweep.take_if_owner_died(instance);
   sweep.take_backend_garbage();
   for (const auto& instance : context.state.instances()) sweep.take_if_container_went(instance);
   if (fs::exists(context.state.path())) sweep.take_ownerless_containers();

@@ -18,8 +18,7 @@ constexpr std::array<std::string_view, 5> versions{"2026-07-28", "2025-11-25", "
 
 enum class Fault { parse = -32700, request = -32600, method = -32601, parameters = -32602, version = -32022 };
 
-const Json& tool_definitions() {
-  static const auto tools = Json::parse(R"json([
+constexpr auto tools_text = R"json([
     {"name": "shell",
      "description": "Runs a command or a script in a persistent bash, which keeps its folder and variables. There is no terminal and no stdin. Long output loses its middle. Start a server with & and its output in a file.",
      "inputSchema": {"type": "object", "additionalProperties": false, "required": ["command"], "properties": {
@@ -41,8 +40,36 @@ const Json& tool_definitions() {
      "description": "Shows your changes to the user's files, as a patch.",
      "annotations": {"readOnlyHint": true},
      "inputSchema": {"type": "object", "additionalProperties": false, "required": [], "properties": {
-       "paths": {"type": "array", "items": {"type": "string"}, "description": "Only these files and folders, as the patch names them"}}}}
-  ])json");
+       "paths": {"type": "array", "items": {"type": "string"}, "description": "Only these files and folders, as the patch names them"},
+       "since": {"type": "string", "description": "Show only what has changed since this checkpoint"}}}},
+    {"name": "checkpoint",
+     "description": "Saves all files and the shell's state, so that you can return to them. It saves no running process.",
+     "inputSchema": {"type": "object", "additionalProperties": false, "required": [], "properties": {
+       "label": {"type": "string", "description": "Letters, digits, '_', '.' and '-'. The default is a number."},
+       "workspace": {"type": "boolean", "description": "Save only the user's files"}}}},
+    {"name": "checkpoints",
+     "description": "Lists the checkpoints, with the oldest first.",
+     "annotations": {"readOnlyHint": true},
+     "inputSchema": {"type": "object", "additionalProperties": false, "required": [], "properties": {}}},
+    {"name": "rollback",
+     "description": "Returns to a checkpoint, and ends all processes. It first saves what it replaces, so it can be undone.",
+     "inputSchema": {"type": "object", "additionalProperties": false, "required": [], "properties": {
+       "label": {"type": "string", "description": "The default is the latest checkpoint"}}}},
+    {"name": "fork",
+     "description": "Starts a copy of the sandbox, to try something beside it. The user gets a fork's changes only by asking for them.",
+     "inputSchema": {"type": "object", "additionalProperties": false, "required": [], "properties": {
+       "from": {"type": "string", "description": "Start from this checkpoint"},
+       "name": {"type": "string", "description": "The end of the fork's name"}}}}
+  ])json";
+
+const Json& tool_definitions() {
+  static const auto tools = [] {
+    auto all = Json::parse(tools_text);
+    for (auto& tool : all)
+      tool["inputSchema"]["properties"]["sandbox"] = {
+          {"type", "string"}, {"description", "A fork to work in, in place of the first sandbox"}};
+    return all;
+  }();
   return tools;
 }
 
@@ -71,6 +98,7 @@ const Json& member(const Json& object, const std::string& key) {
 bool fits(const Json& value, const Json& schema) {
   const auto& type = schema.at("type");
   if (type == "string") return value.is_string();
+  if (type == "boolean") return value.is_boolean();
   if (type == "array") return value.is_array() && std::ranges::all_of(value, &Json::is_string);
   return (type == "integer" ? value.is_number_integer() : value.is_number()) &&
          value.get<double>() >= schema.at("minimum").get<double>() &&
@@ -105,6 +133,10 @@ ToolCall call_of(const std::string& tool, const Json& arguments) {
   take("first_line", call.first_line);
   take("line_count", call.line_count);
   take("timeout", seconds);
+  for (const auto* name : {"label", "since", "from"}) take(name, call.label);
+  take("sandbox", call.sandbox);
+  take("name", call.name);
+  take("workspace", call.workspace);
   if (seconds > 0)
     call.timeout = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>{seconds});
   return call;
@@ -120,8 +152,8 @@ Incoming read_call(const std::string& id, const Json& parameters) {
       return {.reply = tool_reply_line(id, {fault, true})};
     return {.id = id, .call = call_of(tool.at("name"), arguments)};
   }
-  return {.reply = error_line(id, Fault::parameters,
-                              "name shell, read_file, write_file or diff, with an object of arguments")};
+  return {.reply =
+              error_line(id, Fault::parameters, "name a tool of tools/list, with an object of arguments")};
 }
 
 bool is_known(const Json& version) {

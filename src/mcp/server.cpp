@@ -9,6 +9,7 @@
 
 #include <sandboxctl/error.h>
 
+#include "branches.h"
 #include "protocol.h"
 
 namespace sandboxctl::mcp {
@@ -87,6 +88,7 @@ void Server::send(const std::string& line) {
 }
 
 void Server::serve(Sandbox& sandbox, const ToolLimits& limits) {
+  Branches branches{sandbox};
   std::unique_lock lock{mutex_};
   for (; has_call_.wait(lock, ended(), [this] { return !calls_.empty(); }); calls_.pop_front()) {
     auto& pending = calls_.front();
@@ -95,7 +97,8 @@ void Server::serve(Sandbox& sandbox, const ToolLimits& limits) {
       const std::stop_callback pass_on{ended(), [&] { pending.stop.request_stop(); }};
       // A call that was cancelled gets no reply.
       const auto stop = pending.stop.get_token();
-      const auto reply = stop.stop_requested() ? ToolReply{} : call_tool(sandbox, pending.call, limits, stop);
+      const auto reply =
+          stop.stop_requested() ? ToolReply{} : call_tool(branches, pending.call, limits, stop);
       if (!stop.stop_requested()) send(tool_reply_line(pending.id, reply));
     } catch (const Error& error) {
       send(tool_reply_line(pending.id, {error.what(), true}));

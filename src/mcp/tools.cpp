@@ -4,6 +4,8 @@
 
 #include <sandboxctl/error.h>
 
+#include "branches.h"
+
 namespace sandboxctl::mcp {
 namespace {
 
@@ -129,7 +131,7 @@ ToolReply read_page(const Sandbox& sandbox, const ToolCall& call, const ToolLimi
 }
 
 ToolReply show_diff(const Sandbox& sandbox, const ToolCall& call, const ToolLimits& limits) {
-  const auto diff = sandbox.diff({.select = {.paths = call.paths}});
+  const auto diff = sandbox.diff({.select = {.paths = call.paths}, .since = call.label});
   if (diff.changes.empty()) return {"[no changes]"};
   Excerpt patch{limits.max_output}, list{limits.max_output};
   for (const auto& change : diff.changes) {
@@ -144,17 +146,21 @@ ToolReply show_diff(const Sandbox& sandbox, const ToolCall& call, const ToolLimi
 
 }  // namespace
 
-ToolReply call_tool(Sandbox& sandbox, const ToolCall& call, const ToolLimits& limits,
+ToolReply call_tool(Branches& branches, const ToolCall& call, const ToolLimits& limits,
                     const std::stop_token& stop) {
   try {
+    auto& sandbox = branches.find(call.sandbox);
     if (call.tool == "shell") return run_shell(sandbox, call, limits, stop);
     if (call.tool == "read_file") return read_page(sandbox, call, limits, stop);
     if (call.tool == "diff") return show_diff(sandbox, call, limits);
+    if (call.tool != "write_file") return branches.call(call, stop);
     sandbox.write_file(call.path, call.content);
     return {"[wrote " + std::to_string(call.content.size()) + " bytes]"};
   } catch (const Error& error) {
-    if (error.code() == ErrorCode::sandbox_dead) throw;
-    return {error.what(), true};
+    if (error.code() == ErrorCode::sandbox_dead && call.sandbox.empty()) throw;
+    // The other hints name commands that the model cannot run.
+    const bool lists_labels = error.code() == ErrorCode::not_found && !call.label.empty();
+    return {error.what() + (lists_labels ? "; " + std::string{error.hint()} : ""), true};
   }
 }
 

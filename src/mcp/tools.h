@@ -23,6 +23,9 @@ struct ToolCall {
   std::vector<std::string> paths{};
   std::optional<std::chrono::milliseconds> timeout{};
   std::uint64_t first_line = 1, line_count = UINT64_MAX;
+  /// `label` names a checkpoint, `sandbox` a fork to work in, and `name` a new fork.
+  std::string label{}, sandbox{}, name{};
+  bool workspace = false;
 };
 
 struct ToolReply {
@@ -30,8 +33,11 @@ struct ToolReply {
   bool is_error = false;
 };
 
-/// Throws only `sandbox_dead`. Any other failure becomes a reply for the model to read.
-ToolReply call_tool(Sandbox& sandbox, const ToolCall& call, const ToolLimits& limits,
+class Branches;
+
+/// Throws only `sandbox_dead`, for the given sandbox. Any other failure becomes a reply for the model to
+/// read.
+ToolReply call_tool(Branches& branches, const ToolCall& call, const ToolLimits& limits,
                     const std::stop_token& stop);
 
 /// Gives the text that describes the sandbox to the model.

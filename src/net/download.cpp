@@ -1,5 +1,8 @@
 #include "net/download.h"
 
+#include <netdb.h>
+
+#include <algorithm>
 #include <array>
 #include <memory>
 
@@ -8,6 +11,7 @@
 #include "base/socket.h"
 #include "base/text.h"
 #include "net/libcurl.h"
+#include "net/network.h"
 
 namespace sandboxctl::net {
 namespace {
@@ -61,6 +65,7 @@ class CurlDownload {
     set(CURLOPT_NOPROGRESS, 0L);
     set(CURLOPT_XFERINFODATA, this);
     set(CURLOPT_XFERINFOFUNCTION, &must_stop);
+    if (request.is_public_only) keep_to_public_addresses();
   }
 
   Downloaded perform() && {
@@ -80,6 +85,23 @@ class CurlDownload {
   template <typename Value>
   void set(CURLoption option, Value value) {
     LIBCURL(curl_easy_setopt)(easy_.get(), option, value);
+  }
+
+  void keep_to_public_addresses() {
+    const auto network = host_network();
+    const auto site = parse_url(request_.url).site;
+    if (!std::ranges::all_of(network.resolve(site.host), is_public_address))
+      throw DownloadError{site.host + " has a private address", DownloadError::Cause::lasting};
+    if (!network.proxy_for(site)) set(CURLOPT_OPENSOCKETFUNCTION, &open_if_public);
+  }
+
+  static curl_socket_t open_if_public(void* /*data*/, curlsocktype /*purpose*/, curl_sockaddr* peer) {
+    std::array<char, NI_MAXHOST> address{};
+    if (::getnameinfo(&peer->addr, peer->addrlen, address.data(), address.size(), nullptr, 0,
+                      NI_NUMERICHOST) != 0 ||
+        !is_public_address(address.data()))
+      return CURL_SOCKET_BAD;
+    return ::socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol);
   }
 
   [[nodiscard]] long number(CURLINFO which) const {

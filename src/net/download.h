@@ -21,6 +21,8 @@ struct Download {
   /// Takes the body of a successful reply, in place of Response::body.
   Sink sink{};
   std::stop_token stop{};
+  /// No private address is dialled, also after a redirect. Through a proxy, only the first host is checked.
+  bool is_public_only = false;
 };
 
 struct Downloaded : Response {

@@ -8,24 +8,6 @@
 
 namespace sandboxctl::net {
 
-class MessageReader::Parser {
- public:
-  Parser() = default;
-  Parser(const Parser&) = delete;
-  Parser& operator=(const Parser&) = delete;
-  virtual ~Parser() = default;
-
-  /// Takes the head or one piece of the body from the front of `bytes`, or nothing if it needs more.
-  virtual void feed(std::string_view& bytes) = 0;
-  virtual void end_of_input() = 0;
-  [[nodiscard]] virtual bool has_head() const = 0;
-  [[nodiscard]] virtual bool has_ended() const = 0;
-  [[noreturn]] virtual void refuse(const std::string& why) const = 0;
-
-  Head head;
-  std::string_view piece;
-};
-
 namespace {
 
 namespace beast = boost::beast;
@@ -33,7 +15,7 @@ namespace beast = boost::beast;
 constexpr std::size_t read_size = 128 * KiB;
 
 template <bool IsRequest>
-class BeastParser final : public MessageReader::Parser, beast::http::basic_parser<IsRequest> {
+class BeastParser final : public MessageParser, beast::http::basic_parser<IsRequest> {
  public:
   explicit BeastParser(bool has_no_body) {
     this->header_limit(limits::head_bytes);
@@ -41,14 +23,18 @@ class BeastParser final : public MessageReader::Parser, beast::http::basic_parse
     if (has_no_body) this->skip(true);
   }
 
-  void feed(std::string_view& bytes) override {
+  std::size_t feed(std::string_view bytes) override {
+    if (bytes.empty()) return 0;
     const bool had_head = has_head();
     beast::error_code status;
     const auto taken = this->put(boost::asio::const_buffer{bytes.data(), bytes.size()}, status);
     if (status && status != beast::http::error::need_more) refuse(status.message());
     if (!had_head) check_lines(bytes.substr(0, has_head() ? taken : bytes.size()));
     if (!had_head && has_head()) complete_head();
-    bytes.remove_prefix(taken);
+    // Beast puts no limit on a chunk's head, or on trailers.
+    if (taken == 0 && bytes.size() > limits::head_bytes)
+      refuse("a head is over " + format_size(limits::head_bytes));
+    return taken;
   }
 
   void end_of_input() override {
@@ -61,12 +47,12 @@ class BeastParser final : public MessageReader::Parser, beast::http::basic_parse
   [[nodiscard]] bool has_head() const override { return this->is_header_done(); }
   [[nodiscard]] bool has_ended() const override { return this->is_done(); }
 
-  [[noreturn]] void refuse(const std::string& why) const override {
+ private:
+  [[noreturn]] void refuse(const std::string& why) const {
     if (IsRequest) fail(ErrorCode::invalid_argument, "the request is not plain HTTP/1.1: " + why);
     throw TransportError{"its reply is not plain HTTP/1.1: " + why};
   }
 
- private:
   using Text = beast::string_view;
   using Status = beast::error_code;
 
@@ -126,6 +112,14 @@ class BeastParser final : public MessageReader::Parser, beast::http::basic_parse
 
 }  // namespace
 
+std::unique_ptr<MessageParser> MessageParser::for_request() {
+  return std::make_unique<BeastParser<true>>(false);
+}
+
+std::unique_ptr<MessageParser> MessageParser::for_reply(bool has_no_body) {
+  return std::make_unique<BeastParser<false>>(has_no_body);
+}
+
 MessageReader::MessageReader(Input input)
     : input_(std::move(input)),
       buffer_(std::make_unique_for_overwrite<char[]>(read_size)),  // NOLINT(*-avoid-c-arrays)
@@ -133,10 +127,8 @@ MessageReader::MessageReader(Input input)
 
 MessageReader::~MessageReader() = default;
 
-// Beast puts no limit on a chunk's head, or on trailers.
 bool MessageReader::read_more() {
   const auto kept = unread_.size();
-  if (kept > limits::head_bytes) parser_->refuse("a head is over " + format_size(limits::head_bytes));
   std::memmove(buffer_.get(), unread_.data(), kept);
   unread_ = {buffer_.get(), kept};
   const auto count = input_({buffer_.get() + kept, read_size - kept});
@@ -144,30 +136,22 @@ bool MessageReader::read_more() {
   return count > 0;
 }
 
-std::optional<Head> MessageReader::read_head() {
+std::optional<Head> MessageReader::read_request() {
+  parser_ = MessageParser::for_request();
   if (unread_.empty() && !read_more()) return std::nullopt;
-  for (parser_->feed(unread_); !parser_->has_head(); parser_->feed(unread_)) {
+  while (true) {
+    unread_.remove_prefix(parser_->feed(unread_));
+    if (parser_->has_head()) return std::move(parser_->head);
     if (!read_more()) parser_->end_of_input();
   }
-  return std::move(parser_->head);
-}
-
-std::optional<Head> MessageReader::read_request() {
-  parser_ = std::make_unique<BeastParser<true>>(false);
-  return read_head();
-}
-
-std::optional<Head> MessageReader::read_reply(bool has_no_body) {
-  parser_ = std::make_unique<BeastParser<false>>(has_no_body);
-  return read_head();
 }
 
 std::string_view MessageReader::read_body() {
   parser_->piece = {};
   while (parser_->piece.empty() && !parser_->has_ended()) {
-    const auto before = unread_.size();
-    if (before > 0) parser_->feed(unread_);
-    if (unread_.size() == before && !read_more()) parser_->end_of_input();
+    const auto taken = parser_->feed(unread_);
+    unread_.remove_prefix(taken);
+    if (taken == 0 && !read_more()) parser_->end_of_input();
   }
   return parser_->piece;
 }
@@ -193,15 +177,9 @@ std::string format_head(const std::string& first_line, const Headers& headers) {
   return text += "\r\n";
 }
 
-void write_piece(Socket& socket, std::string_view piece, bool is_chunked) {
-  if (piece.empty()) return;
-  if (!is_chunked) {
-    socket.write(piece);
-    return;
-  }
+std::string chunk_header(std::size_t size) {
   std::array<char, 16> digits{};
-  const std::string size{digits.data(), std::to_chars(digits.begin(), digits.end(), piece.size(), 16).ptr};
-  socket.write(size + "\r\n", piece, "\r\n");
+  return std::string{digits.data(), std::to_chars(digits.begin(), digits.end(), size, 16).ptr} + "\r\n";
 }
 
 std::string read_whole(const BodySource& source, std::size_t maximum) {

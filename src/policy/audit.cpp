@@ -18,17 +18,23 @@
 namespace sandboxctl {
 namespace {
 
-constexpr int audit_format = 1;
+constexpr int audit_format = 2;
 
 // A line that a crash or a full disk has cut short gives nothing.
 std::optional<AuditEntry> read_entry(std::string_view line) {
   const auto json = wire::Json::parse(line, nullptr, false);
   if (!json.is_object()) return std::nullopt;
   wire::Fields fields{json, ErrorCode::io_error};
-  if (fields.integer("format") != audit_format)
+  if (const auto format = fields.integer("format"); format < 1 || format > audit_format)
     fail(ErrorCode::unsupported, "the audit log is of a newer format", "read it with a newer sandboxctl");
-  return AuditEntry{fields.text("time"), fields.text("event"), fields.text("subject"), fields.text("rule"),
-                    fields.text("reason")};
+  return AuditEntry{fields.text("time"),
+                    fields.text("event"),
+                    fields.text("subject"),
+                    fields.text("rule"),
+                    fields.text("reason"),
+                    fields.text("command"),
+                    static_cast<std::uint64_t>(fields.integer("input_tokens")),
+                    static_cast<std::uint64_t>(fields.integer("output_tokens"))};
 }
 
 }  // namespace
@@ -39,6 +45,11 @@ std::string to_json(const AuditEntry& entry) {
               R"(,"event":)" + json_quote(entry.event) + R"(,"subject":)" + json_quote(entry.subject);
   if (!entry.rule.empty()) line += R"(,"rule":)" + json_quote(entry.rule);
   if (!entry.reason.empty()) line += R"(,"reason":)" + json_quote(entry.reason);
+  if (!entry.command.empty()) line += R"(,"command":)" + json_quote(entry.command);
+  if (entry.event == "usage") {
+    line += R"(,"input_tokens":)" + std::to_string(entry.input_tokens) + R"(,"output_tokens":)" +
+            std::to_string(entry.output_tokens);
+  }
   return line + "}";
 }
 
@@ -57,7 +68,7 @@ AuditLog::AuditLog(const std::filesystem::path& file, const Rules& rules)
 void AuditLog::add(AuditEntry entry) {
   entry.time = utc_now();
   const Scrubber scrubber{rules_.known_secret_values()};
-  for (auto* text : {&entry.subject, &entry.rule, &entry.reason})
+  for (auto* text : {&entry.subject, &entry.rule, &entry.reason, &entry.command})
     *text = scrubber.scrub(std::move(*text)).substr(0, net::limits::target_bytes);
   const auto line = to_json(entry) + "\n";
   size_ += line.size();

@@ -66,20 +66,20 @@ std::string certificate_in(const std::string& pem) {
 
 wire::GuestPolicy guest_policy_for(const Rules& rules, const Placeholders& placeholders,
                                    const std::string& certificate, const Spec& spec) {
-  // Every connection ends at the gateway, so no other authority is needed.
+  // All HTTP ends at the gateway, so the variables need name no other authority.
   wire::GuestPolicy guest_policy{
       .env = {{"NODE_USE_ENV_PROXY", "1"}, {"APT_CONFIG", policy_file("apt.conf")}},
-      .files = {{"ca.pem", certificate},
-                {"apt.conf", "Acquire::https::CaInfo \"" + policy_file("ca.pem") + "\";\n"}},
+      .files = {{wire::authority_file, certificate},
+                {"apt.conf", "Acquire::https::CaInfo \"" + policy_file(wire::authority_file) + "\";\n"}},
       .confinement = rules.filesystem};
   set_all(guest_policy.env, "http_proxy https_proxy HTTP_PROXY HTTPS_PROXY",
           "http://127.0.0.1:" + std::to_string(wire::proxy_port));
-  set_all(guest_policy.env, "no_proxy NO_PROXY", "localhost,127.0.0.1,::1");
+  set_all(guest_policy.env, "no_proxy NO_PROXY", "localhost,127.0.0.1,::1,.localhost,0.0.0.0,127.0.0.0/8");
   set_all(
       guest_policy.env,
       "SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS DENO_CERT "
       "CARGO_HTTP_CAINFO AWS_CA_BUNDLE",
-      policy_file("ca.pem"));
+      policy_file(wire::authority_file));
   for (const auto* upstream : rules.upstreams()) {
     for (const auto& name : upstream->credential.variables)
       guest_policy.env.emplace(name, placeholders.of(upstream->credential));
@@ -89,6 +89,13 @@ wire::GuestPolicy guest_policy_for(const Rules& rules, const Placeholders& place
     const auto base = net::Site{.host = inference_host}.text();
     guest_policy.env.insert({{"OPENAI_BASE_URL", base + "/v1"}, {"ANTHROPIC_BASE_URL", base}});
   }
+  for (const auto& rule : rules.allow) {
+    if (rule.is_tcp) std::ranges::copy(rule.ports, std::back_inserter(guest_policy.tcp_ports[rule.host]));
+  }
+  for (const auto& service : rules.services) {
+    if (service.is_tcp) guest_policy.tcp_ports[service.name + ".local"] = {service.url.site.port};
+  }
+  for (const auto& mount : spec.mounts) guest_policy.mounts.push_back(mount.guest);
   if (guest_policy.confinement && guest_policy.confinement->read_write.empty())
     guest_policy.confinement->read_write = usually_writable(spec);
   return guest_policy;

@@ -11,17 +11,22 @@ namespace {
 
 // Others choose an organisation or a project, or reach a proxy in front of the model.
 bool passes_to_model(const net::Header& header) {
-  constexpr auto names = "accept content-type user-agent anthropic-version anthropic-beta openai-beta";
-  return std::ranges::count(split(names, ' '), lower_case(header.name)) > 0;
+  constexpr auto names =
+      "accept content-type user-agent anthropic-version anthropic-beta openai-beta originator session-id "
+      "session_id "
+      "x-app x-claude-code-session-id";
+  const auto name = lower_case(header.name);
+  return is_among(name, names) || name.starts_with("x-codex-");
 }
 
 // A base such as /v1 or /v1beta/openai names its own version.
-std::string model_path(const net::Url& base, const std::string& path) {
-  const auto prefix = base.prefix();
+std::string model_path(const Inference& inference, const std::string& path) {
+  const auto prefix = inference.url.prefix();
   const auto is_version = [](std::string_view part) {
     return part.size() > 1 && part[0] == 'v' && part[1] >= '0' && part[1] <= '9';
   };
-  return prefix + path.substr(std::ranges::any_of(split(prefix, '/'), is_version) ? 3 : 0);
+  return prefix +
+         path.substr(inference.strips_version || std::ranges::any_of(split(prefix, '/'), is_version) ? 3 : 0);
 }
 
 // `object` is valid JSON, without its braces. No tree is built, so neither depth nor width needs a limit.
@@ -60,9 +65,16 @@ std::string with_model(std::string_view body, const std::string& model) {
 }
 
 Permit InferenceRoute::route(Request request) {
-  const Rule asks{.methods = {"POST"},
-                  .paths = {"/v1/chat/completions", "/v1/completions", "/v1/responses", "/v1/embeddings",
-                            "/v1/messages", "/v1/messages/count_tokens"}};
+  // Only this status makes a client fall back on HTTP at once, where each request is counted and scrubbed.
+  if (request.method == websocket_method)
+    return {.rule = inference_rule,
+            .answer = Answer{426, R"({"error":{"message":"sandboxctl: use HTTP for the model"}})"}};
+  // Vercel's SDK takes the base URL to end in the version.
+  if (!request.url.path.starts_with("/v1/")) request.url.path.insert(0, "/v1");
+  const Rule asks{
+      .methods = {"POST"},
+      .paths = {"/v1/chat/completions", "/v1/completions", "/v1/responses", "/v1/responses/compact",
+                "/v1/embeddings", "/v1/messages", "/v1/messages/count_tokens"}};
   const Rule lists{.methods = {"GET"}, .paths = {"/v1/models", "/v1/models/*"}};
   if (!asks.allows(request) && !lists.allows(request)) {
     deny("inference.local serves only POST " + join(asks.paths, ", ") + " and GET /v1/models",
@@ -82,12 +94,14 @@ Permit InferenceRoute::route(Request request) {
       if (!inference_.model.empty()) self.body = with_model(self.body, inference_.model);
     };
     if (inference_.max_requests) permit.condition = "while the budget lasts";
-    if (!request.url.path.ends_with("/count_tokens")) permit.charge = [this] { charge(); };
+    permit.max_body = permit.inspected_bytes = limits::inference_body;
+    permit.reports_usage = !request.url.path.ends_with("/count_tokens");
+    if (permit.reports_usage) permit.charge = [this] { charge(); };
     headers.set("content-type", "application/json");
   }
   std::erase_if(headers.all, std::not_fn(passes_to_model));
   // Some servers read the model from the query too. Anthropic's clients send only this one.
-  request.url = {inference_.url.site, model_path(inference_.url, request.url.path),
+  request.url = {inference_.url.site, model_path(inference_, request.url.path),
                  request.method == "GET" || request.url.query == "?beta=true" ? request.url.query : ""};
   permit.request = std::move(request);
   return permit;

@@ -20,6 +20,15 @@ inline constexpr std::size_t graphql_fields = 10'000;
 inline constexpr std::size_t inference_body = 32 * MiB;
 /// This limits the total size of the bodies that are buffered at once.
 inline constexpr std::size_t held_bodies = 256 * MiB;
+/// This limits a model's reply, or one event of it, that is read to count its tokens.
+inline constexpr std::size_t counted_reply = 8 * MiB;
+/// These two count a sandbox's connections to the gateway, and the requests that are under way on all of
+/// them.
+inline constexpr std::size_t clients = 4096, open_requests = 8192;
+inline constexpr std::size_t streams_of_client = 2048;
+/// A WebSocket, a gRPC call or a TCP connection may be silent for this long.
+inline constexpr std::chrono::hours duplex_silence{24};
+inline constexpr std::size_t rule_changes = 1000;
 inline constexpr std::size_t links = 20'000;
 inline constexpr std::size_t secret_bytes = 16 * KiB;
 inline constexpr std::chrono::seconds secret_command{30};

@@ -15,13 +15,18 @@ class Inspection {
   Inspection& operator=(const Inspection&) = delete;
   virtual ~Inspection() = default;
 
-  /// Gives the next piece of the body, or an empty piece at the end. What is read is not forwarded, unless it
-  /// is put into Permit::body.
+  /// Gives the next piece of the body, or an empty piece past Permit::inspected_bytes. What is read is not
+  /// forwarded, unless it is put into Permit::body.
   virtual std::string_view read_some() = 0;
   /// Refuses a body over `maximum` bytes.
   virtual std::string read_all(std::size_t maximum) = 0;
   /// Sends a request of the gateway's own, with the upstream's secret. Gives the body of a successful reply.
   virtual std::string ask(const Upstream& upstream, const Request& request, std::string_view body) = 0;
+};
+
+struct Answer {
+  int status = 0;
+  std::string body{};
 };
 
 /// A permit says how to send a request that a rule allows.
@@ -34,11 +39,15 @@ struct Permit {
   const Upstream* upstream = nullptr;
   /// The gateway puts the secret into this header by itself.
   std::string secret_header{};
+  /// With this reply in JSON, the gateway answers by itself and sends nothing.
+  std::optional<Answer> answer{};
   /// The URL's query is a credential, so the audit log leaves it out.
   bool is_signed_link = false;
 
   /// This is set if the rule also depends on the body. It throws to deny, and may change the permit.
   std::function<void(Permit&, Inspection&)> inspect{};
+  /// `inspect` can read at least this much of the body.
+  std::size_t inspected_bytes = 0;
   /// Tells the user what `inspect` requires.
   std::string condition{};
   /// These bytes are sent ahead of the unread rest of the body.
@@ -46,6 +55,9 @@ struct Permit {
   std::uint64_t max_body = UINT64_MAX;
   /// Runs just before the request is sent, and may deny it.
   std::function<void()> charge{};
+
+  /// The reply is a model's, and tells how many tokens it has used.
+  bool reports_usage = false;
 
   /// Rewrites the headers of a reply.
   std::function<void(net::Headers&)> amend_headers{};

@@ -8,8 +8,8 @@ namespace {
 constexpr std::string_view mark = "sandboxctl_placeholder_";
 
 // A header's value, with the base64 of a Basic login undone.
-struct Login {
-  explicit Login(std::string_view value) : text(value) {
+struct HeaderLogin {
+  explicit HeaderLogin(std::string_view value) : text(value) {
     if (lower_case(value.substr(0, 6)) != "basic ") return;
     if (auto decoded = from_base64(trim(value.substr(6)))) {
       text = std::move(*decoded);
@@ -42,7 +42,7 @@ std::string Placeholders::of(const Credential& credential) const {
 void Placeholders::check(const Request& request, const Credential* credential) const {
   if (contains(request.url.text(), mark)) deny_misplaced("the URL");
   for (const auto& header : request.headers.all) {
-    const Login login{header.value};
+    const HeaderLogin login{header.value};
     if (!contains(login.text, mark)) continue;
     if (credential == nullptr || std::ranges::count(credential->headers, lower_case(header.name)) == 0 ||
         !login.is_just(of(*credential)))
@@ -50,17 +50,20 @@ void Placeholders::check(const Request& request, const Credential* credential) c
   }
 }
 
-bool Placeholders::swap(net::Headers& headers, const Credential& credential) const {
-  bool has_swapped = false;
+bool Placeholders::are_in(const net::Headers& headers) {
+  return std::ranges::any_of(
+      headers.all, [](const net::Header& header) { return contains(HeaderLogin{header.value}.text, mark); });
+}
+
+void Placeholders::swap(net::Headers& headers, const Credential& credential,
+                        const std::string& secret) const {
   for (auto& header : headers.all) {
-    Login login{header.value};
+    HeaderLogin login{header.value};
     const auto at = login.text.find(mark);
     if (at == std::string::npos) continue;
-    login.text.replace(at, of(credential).size(), credential.secret->value());
+    login.text.replace(at, of(credential).size(), secret);
     header.value = login.is_basic ? "Basic " + to_base64(login.text) : login.text;
-    has_swapped = true;
   }
-  return has_swapped;
 }
 
 }  // namespace sandboxctl::policy

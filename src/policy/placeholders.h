@@ -17,9 +17,10 @@ class Placeholders {
   /// Denies a request with a placeholder in its URL or headers. The only exception is the placeholder of
   /// `credential` in one of that credential's headers. `credential` may be null.
   void check(const Request& request, const Credential* credential) const;
-  /// Replaces the placeholder with the secret, and says whether there was one. The request must have passed
-  /// check().
-  bool swap(net::Headers& headers, const Credential& credential) const;
+  /// Says whether the request has any placeholder in a header.
+  [[nodiscard]] static bool are_in(const net::Headers& headers);
+  /// Replaces the placeholder with the secret. The request must have passed check().
+  void swap(net::Headers& headers, const Credential& credential, const std::string& secret) const;
 
  private:
   std::string seed_;

@@ -38,6 +38,16 @@ net::Url parse_base_url(std::string_view text) {
   return url;
 }
 
+constexpr std::string_view tcp_scheme = "tcp://";
+
+net::Site parse_tcp_url(std::string_view text) {
+  text.remove_prefix(tcp_scheme.size());
+  auto site = net::parse_site(text, false);
+  if (!text.ends_with(":" + std::to_string(site.port)))
+    fail(ErrorCode::invalid_argument, "the URL has no port", "write tcp://HOST:PORT");
+  return site;
+}
+
 class PolicyReader {
  public:
   PolicyReader(const Policy& policy, const RemoteFinder& remotes)
@@ -90,6 +100,40 @@ class PolicyReader {
     return [this](const std::string& text) { return document::path_from(folder_, text).lexically_normal(); };
   }
 
+  void refuse_for_tcp(const YamlNode& node, const Keys& keys) const {
+    for (const auto& key : keys) {
+      if (const auto* found = find(node, key))
+        document_.refuse(*found, in_quotes(key) + " cannot apply to TCP, whose bytes are not read",
+                         "leave it out");
+    }
+  }
+
+  Login login(const YamlNode& node) {
+    document_.require_map(node, {"file", "access_token", "refresh_token", "id_token", "expires_at",
+                                 "refreshed_at", "headers", "token_url", "client_id", "locks"});
+    const Keys for_refresh{"refresh_token", "token_url", "client_id"};
+    Keys needed{"file", "access_token"};
+    if (std::ranges::any_of(for_refresh, [&](const auto& key) { return find(node, key) != nullptr; }))
+      needed.insert(needed.end(), for_refresh.begin(), for_refresh.end());
+    for (const auto& key : needed) {
+      if (find(node, key) == nullptr) document_.refuse(node, "the login lacks " + in_quotes(key), "add it");
+    }
+    Login made;
+    made.locks = each(node, "locks", host_path());
+    document_.take(node, "file", made.file, host_path());
+    document_.take(node, "token_url", made.token_url, parse_base_url);
+    document_.take(node, "client_id", made.client_id, as_written);
+    for (auto [key, place] : made.places()) document_.take(node, key, *place, parse_json_pointer);
+    const auto* headers = find(node, "headers");
+    if (headers != nullptr && headers->kind != YamlNode::Kind::map)
+      document_.refuse(*headers, "'headers' must be a map", "write NAME: /place/in/the/file");
+    for (std::size_t at = 0; headers != nullptr && at < headers->items.size(); at += 2) {
+      made.headers[lower_case(document_.parsed(*headers->items[at], "headers", name_of("-_")))] =
+          document_.parsed(*headers->items[at + 1], "headers", parse_json_pointer);
+    }
+    return made;
+  }
+
   Rule rule(const YamlNode& node, std::string name, bool has_host) {
     Rule made{.name = std::move(name)};
     if (has_host && node.kind == YamlNode::Kind::scalar) {
@@ -97,27 +141,33 @@ class PolicyReader {
       return made;
     }
     Keys keys{"methods", "paths", "encoded_slashes"};
-    if (has_host) keys.insert(keys.begin(), {"host", "port"});
+    if (has_host) keys.insert(keys.begin(), {"host", "port", "protocol"});
     document_.require_map(node, keys, has_host ? "host" : "");
     document_.take(node, "host", made.host, parse_host_pattern);
     document_.take(node, "encoded_slashes", made.allows_encoded_slashes, document::parse_switch);
     made.ports = each(node, "port", parse_count<std::uint16_t>, made.ports);
     made.methods = each(node, "methods", parse_method, made.methods);
     made.paths = each(node, "paths", parse_path_pattern, made.paths);
+    document_.take(node, "protocol", made.is_tcp, parse_protocol);
+    if (!made.is_tcp) return made;
+    refuse_for_tcp(node, {"methods", "paths", "encoded_slashes"});
+    if (find(node, "port") == nullptr) document_.refuse(node, "a TCP rule needs a port", "add 'port'");
     return made;
   }
 
   void read_secret(const YamlNode& node, Keys keys, Credential& credential) {
-    keys.insert(keys.begin(), {"env", "file", "command", "expires"});
+    keys.insert(keys.begin(), {"env", "file", "command", "login", "expires"});
     document_.require_map(node, keys);
     SecretSource source{.variables = each(node, "env", name_of("_")),
                         .command = each(node, "command", as_written),
                         .folder = folder_};
     document_.take(node, "file", source.file, host_path());
     document_.take(node, "expires", source.lifetime, parse_duration);
-    if (std::ranges::count(std::array{source.variables.empty(), source.file.empty(), source.command.empty()},
-                           false) != 1)
-      document_.refuse(node, "a secret has exactly one of env, file and command", "write {env: NAME}");
+    if (const auto* found = find(node, "login")) source.login = login(*found);
+    if (std::ranges::count(
+            std::array{source.variables.empty(), source.file.empty(), source.command.empty(), !source.login},
+            false) != 1)
+      document_.refuse(node, "a secret has exactly one of env, file, command and login", "write {env: NAME}");
     credential.secret = std::make_shared<Secret>(std::move(source));
     credential.variables = each(node, "as", name_of("_"), credential.variables);
     if (const auto* header = find(node, "header"))
@@ -151,12 +201,14 @@ class PolicyReader {
   }
 
   Inference inference(const YamlNode& node) {
-    document_.require_map(node, {"url", "model", "secret", "max_requests", "ca_file"}, "url");
+    document_.require_map(node, {"url", "model", "secret", "max_requests", "ca_file", "strip_version"},
+                          "url");
     Inference made;
     made.credential = {.label = "inference",
                        .headers = {"authorization", "x-api-key"},
-                       .variables = {"OPENAI_API_KEY", "ANTHROPIC_API_KEY"}};
-    read_upstream(node, {"header"}, made);
+                       .variables = {"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "CODEX_API_KEY"}};
+    read_upstream(node, {"as", "header"}, made);
+    document_.take(node, "strip_version", made.strips_version, document::parse_switch);
     document_.take(node, "model", made.model, as_written);
     document_.take(node, "max_requests", made.max_requests, parse_count<std::uint64_t>);
     return made;
@@ -174,6 +226,12 @@ class PolicyReader {
       if (made.name == "inference" || std::ranges::count(all, made.name, &UpstreamService::name) > 1)
         document_.refuse(*map.items[index], "the name " + in_quotes(made.name) + " is taken", "pick another");
       document_.require_map(node, {"url", "rules", "secret", "ca_file"}, "url");
+      made.is_tcp = document_.scalar("url", *find(node, "url")).starts_with(tcp_scheme);
+      if (made.is_tcp) {
+        refuse_for_tcp(node, {"rules", "secret", "ca_file"});
+        document_.take(node, "url", made.url.site, parse_tcp_url);
+        continue;
+      }
       made.credential.label = "service " + made.name;
       read_upstream(node, {"as", "header"}, made);
       const auto name = "services." + made.name;
@@ -218,6 +276,7 @@ Rules read_rules(const Policy& policy, const std::vector<std::string>& providers
     }
     rules.providers.push_back(std::move(*made));
   }
+  check_tcp_rules(rules);
   return rules;
 }
 

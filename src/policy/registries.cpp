@@ -23,8 +23,14 @@ constexpr auto registry_hosts = std::to_array<RegistryHost>({
     {"go", "proxy.golang.org"},
     {"go", "sum.golang.org"},
     {"go", "storage.googleapis.com", "/proxy-golang-org-prod/**"},
+    {"huggingface", "huggingface.co"},
+    {"huggingface", "*.huggingface.co"},
+    {"huggingface", "hf.co"},
+    {"huggingface", "*.hf.co"},
     {"maven", "repo.maven.apache.org"},
     {"maven", "repo1.maven.org"},
+    {"nodejs", "nodejs.org", "/dist/**"},
+    {"nodejs", "nodejs.org", "/download/**"},
     {"npm", "registry.npmjs.org"},
     {"npm", "registry.yarnpkg.com"},
     {"pypi", "pypi.org"},
@@ -37,12 +43,12 @@ constexpr auto registry_hosts = std::to_array<RegistryHost>({
     {"ubuntu", "security.ubuntu.com"},
 });
 
-// npm asks for @scope%2Fname.
+// npm asks for @scope%2Fname, and Hugging Face for the revision refs%2Fpr%2F1.
 Rule rule_for(const RegistryHost& entry) {
   return {.name = "registry " + std::string{entry.registry},
           .host = entry.host,
           .paths = {entry.path},
-          .allows_encoded_slashes = entry.registry == "npm"};
+          .allows_encoded_slashes = entry.registry == "npm" || entry.registry == "huggingface"};
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,9 @@
 #include "net/network.h"
 
 namespace sandboxctl::policy {
+
+/// A WebSocket can carry anything both ways, so a rule must name it as if it were a method.
+inline constexpr auto websocket_method = "WEBSOCKET";
 
 struct Request {
   std::string method = "GET";
@@ -24,6 +28,19 @@ struct Request {
 [[noreturn]] inline void deny(const std::string& reason, const std::string& remedy = {}) {
   fail(ErrorCode::permission_denied, reason, remedy);
 }
+
+/// `sandboxctl allow NAME`, with these arguments after it, would lift this denial.
+class LiftableDenial : public Error {
+ public:
+  LiftableDenial(const std::string& reason, const std::string& remedy, std::string arguments)
+      : Error(ErrorCode::permission_denied, reason, remedy),
+        arguments_(std::make_shared<std::string>(std::move(arguments))) {}
+
+  [[nodiscard]] const std::string& arguments() const { return *arguments_; }
+
+ private:
+  std::shared_ptr<const std::string> arguments_;
+};
 
 /// Denies a site unless all of its `addresses` are public.
 inline void require_public(const net::Site& site, const std::vector<std::string>& addresses) {

@@ -31,10 +31,19 @@ struct Rule {
   bool allows_encoded_slashes = false;
   /// No policy file can ask for this.
   bool has_every_port = false;
+  /// Any bytes pass to the one host and port, and no request is read.
+  bool is_tcp = false;
 
   [[nodiscard]] bool covers(const net::Site& site) const;
   /// Checks only the method and the path.
   [[nodiscard]] bool allows(const Request& request) const;
+};
+
+/// `allow` and `deny` make these while a sandbox runs.
+struct RuleChange {
+  /// A denial uses only the rule's host and ports.
+  bool is_denial = false;
+  Rule rule{};
 };
 
 /// A credential is a secret, and the one way in which it may be sent.
@@ -75,12 +84,16 @@ struct Inference : Upstream {
   /// If this is empty, the agent chooses the model.
   std::string model{};
   std::optional<std::uint64_t> max_requests{};
+  /// The URL takes the place of `/v1`, even if it names no version.
+  bool strips_version = false;
 };
 
 struct UpstreamService : Upstream {
   /// The sandbox reaches the service as NAME.local.
   std::string name{};
   std::vector<Rule> rules{};
+  /// Any bytes pass to the URL's host and port, and the service has no rules and no secret.
+  bool is_tcp = false;
 };
 
 struct Rules {
@@ -103,11 +116,17 @@ std::string parse_host_pattern(std::string_view text);
 std::string parse_path_pattern(std::string_view text);
 std::string parse_method(std::string_view text);
 
+/// Takes `http` or `tcp`, and gives Rule::is_tcp.
+bool parse_protocol(std::string_view text);
+/// Throws UsageError if a rule or service for TCP is not exact, or would bypass what `rules` say of its host.
+void check_tcp_rules(const Rules& rules);
+
 /// Gives the read-only rules for one package registry. Throws UsageError.
 std::vector<Rule> registry_rules(std::string_view name);
 /// Gives the registry whose rules would allow the request, if any.
 std::optional<std::string> registry_for(const Request& request);
 
+std::string describe(const Rule& rule);
 /// Describes what the policy allows, with one line for each rule, provider or service.
 std::vector<std::string> describe(const Rules& rules);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,15 +16,16 @@ class Scrubber {
   [[nodiscard]] std::string scrub(std::string text) const;
 
   /// Scrubs the next piece of a stream, and holds back only a tail that could be the start of a secret. The
-  /// result is valid until the next call.
+  /// result is valid until the next call, while `piece` is.
   std::string_view feed(std::string_view piece);
   std::string_view finish();
+  /// Frees what has been given out, so that a stream which waits holds no more than its tail.
+  void release();
 
  private:
-  [[nodiscard]] std::size_t doubtful_end() const;
+  class Forms;
 
-  /// These are the encodings of all secrets, longest first.
-  std::vector<std::string> forms_;
+  std::shared_ptr<const Forms> forms_;
   std::string buffer_;
   std::size_t given_ = 0;
 };

@@ -1,5 +1,5 @@
 sandboxctl_module(provision
-  SOURCES images.cpp installer.cpp payload.cpp static_shell.cpp
+  SOURCES elf.cpp images.cpp installer.cpp payload.cpp static_shell.cpp
   PUBLIC sandboxctl_client
   PRIVATE sandboxctl_archive sandboxctl_wire)
 add_dependencies(sandboxctl_provision servers)
@@ -20,3 +20,4 @@ sandboxctl_embed(sandboxctl_provision arm64_loader ${LOADER_arm64})
 sandboxctl_embed(sandboxctl_provision prepare_script ${prepare_script})
 sandboxctl_embed(sandboxctl_provision packages_script ${packages_script})
 sandboxctl_embed(sandboxctl_provision image_aliases ${PROJECT_SOURCE_DIR}/images/aliases)
+sandboxctl_embed(sandboxctl_provision adopt_user_script ${PROJECT_SOURCE_DIR}/scripts/adopt_user.bash)

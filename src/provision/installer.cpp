@@ -5,6 +5,7 @@
 
 #include "base/environment.h"
 #include "base/rollback.h"
+#include "base/sha256.h"
 #include "base/text.h"
 #include "client/files.h"
 #include "wire/output_buffer.h"
@@ -12,7 +13,8 @@
 namespace sandboxctl {
 namespace embedded {
 std::string_view packages_script();
-}
+std::string_view adopt_user_script();
+}  // namespace embedded
 
 namespace provision {
 namespace {
@@ -87,6 +89,44 @@ void Installer::install(std::vector<std::string> packages, const std::vector<Too
     }};
     for (const auto& line : choose(tool.verify)) run_as_agent(line, verify_session);
   }
+}
+
+std::string InstallStep::digest() const {
+  Sha256 sum;
+  const auto add = [&](const std::string& text) { sum.update(sha256_hex(text)); };
+  add(script);
+  for (const auto& [variable, value] : env) add(std::string{variable}.append("=").append(value));
+  for (const auto& file : files) {
+    add((file.is_executable ? "x" : "-") + file.path);
+    add(file.content);
+  }
+  return sum.hex();
+}
+
+InstallStep adoption_of(const std::string& user) {
+  wire::validate_name(user, "user's name");
+  return {"the user " + user,
+          {{"adopt", std::string{embedded::adopt_user_script()}}},
+          {},
+          "bash adopt " + shell_quote(user)};
+}
+
+void Installer::install(const InstallStep& step) const {
+  emit_(EventLevel::progress, "installing " + printable(step.name));
+  const std::string folder = "/tmp/sandboxctl-step";
+  for (const auto& file : step.files) {
+    client::write_file(client_, folder + "/" + file.path, client::source_of(file.content),
+                       {.user = "0", .mode = file.is_executable ? 0755U : 0644U});
+  }
+  auto env = step.env;
+  env.insert(env_.begin(), env_.end());
+  run(step.name, {.kind = wire::CommandKind::exec,
+                  .argv = {"bash", "-c", step.script},
+                  .user = "0",
+                  .cwd = folder,
+                  .env = env,
+                  .sensitive = true});
+  client::remove_file(client_, folder, {.user = "0", .recursive = true});
 }
 
 void Installer::set_up(const Tool& tool, gid_t agent_group) const {

@@ -1,8 +1,5 @@
 #include "provision/static_shell.h"
 
-#include <elf.h>
-
-#include <cstring>
 #include <vector>
 
 #include <sandboxctl/error.h>
@@ -10,33 +7,17 @@
 #include "base/environment.h"
 #include "base/fd.h"
 #include "base/text.h"
+#include "provision/elf.h"
 
 namespace sandboxctl::provision {
 namespace {
 
-// All zeros if it lies past the end.
-template <typename Header>
-Header header_at(std::string_view program, std::size_t offset) {
-  Header header{};
-  if (offset <= program.size() && sizeof header <= program.size() - offset) {
-    std::memcpy(&header, &program[offset], sizeof header);
-  }
-  return header;
-}
-
-// Empty if it will run.
+// The objection is empty if the program will run.
 std::string objection_to(std::string_view program, const std::string& architecture) {
-  if (!program.starts_with(ELFMAG)) return "is not a program";
-  const auto elf = header_at<Elf64_Ehdr>(program, 0);
-  const std::string if_not_amd64 = elf.e_machine == EM_AARCH64 ? "arm64" : "another architecture";
-  const auto own = elf.e_machine == EM_X86_64 ? "amd64" : if_not_amd64;
-  if (own != architecture) return "is for " + own;
-  for (std::size_t index = 0; index < elf.e_phnum; ++index) {
-    if (header_at<Elf64_Phdr>(program, elf.e_phoff + (index * elf.e_phentsize)).p_type == PT_INTERP) {
-      return "is not static";
-    }
-  }
-  return {};
+  const auto elf = read_elf(program);
+  if (!elf) return "is not a program";
+  if (elf->architecture != architecture) return "is for " + elf->architecture;
+  return elf->interpreter ? "is not static" : "";
 }
 
 std::string find(const std::string& name, const char* setting, std::vector<std::string> paths,

@@ -18,7 +18,8 @@ constexpr auto name_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVW
 
 class Parser {
  public:
-  Parser(std::string_view text, const fs::path& file) : file_(file), lines_(document::lines_of(text)) {}
+  Parser(std::string_view text, const fs::path& file, const document::Lookup* lookup = nullptr)
+      : file_(file), lines_(document::lines_of(text)), lookup_(lookup) {}
 
   Environment parse() {
     document::require_utf8(lines_, file_);
@@ -44,12 +45,31 @@ class Parser {
     }
     const std::string key{name};
     if (equals != std::string_view::npos) {
-      env_[key] = value(line.substr(equals + 1));
+      const auto written = line.substr(equals + 1);
+      const auto text = value(written);
+      env_[key] = lookup_ == nullptr || trim_blanks(written).starts_with('\'') ? text : expanded(text);
+    } else if (lookup_ != nullptr) {
+      if (const auto given = (*lookup_)(key, document::IfUnset::has_default)) env_[key] = *given;
     } else if (const auto* inherited = std::getenv(key.c_str())) {
       env_[key] = inherited;
     } else {
       refuse("there is no '=', and no variable of this name to pass on", "write NAME=VALUE");
     }
+  }
+
+  std::string expanded(const std::string& text) try {
+    const auto lookup = [&](const std::string& name, document::IfUnset if_unset) {
+      const auto earlier = env_.find(name);
+      if (earlier == env_.end()) return (*lookup_)(name, if_unset);
+      return std::optional{(*lookup_)(name, document::IfUnset::has_default).value_or(earlier->second)};
+    };
+    auto whole = document::interpolate(text, lookup, "set it");
+    expanded_bytes_ += whole.size();
+    if (expanded_bytes_ > 4 * MiB)
+      fail(ErrorCode::limit_exceeded, "the file expands to too much", "shorten it");
+    return whole;
+  } catch (const Error& error) {
+    refuse(error.what(), error.hint());
   }
 
   std::string value(std::string_view text) {
@@ -72,6 +92,7 @@ class Parser {
     std::string value;
     while (text.empty() || text.front() != quote) {
       if (!text.empty()) {
+        if (lookup_ != nullptr && quote == '"' && text.starts_with("\\$")) value += '$';
         value += take_letter(text, quote == '"');
       } else if (++at_ < lines_.size()) {
         value += '\n';
@@ -101,7 +122,8 @@ class Parser {
 
   const fs::path& file_;
   std::vector<std::string_view> lines_;
-  std::size_t at_ = 0;
+  const document::Lookup* lookup_;
+  std::size_t at_ = 0, expanded_bytes_ = 0;
   Environment env_;
 };
 
@@ -109,6 +131,11 @@ class Parser {
 
 Environment spec::parse_env_file(std::string_view text, const fs::path& file) {
   return Parser{text, file}.parse();
+}
+
+Environment spec::parse_compose_env_file(std::string_view text, const fs::path& file,
+                                         const document::Lookup& lookup) {
+  return Parser{text, file, &lookup}.parse();
 }
 
 void load_env_file(Spec& spec, const fs::path& file) {

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "document/source_file.h"
+#include "spec/build_secret.h"
 
 namespace sandboxctl {
 namespace {
@@ -53,9 +54,33 @@ void add_env_file(Spec& spec, const std::string& file, const fs::path& base) {
   load_env_file(spec, document::path_from(base, file));
 }
 
-void set_build(Spec& spec, const std::string& path, const fs::path& base) {
+fs::path named_path(const std::string& path, const fs::path& base) {
   if (path.empty()) fail(ErrorCode::invalid_argument, "the path is empty", "write . for this folder");
-  spec.build = document::path_from(base, path);
+  return document::path_from(base, path);
+}
+
+void set_build(Spec& spec, const std::string& path, const fs::path& base) {
+  spec.build = named_path(path, base);
+}
+
+void add_compose(Spec& spec, const std::string& path, const fs::path& base) {
+  spec.compose.push_back(named_path(path, base));
+}
+
+void set_devcontainer(Spec& spec, const std::string& path, const fs::path& base) {
+  if (path != "false") spec.devcontainer = named_path(path == "true" ? "." : path, base);
+}
+
+void add_build_secret(Spec& spec, const std::string& text, const fs::path& base) {
+  const auto secret = spec::parse_build_secret(text);
+  spec.build_secrets.push_back(secret.file.empty()
+                                   ? text
+                                   : "id=" + secret.id +
+                                         ",src=" + absolute(document::path_from(base, secret.file)).string());
+}
+
+Setter add_variable_to(Environment Spec::* member) {
+  return [=](Spec& spec, const std::string& pair, const fs::path&) { add_variable(spec.*member, pair); };
 }
 
 void add_tool(Spec& spec, const std::string& name_or_file, const fs::path& base) {
@@ -65,8 +90,6 @@ void add_tool(Spec& spec, const std::string& name_or_file, const fs::path& base)
 void set_policy(Spec& spec, const std::string& file, const fs::path& base) {
   spec.policy = load_policy(document::path_from(base, file));
 }
-
-void add_env(Spec& spec, const std::string& pair, const fs::path& /*base*/) { add_variable(spec.env, pair); }
 
 void add_label(Spec& spec, const std::string& pair, const fs::path& /*base*/) { add_pair(spec.labels, pair); }
 
@@ -89,7 +112,8 @@ std::vector<SpecField> fields_of_contents() {
        store(&Spec::workdir, as_it_is)},
       {"env_files", "--env-file", list, "FILE", "Set the variables in a file of NAME=VALUE lines",
        add_env_file},
-      {"env", "-e,--env", pairs, "NAME[=VALUE]", "Set a variable for every command", add_env},
+      {"env", "-e,--env", pairs, "NAME[=VALUE]", "Set a variable for every command",
+       add_variable_to(&Spec::env)},
       {"show_secrets", "--show-secret", list, "PATTERN",
        "Give the agent this secret file of a mount, such as .env", append(&Spec::show_secrets, as_it_is)},
       {"plain_env", "--plain-env", on_off, "",
@@ -118,6 +142,31 @@ std::vector<SpecField> fields_of_contents() {
       {"packages", "--package", list, "NAME", "Install one of the distribution's packages, if it is missing",
        append(&Spec::packages, as_it_is)},
       {"tools", "--tool", list, "NAME|FILE", "Install a built-in tool, or one from a YAML file", add_tool},
+  };
+}
+
+std::vector<SpecField> fields_of_projects() {
+  using enum SpecField::Shape;
+  return {
+      {"build_args", "--build-arg", pairs, "NAME[=VALUE]", "Give the build this argument",
+       add_variable_to(&Spec::build_args)},
+      {"build_target", "--build-target", one, "STAGE", "Build only up to this stage",
+       store(&Spec::build_target, as_it_is)},
+      {"build_secrets", "--build-secret", list, "id=ID,src=FILE",
+       "Give the build this secret, or with env=NAME a variable's value", add_build_secret},
+      {"compose", "--compose", list, "FILE",
+       "Run the services of this Compose file, or of the one in this folder", add_compose},
+      {"service", "--service", one, "NAME", "The service that is the sandbox",
+       store(&Spec::service, as_it_is)},
+      {"profiles", "--profile", list, "NAME", "Also run the services of this Compose profile",
+       append(&Spec::profiles, as_it_is)},
+      {"devcontainer", "--devcontainer", one, "[PATH]",
+       "Start as this devcontainer.json says (default: that of this folder)", set_devcontainer},
+      {"variables", "--var", pairs, "NAME[=VALUE]",
+       "Let a Compose file or devcontainer.json read this variable", add_variable_to(&Spec::variables)},
+      {"skipped_keys", "--skip-key", list, "KEY",
+       "Leave out this key or mount of such a file, rather than refuse it",
+       append(&Spec::skipped_keys, as_it_is)},
   };
 }
 
@@ -161,6 +210,8 @@ std::vector<SpecField> fields_of_placement() {
        select},
       {"tolerations", "--toleration", list, "KEY[=VALUE][:EFFECT]", "On Kubernetes, tolerate this taint",
        append(&Spec::tolerations, as_it_is)},
+      {"registry", "--registry", one, "HOST[/PATH]", "On Kubernetes, push built images here",
+       store(&Spec::registry, as_it_is)},
   };
 }
 
@@ -184,6 +235,7 @@ Port parse_port(std::string_view text) {
 
 std::vector<SpecField> spec_fields() {
   auto fields = fields_of_contents();
+  std::ranges::move(fields_of_projects(), std::back_inserter(fields));
   std::ranges::move(fields_of_rights(), std::back_inserter(fields));
   std::ranges::move(fields_of_placement(), std::back_inserter(fields));
   return fields;

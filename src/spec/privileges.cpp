@@ -11,19 +11,28 @@ namespace sandboxctl::spec {
 namespace {
 
 constexpr std::string_view capabilities =
-    "ALL AUDIT_CONTROL AUDIT_READ AUDIT_WRITE BLOCK_SUSPEND BPF CHECKPOINT_RESTORE CHOWN DAC_OVERRIDE "
-    "DAC_READ_SEARCH FOWNER FSETID IPC_LOCK IPC_OWNER KILL LEASE LINUX_IMMUTABLE MAC_ADMIN MAC_OVERRIDE "
-    "MKNOD "
-    "NET_ADMIN NET_BIND_SERVICE NET_BROADCAST NET_RAW PERFMON SETFCAP SETGID SETPCAP SETUID SYSLOG SYS_ADMIN "
-    "SYS_BOOT SYS_CHROOT SYS_MODULE SYS_NICE SYS_PACCT SYS_PTRACE SYS_RAWIO SYS_RESOURCE SYS_TIME "
-    "SYS_TTY_CONFIG WAKE_ALARM";
+    "CHOWN DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID KILL SETGID SETUID SETPCAP LINUX_IMMUTABLE "
+    "NET_BIND_SERVICE NET_BROADCAST NET_ADMIN NET_RAW IPC_LOCK IPC_OWNER SYS_MODULE SYS_RAWIO SYS_CHROOT "
+    "SYS_PTRACE SYS_PACCT SYS_ADMIN SYS_BOOT SYS_NICE SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG MKNOD LEASE "
+    "AUDIT_WRITE AUDIT_CONTROL SETFCAP MAC_OVERRIDE MAC_ADMIN SYSLOG WAKE_ALARM BLOCK_SUSPEND AUDIT_READ "
+    "PERFMON BPF CHECKPOINT_RESTORE";
 
 }  // namespace
+
+std::vector<std::string_view> capabilities_by_number() { return split(capabilities, ' '); }
+
+bool is_usual_capability(std::string_view name) {
+  constexpr std::string_view usual =
+      "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETFCAP SETGID SETPCAP SETUID "
+      "SYS_CHROOT";
+  return is_among(name, usual);
+}
 
 std::string normal_capability(const std::string& name) {
   auto wanted = lower_case(name);
   if (wanted.starts_with("cap_")) wanted.erase(0, 4);
-  for (const auto known : split(capabilities, ' ')) {
+  if (wanted == "all") return "ALL";
+  for (const auto known : capabilities_by_number()) {
     if (lower_case(known) == wanted) return std::string{known};
   }
   fail(ErrorCode::invalid_argument, in_quotes(printable(name)) + " is not a capability",

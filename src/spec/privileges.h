@@ -6,6 +6,10 @@
 
 namespace sandboxctl::spec {
 
+std::vector<std::string_view> capabilities_by_number();
+/// Root in every sandbox has these. They are Docker's, less NET_RAW and MKNOD.
+bool is_usual_capability(std::string_view name);
+
 /// Gives `SYS_ADMIN` for `cap_sys_admin`. Throws UsageError.
 std::string normal_capability(const std::string& name);
 

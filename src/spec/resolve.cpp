@@ -10,6 +10,7 @@
 #include "provision/images.h"
 #include "provision/installer.h"
 #include "spec/allowed_host.h"
+#include "spec/build_secret.h"
 #include "spec/privileges.h"
 #include "spec/toleration.h"
 #include "wire/config.h"
@@ -46,10 +47,6 @@ void check_limits(const Spec& spec) {
     require(!limit || (*limit >= std::chrono::seconds{1} && *limit <= wire::limits::timeout),
             "the ttl and the idle timeout must be from 1 s to a year", "leave it out for no limit");
   }
-}
-
-bool is_among(std::string_view word, std::string_view words) {
-  return std::ranges::count(split(words, ' '), word) > 0;
 }
 
 // With one of these, root can leave the container.
@@ -142,6 +139,29 @@ void check_installs(const Spec& spec) {
   }
 }
 
+void check_project(const Spec& spec) {
+  const bool has_files = spec::has_project(spec);
+  require(spec.compose.empty() || spec.devcontainer.empty(),
+          "both a Compose file and a devcontainer.json are given",
+          "keep one; a devcontainer.json can name Compose files");
+  require(!spec.compose.empty() || spec.service.empty(), "--service needs a Compose file",
+          "add --compose FILE");
+  require(has_files || (spec.profiles.empty() && spec.variables.empty() && spec.skipped_keys.empty() &&
+                        spec.trusted_keys.empty()),
+          "--profile, --var, --skip-key and --trust-key are for a project's files",
+          "add --compose or --devcontainer");
+  require(!has_files || !spec.run_entrypoint, "a project's files say which command runs",
+          "leave out --run-entrypoint");
+  require(has_files || !spec.build.empty() ||
+              (spec.build_args.empty() && spec.build_target.empty() && spec.build_secrets.empty()),
+          "--build-arg, --build-target and --build-secret need a Dockerfile", "add --build");
+  for (const auto& key : spec.trusted_keys) {
+    require(is_among(key, "build.network external features initializeCommand"),
+            in_quotes(printable(key)) + " cannot be trusted",
+            "name build.network, external, features or initializeCommand");
+  }
+}
+
 }  // namespace
 
 void spec::check_tool(const Tool& tool) {
@@ -189,6 +209,11 @@ void spec::check_values(const Spec& spec) {
   for (const auto& name : spec.cap_add) normal_capability(name);
   if (!spec.runtime.empty()) wire::validate_name(spec.runtime, "runtime name");
   for (const auto& text : spec.tolerations) parse_toleration(text);
+  for (const auto& text : spec.build_secrets) parse_build_secret(text);
+  wire::validate_environment(spec.build_args);
+  wire::validate_environment(spec.variables);
+  if (!spec.registry.empty()) provision::resolve_image(spec.registry + "/image");
+  if (!spec.service.empty()) wire::validate_name(spec.service, "name for a service");
   if (!spec.workdir.empty()) workspace::normal_guest_path(spec.workdir);
   for (const auto& mount : spec.mounts) workspace::normal_guest_path(mount.guest);
 }
@@ -197,6 +222,7 @@ std::string spec::random_name() { return "box-" + random_hex(4); }
 
 Spec spec::resolve(Spec spec, const workspace::Secrets& secrets) {
   check_values(spec);
+  check_project(spec);
   if (spec.name.empty()) spec.name = random_name();
   spec.image = provision::resolve_image(spec.image);
   if (!spec.workdir.empty()) spec.workdir = workspace::normal_guest_path(spec.workdir);

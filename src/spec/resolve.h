@@ -11,7 +11,9 @@ namespace sandboxctl::spec {
 /// Labels that start with this prefix belong to sandboxctl.
 inline constexpr std::string_view label_prefix = "sandboxctl.";
 
-inline bool has_policy(const Spec& spec) { return spec.policy || !spec.providers.empty() || spec.bridge; }
+inline bool has_policy(const Spec& spec) {
+  return spec.policy || spec.model_policy || !spec.providers.empty() || spec.bridge;
+}
 
 /// Checks the values that can be checked without the host's files. Throws UsageError.
 void check_values(const Spec& spec);
@@ -24,5 +26,7 @@ Spec resolve(Spec spec, const workspace::Secrets& secrets);
 
 /// Gives a name for a sandbox that was given none.
 std::string random_name();
+
+inline bool has_project(const Spec& spec) { return !spec.compose.empty() || !spec.devcontainer.empty(); }
 
 }  // namespace sandboxctl::spec

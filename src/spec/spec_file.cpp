@@ -4,6 +4,7 @@
 #include "document/lines.h"
 #include "document/source_file.h"
 #include "document/yaml_document.h"
+#include "spec/build_secret.h"
 #include "spec/resolve.h"
 
 namespace sandboxctl {
@@ -103,6 +104,12 @@ std::vector<fs::path> paths_outside(const fs::path& folder, const Spec& spec, co
   for (const auto& tool : spec.tools)
     paths.insert(paths.end(), tool.source_files.begin(), tool.source_files.end());
   if (!spec.build.empty()) paths.push_back(spec.build);
+  if (!spec.devcontainer.empty()) paths.push_back(spec.devcontainer);
+  paths.insert(paths.end(), spec.compose.begin(), spec.compose.end());
+  for (const auto& text : spec.build_secrets) {
+    if (const auto secret = spec::parse_build_secret(text); !secret.file.empty())
+      paths.push_back(secret.file);
+  }
   if (spec.policy) paths.push_back(spec.policy->file);
   std::erase_if(paths, [&](const fs::path& path) {
     std::error_code told_by_the_start;
@@ -118,6 +125,8 @@ Spec load_spec(const fs::path& file) {
   auto spec = SpecLoader{file}.load();
   for (auto& mount : spec.mounts) mount.host = fs::absolute(mount.host);
   if (!spec.build.empty()) spec.build = fs::absolute(spec.build);
+  if (!spec.devcontainer.empty()) spec.devcontainer = fs::absolute(spec.devcontainer);
+  for (auto& path : spec.compose) path = fs::absolute(path);
   if (spec.policy) spec.policy->file = fs::absolute(spec.policy->file);
   spec.stray_paths = paths_outside(fs::weakly_canonical(fs::absolute(file).parent_path()), spec, file);
   return spec;

@@ -1,10 +1,9 @@
-#include <algorithm>
+#include "spec/tool_file.h"
 
-#include <sandboxctl/tool.h>
+#include <algorithm>
 
 #include "base/text.h"
 #include "document/source_file.h"
-#include "document/yaml_document.h"
 #include "spec/resolve.h"
 
 namespace sandboxctl {
@@ -17,6 +16,17 @@ namespace {
 namespace fs = std::filesystem;
 using document::YamlNode;
 using Kind = YamlNode::Kind;
+
+// An alias of a list within a list stands for its items.
+std::vector<std::string> flat_texts(const document::YamlDocument& document, const std::string& key,
+                                    const YamlNode* node) {
+  if (node == nullptr || node->kind == Kind::null) return {};
+  if (node->kind != Kind::list) return {document.scalar(key, *node)};
+  std::vector<std::string> all;
+  for (const auto& item : node->items)
+    std::ranges::move(flat_texts(document, key, item.get()), std::back_inserter(all));
+  return all;
+}
 
 class ToolLoader {
  public:
@@ -68,24 +78,12 @@ class ToolLoader {
                      "write 'tool_type: internal' to have it installed in the sandbox");
   }
 
-  // An alias of a list within a list stands for its items.
   [[nodiscard]] std::vector<std::string> texts(const std::string& key, const YamlNode* node) const {
-    if (node == nullptr || node->kind == Kind::null) return {};
-    if (node->kind != Kind::list) return {document_.scalar(key, *node)};
-    std::vector<std::string> all;
-    for (const auto& item : node->items) std::ranges::move(texts(key, item.get()), std::back_inserter(all));
-    return all;
+    return flat_texts(document_, key, node);
   }
 
   [[nodiscard]] PerDistribution lists(const std::string& key) const {
-    const auto* node = find(document_.top(), key);
-    if (node == nullptr) return {};
-    if (node->kind != Kind::map) return {{"default", texts(key, node)}};
-    PerDistribution all;
-    for (std::size_t at = 0; at < node->items.size(); at += 2) {
-      all[lower_case(node->items[at]->text)] = texts(key, node->items[at + 1].get());
-    }
-    return all;
+    return spec::read_per_distribution(document_, key);
   }
 
   void take_files(const YamlNode& files) {
@@ -111,6 +109,20 @@ class ToolLoader {
 
 }  // namespace
 
+bool spec::names_a_file(std::string_view name_or_file) {
+  return contains(name_or_file, "/") || name_or_file.ends_with(".yaml") || name_or_file.ends_with(".yml");
+}
+
+PerDistribution spec::read_per_distribution(const document::YamlDocument& document, const std::string& key) {
+  const auto* node = find(document.top(), key);
+  if (node == nullptr) return {};
+  if (node->kind != Kind::map) return {{"default", flat_texts(document, key, node)}};
+  PerDistribution all;
+  for (std::size_t at = 0; at < node->items.size(); at += 2)
+    all[lower_case(node->items[at]->text)] = flat_texts(document, key, node->items[at + 1].get());
+  return all;
+}
+
 std::vector<Tool> builtin_tools() {
   std::vector<Tool> tools;
   for (const auto text : split(embedded::tool_definitions(), '\f')) {
@@ -121,7 +133,7 @@ std::vector<Tool> builtin_tools() {
 }
 
 Tool load_tool(const std::string& name_or_file, const fs::path& base) {
-  if (contains(name_or_file, "/") || name_or_file.ends_with(".yaml") || name_or_file.ends_with(".yml")) {
+  if (spec::names_a_file(name_or_file)) {
     const auto file = document::path_from(base, name_or_file);
     std::vector<fs::path> sources;
     const auto text = document::read_source(sources, file);

@@ -165,6 +165,11 @@ bool SandboxFolder::has_record() const {
   return fs::exists(path_ / record_name) || fs::exists(path_ / dropped_record_name);
 }
 
+std::string SandboxFolder::current_container(const std::string& earlier) const {
+  const auto record = fs::exists(checkpoints()) ? load() : std::nullopt;
+  return record ? record->container_id : earlier;
+}
+
 void SandboxFolder::mark_dropped() const {
   std::error_code has_none;
   fs::rename(path_ / record_name, path_ / dropped_record_name, has_none);
@@ -205,7 +210,7 @@ void SandboxFolder::remove() const {
   if (!fs::exists(path_)) return;
   unmount_idmaps();
   // These two may need a temporary container, and the record must outlast them.
-  for (const auto& part : {control_dir(), mounts().states})
+  for (const auto& part : {control_dir(), mounts().states, discarded()})
     remove_tree_in_background(open_file(path_, O_PATH).get(), part.filename());
   remove_tree_at(open_file(path_.parent_path(), O_PATH).get(), path_.filename());
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 
 #include "state/record.h"
 #include "workspace/attachments.h"
@@ -36,6 +37,15 @@ class SandboxFolder {
   [[nodiscard]] workspace::MountFolders mounts() const {
     return {workspace::idmap_dir_of(path_.filename()), path_ / "mounts"};
   }
+  [[nodiscard]] std::filesystem::path checkpoints() const { return path_ / "checkpoints"; }
+  /// This file exists while a rollback is under way.
+  [[nodiscard]] std::filesystem::path rollback_plan() const { return path_ / "rollback.json"; }
+  /// The layers that rollbacks have replaced lie here until Backend::discard has removed them.
+  [[nodiscard]] std::filesystem::path discarded() const { return path_ / "discarded"; }
+  /// This file exists if the sandbox may be paused.
+  [[nodiscard]] std::filesystem::path pause_note() const { return path_ / "paused"; }
+  /// This file exists while a sandbox that had ended is being brought back.
+  [[nodiscard]] std::filesystem::path resume_note() const { return path_ / "resuming"; }
   /// The lock lies beside the folder. A detached sandbox has none.
   [[nodiscard]] std::filesystem::path owner_lock() const { return path_.string() + ".owner"; }
 
@@ -64,12 +74,16 @@ class SandboxFolder {
   /// Gives std::nullopt for a sandbox that another user or machine started.
   [[nodiscard]] std::optional<Record> load() const;
   [[nodiscard]] bool has_record() const;
+  /// Gives the id of the container that has taken the place of `earlier` in a rollback, or else `earlier`.
+  [[nodiscard]] std::string current_container(const std::string& earlier) const;
 
   /// Waits for the folder's lock, which is held while the descriptor is open. Gives no descriptor if the
   /// folder is gone.
   [[nodiscard]] UniqueFd lock() const;
   [[nodiscard]] bool is_locked() const;
 
+  /// Waits until Backend::discard has done all that it began.
+  void await_discards() const { std::ignore = SandboxFolder{discarded()}.lock(); }
   /// Throws permission_denied if root has left what the caller cannot remove.
   void remove() const;
 

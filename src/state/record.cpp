@@ -1,14 +1,25 @@
 #include "state/record.h"
 
+#include <algorithm>
+
 #include "wire/json.h"
 
 namespace sandboxctl::state {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(GroupVolume::Kind, {{GroupVolume::Kind::external, "external"},
+                                                 {GroupVolume::Kind::kept, "kept"},
+                                                 {GroupVolume::Kind::shared, "shared"},
+                                                 {GroupVolume::Kind::workspace, "workspace"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GroupVolume, kind, key, target, read_only, starts_empty)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ServiceOptions, group, is_sidecar, volumes, tmpfs, hostname, folders,
+                                   agent_volumes, dropped_capabilities, forbids_new_privileges)
+
 namespace {
 
 using wire::Fields;
 using wire::Json;
 
-constexpr int record_format = 2;
+constexpr int record_format = 3;
 constexpr auto fault_code = ErrorCode::io_error;
 
 Json mounts_json(const std::vector<Mount>& mounts) {
@@ -129,6 +140,19 @@ Spec read_spec(Fields fields) {
 
 }  // namespace
 
+std::string ServiceOptions::name_of(const GroupVolume& volume) const {
+  if (volume.kind == GroupVolume::Kind::external) return volume.key;
+  return (volume.kind == GroupVolume::Kind::workspace ? "sandboxctl-" : "sandboxctl-group-") + group + "-" +
+         volume.key;
+}
+
+std::vector<std::string> ServiceOptions::mount_points() const {
+  std::vector<std::string> points(volumes.size());
+  std::ranges::transform(volumes, points.begin(), &GroupVolume::target);
+  for (const auto& one : tmpfs) points.push_back(one.first);
+  return points;
+}
+
 std::string encode(const Record& record) {
   return wire::dump({{"format", record_format},
                      {"token", record.token},
@@ -144,7 +168,13 @@ std::string encode(const Record& record) {
                      {"container_id", record.container_id},
                      {"landlock_abi", record.landlock_abi},
                      {"volumes", record.volumes},
-                     {"whole_copies", record.whole_copies}});
+                     {"whole_copies", record.whole_copies},
+                     {"packs", record.packs},
+                     {"volume_packs", record.volume_packs},
+                     {"payload_version", record.payload_version},
+                     {"resumable", record.is_resumable},
+                     {"service", record.is_service},
+                     {"service_options", record.service}});
 }
 
 std::optional<Record> decode_record(std::string_view text) {
@@ -165,8 +195,16 @@ std::optional<Record> decode_record(std::string_view text) {
                   .container_id = fields.text("container_id"),
                   .landlock_abi = read_integer<int>(fields, "landlock_abi"),
                   .volumes = fields.text_map("volumes"),
-                  .whole_copies = fields.texts("whole_copies")};
+                  .whole_copies = fields.texts("whole_copies"),
+                  .packs = fields.texts("packs"),
+                  .volume_packs = fields.texts("volume_packs"),
+                  .payload_version = fields.text("payload_version"),
+                  .is_resumable = fields.flag("resumable"),
+                  .is_service = fields.flag("service"),
+                  .service = json.value("service_options", ServiceOptions{})};
   } catch (const Error&) {
+    return std::nullopt;
+  } catch (const Json::exception&) {
     return std::nullopt;
   }
 }

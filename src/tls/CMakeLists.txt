@@ -1,1 +1,2 @@
-sandboxctl_module(tls SOURCES certificate_authority.cpp openssl.cpp tls.cpp PUBLIC sandboxctl_net PRIVATE OpenSSL::SSL)
+sandboxctl_module(tls SOURCES certificate_authority.cpp client_hello.cpp openssl.cpp session.cpp tls.cpp
+  PUBLIC sandboxctl_async PRIVATE OpenSSL::SSL)

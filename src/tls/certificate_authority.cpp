@@ -3,8 +3,8 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "tls/tls.h"
-#include "tls/tls_socket.h"
+#include "net/http_client.h"
+#include "tls/session.h"
 
 namespace sandboxctl::tls {
 namespace {
@@ -45,6 +45,16 @@ Owned<X509> make_certificate(const std::string& name, EVP_PKEY* key, X509* issue
   return owned;
 }
 
+int choose_protocol(SSL* ssl, const unsigned char** chosen, unsigned char* size, const unsigned char* offered,
+                    unsigned offered_size, void* /*argument*/) {
+  const auto ours = alpn_list(*static_cast<const Protocol*>(SSL_get_app_data(ssl)));
+  unsigned char* found = nullptr;
+  const int outcome = SSL_select_next_proto(&found, size, reinterpret_cast<const unsigned char*>(ours.data()),
+                                            static_cast<unsigned>(ours.size()), offered, offered_size);
+  *chosen = found;
+  return outcome == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
+}
+
 }  // namespace
 
 struct CertificateAuthority::Parts {
@@ -80,13 +90,16 @@ CertificateAuthority::CertificateAuthority(const std::string& pem) : parts_(std:
   SSL_CTX_set_options(parts_->context.get(), SSL_OP_NO_TICKET);
   SSL_CTX_set_num_tickets(parts_->context.get(), 0);
   SSL_CTX_set_session_cache_mode(parts_->context.get(), SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_alpn_select_cb(parts_->context.get(), choose_protocol, nullptr);
+  SSL_CTX_set_options(parts_->context.get(), SSL_OP_CIPHER_SERVER_PREFERENCE);
 }
 
 CertificateAuthority::~CertificateAuthority() = default;
 
-std::unique_ptr<net::Socket> CertificateAuthority::accept(net::Socket client, const std::string& host) {
-  auto socket = std::make_unique<TlsSocket>(std::move(client), *parts_->context);
-  auto* const session = socket->session();
+async::Task<Protocol> CertificateAuthority::accept(async::Stream& client, std::string host, Protocol newest) {
+  auto& started = Session::start(client, *parts_->context);
+  auto* const session = started.ssl();
+  SSL_set_app_data(session, &newest);
   {
     const std::scoped_lock lock{parts_->mutex};
     if (parts_->issued.size() >= max_certificates) parts_->issued.clear();
@@ -102,11 +115,12 @@ std::unique_ptr<net::Socket> CertificateAuthority::accept(net::Socket client, co
     require_openssl(SSL_use_cert_and_key(session, certificate.get(), parts_->host_key.get(), nullptr, 1) == 1,
                     "use a certificate");
   }
-  socket->handshake(SSL_accept);
+  const auto protocol = co_await started.handshake(SSL_accept);
   const auto* named = SSL_get_servername(session, TLSEXT_NAMETYPE_host_name);
   if (named != nullptr && lower_case(named) != host && lower_case(named) != host + ".")
-    throw net::TransportError{"TLS names " + in_quotes(printable(named)) + ", which CONNECT did not"};
-  return socket;
+    throw net::TransportError{"TLS names " + in_quotes(printable(named)) + ", and the connection is for " +
+                              host};
+  co_return protocol;
 }
 
 }  // namespace sandboxctl::tls

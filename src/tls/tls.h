@@ -4,10 +4,13 @@
 #include <memory>
 #include <string>
 
-#include "net/socket.h"
+#include "async/stream.h"
 
-// The threads that use these must block SIGPIPE. A handshake throws TransportError.
+// A handshake makes its stream an encrypted one, or throws TransportError. It gives the protocol that ALPN
+// chose.
 namespace sandboxctl::tls {
+
+enum class Protocol { http1, http2 };
 
 /// This is one sandbox's certificate authority. It is safe to use from several threads.
 class CertificateAuthority {
@@ -20,9 +23,8 @@ class CertificateAuthority {
   CertificateAuthority& operator=(const CertificateAuthority&) = delete;
   ~CertificateAuthority();
 
-  /// Does the server's side of the TLS handshake as `host`, and refuses a client whose SNI names another
-  /// host.
-  std::unique_ptr<net::Socket> accept(net::Socket client, const std::string& host);
+  /// Does the server's side of the handshake as `host`, and refuses a client whose SNI names another host.
+  async::Task<Protocol> accept(async::Stream& client, std::string host, Protocol newest);
 
  private:
   struct Parts;
@@ -30,7 +32,14 @@ class CertificateAuthority {
 };
 
 /// Verifies that the peer is `host`. With no `ca_file`, the system's CAs are trusted.
-std::unique_ptr<net::Socket> connect_tls(net::Socket upstream, const std::string& host,
-                                         const std::filesystem::path& ca_file);
+async::Task<Protocol> connect(async::Stream& server, std::string host, std::filesystem::path ca_file,
+                              Protocol newest);
+
+/// Says whether a connection that begins with these bytes is TLS.
+inline bool starts_handshake(std::string_view bytes) { return bytes.starts_with('\x16'); }
+
+/// Gives the server name of the ClientHello at the start of `bytes`, which is empty if it has none. Gives
+/// nothing if more bytes are needed. Throws TransportError for a malformed one.
+std::optional<std::string> server_name_in(std::string_view bytes);
 
 }  // namespace sandboxctl::tls

@@ -1,5 +1,7 @@
 #include "tree/entry.h"
 
+#include <algorithm>
+
 #include "base/names.h"
 #include "base/text.h"
 
@@ -26,6 +28,11 @@ std::string to_text(timespec time) {
 }
 
 }  // namespace
+
+bool StreamOrder::operator()(std::string_view one, std::string_view other) const {
+  const auto rank = [](char letter) { return letter == '/' ? 0 : static_cast<unsigned char>(letter); };
+  return std::ranges::lexicographical_compare(one, other, {}, rank, rank);
+}
 
 Entry describe(std::string path, const struct stat& status) {
   return {.kind = kind_of(status.st_mode),

@@ -47,6 +47,11 @@ inline constexpr std::size_t longest_path = 4095;
 inline constexpr std::size_t deepest = 256;
 inline constexpr std::size_t max_entries = 5'000'000;
 
+/// Orders paths as a stream does, where a folder's content comes before the folder's next neighbour.
+struct StreamOrder {
+  bool operator()(std::string_view one, std::string_view other) const;
+};
+
 Entry describe(std::string path, const struct stat& status);
 
 std::string encode(const Entry& entry);

@@ -62,6 +62,7 @@ std::string Packer::next_entry() {
     }
     file_ = open_regular_at(found->folder, found->name);
     if (!file_) continue;
+    if (before_read) before_read(file_.get(), entry.path);
     entry = describe(entry.path, status_of(file_.get()));
     path_ = entry.path.empty() ? found->name : entry.path;
     file_left_ = entry.size;

@@ -16,6 +16,9 @@ class Packer {
 
   Packer(Walker walker, Contents contents, Rewrite rewrite = {});
 
+  /// This gets each file and its path before the file is described and read.
+  std::function<void(int file, const std::string& path)> before_read{};
+
   /// Fills `buffer`, and gives the number of bytes. That is less than its size only at the end of the stream.
   std::size_t read(std::span<char> buffer);
   /// Gives the number of bytes of file content read so far.

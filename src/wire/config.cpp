@@ -1,12 +1,11 @@
 #include "wire/config.h"
 
+#include "base/sha256.h"
 #include "wire/json.h"
+#include "wire/limits.h"
 
 namespace sandboxctl::wire {
 namespace {
-
-// Thirty years, which no clock overflows on.
-constexpr std::int64_t longest_ms = 1'000'000'000'000;
 
 Json lifetime_json(const Lifetime& lifetime) {
   return {{"door", lifetime.control_dir},
@@ -15,12 +14,13 @@ Json lifetime_json(const Lifetime& lifetime) {
           {"ttl_ms", lifetime.ttl.count()},
           {"idle_timeout_ms", lifetime.idle_timeout.count()},
           {"stays_for_work", lifetime.stays_for_work},
-          {"waits_in_pool", lifetime.waits_in_pool}};
+          {"waits_in_pool", lifetime.waits_in_pool},
+          {"keeps_sessions", lifetime.keeps_sessions}};
 }
 
 Lifetime read_lifetime(Fields fields) {
   const auto duration = [&](const char* key) {
-    return std::chrono::milliseconds{fields.integer(key, 0, longest_ms)};
+    return std::chrono::milliseconds{fields.integer(key, 0, limits::time_left.count())};
   };
   return {.control_dir = fields.text("door"),
           .first_lease = duration("first_lease_ms"),
@@ -28,7 +28,8 @@ Lifetime read_lifetime(Fields fields) {
           .ttl = duration("ttl_ms"),
           .idle_timeout = duration("idle_timeout_ms"),
           .stays_for_work = fields.flag("stays_for_work"),
-          .waits_in_pool = fields.flag("waits_in_pool")};
+          .waits_in_pool = fields.flag("waits_in_pool"),
+          .keeps_sessions = fields.flag("keeps_sessions")};
 }
 
 }  // namespace
@@ -56,7 +57,10 @@ std::string encode(const Config& config) {
                {"lifetime", lifetime_json(config.lifetime)},
                {"is_builder", config.is_builder},
                {"plain_env", config.plain_env},
-               {"awaits_network_rules", config.awaits_network_rules}});
+               {"awaits_network_rules", config.awaits_network_rules},
+               {"last_process_id", config.last_process_id},
+               {"dropped_capabilities", config.dropped_capabilities},
+               {"is_sidecar", config.is_sidecar}});
 }
 
 Config decode_config(std::string_view text) {
@@ -77,7 +81,14 @@ Config decode_config(std::string_view text) {
           .lifetime = read_lifetime(fields.object("lifetime")),
           .is_builder = fields.flag("is_builder"),
           .plain_env = fields.flag("plain_env"),
-          .awaits_network_rules = fields.flag("awaits_network_rules")};
+          .awaits_network_rules = fields.flag("awaits_network_rules"),
+          .last_process_id = static_cast<std::uint64_t>(fields.integer("last_process_id")),
+          .dropped_capabilities = static_cast<std::uint64_t>(fields.integer("dropped_capabilities")),
+          .is_sidecar = fields.flag("is_sidecar")};
+}
+
+std::string upper_layer_path(std::string_view mount_point) {
+  return std::string{private_folder} + "/upper-" + sha256_hex(mount_point).substr(0, 12);
 }
 
 }  // namespace sandboxctl::wire

@@ -12,6 +12,8 @@ namespace sandboxctl::wire {
 
 /// Raise this when a change would break a client or server of an earlier release.
 inline constexpr int protocol_version = 1;
+/// Raise this when the server gains something that a client must know of before it asks.
+inline constexpr int protocol_revision = 1;
 
 inline constexpr auto install_folder = "/opt/sandboxctl";
 inline constexpr auto server_path = "/opt/sandboxctl/server";
@@ -22,6 +24,8 @@ inline constexpr auto shell_folder = "/opt/sandboxctl/bin";
 inline constexpr auto prepared_marker = "/opt/sandboxctl/prepared";
 /// Only root can enter this folder.
 inline constexpr auto private_folder = "/opt/sandboxctl/private";
+/// If the volume at `mount_point` shares layers with a checkpoint, the server finds its upper layer here.
+std::string upper_layer_path(std::string_view mount_point);
 /// The socket route mounts the control directory, a folder of the host, at this path.
 inline constexpr auto control_dir_path = "/opt/sandboxctl/private/door";
 /// This folder is a volume, so it survives a restart and is never committed to an image.
@@ -54,10 +58,12 @@ struct Lifetime {
   /// the last has closed.
   std::chrono::milliseconds first_lease{}, next_lease{};
   std::chrono::milliseconds ttl{}, idle_timeout{};
-  /// A time limit ends only the commands, because the engine would remove unapplied work with the container.
+  /// A time limit ends only the commands, because the engine would remove files that are still wanted.
   bool stays_for_work = false;
   /// The server refuses all use until POST /v1/claim gives it another lifetime.
   bool waits_in_pool = false;
+  /// The server saves the shells' state in `settings_folder`, since the sandbox may be resumed.
+  bool keeps_sessions = false;
 };
 
 struct Config {
@@ -89,6 +95,12 @@ struct Config {
   /// The server is not ready, and starts no program, until another container has set the rules of the
   /// `public` network.
   bool awaits_network_rules = false;
+  /// The ids of background processes go on from this, so that a handle from before a rollback finds none.
+  std::uint64_t last_process_id = 0;
+  /// No program gets the capabilities with these bits. The server keeps them, since it needs some itself.
+  std::uint64_t dropped_capabilities = 0;
+  /// No shell is started ahead of its first use.
+  bool is_sidecar = false;
 };
 
 std::string encode(const Lifetime& lifetime);

@@ -21,13 +21,15 @@ enum class FrameType : std::uint8_t {
   error = 4,
   input_taken = 5,  ///< Counts, in decimal, the stdin bytes that have left the input window.
   heartbeat = 6,
-  // The client sends these. All but the first two are ignored when no command runs.
+  // The client sends these. All but `shell`, `exec` and `attach` are ignored when no command runs.
   shell = 16,
   exec = 17,
   input = 18,
   input_end = 19,
   resize = 20,
   cancel = 21,
+  attach = 22,
+  detach = 23,
 };
 
 inline constexpr auto channel_protocol = "sandboxctl.v1";

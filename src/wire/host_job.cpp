@@ -6,11 +6,13 @@ namespace sandboxctl::wire {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OverlayMount, target, lowers, upper, work, options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FolderCopy, root, path, to)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LayerDelta, upper, to, earlier_stamps, merged, stamps, size)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PublishedPort, local, guest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostJob, enters_user_namespace, given_to_root, overlays, unpack_into,
-                                   copies, measured, removed, linked, cgroups, protects_cgroups,
-                                   hides_unified_cgroup, pasta, network_rules, ports, runtime, bundle,
-                                   compiled_filter, cached_filter, waits_for_container)
+                                   copies, delta, measured, awaited, removed_cgroups, removed, linked, links,
+                                   cgroups, protects_cgroups, hides_unified_cgroup, pasta, network_rules,
+                                   ports, runtime, bundle, compiled_filter, cached_filter,
+                                   waits_for_container)
 
 std::string encode(const HostJob& job) { return dump(job); }
 

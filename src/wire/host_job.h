@@ -34,6 +34,13 @@ struct FolderCopy {
   std::string root{}, path{}, to{};
 };
 
+/// These are the arguments of layer::copy_changes. The stamps and the size are in files.
+struct LayerDelta {
+  std::string upper{}, to{}, earlier_stamps{};
+  std::vector<std::string> merged{};
+  std::string stamps{}, size{};
+};
+
 struct PublishedPort {
   std::uint16_t local = 0, guest = 0;
 };
@@ -48,11 +55,17 @@ struct HostJob {
   /// The layer entries on stdin are written below this folder.
   std::string unpack_into{};
   std::vector<FolderCopy> copies{};
+  LayerDelta delta{};
   /// The size of this tree is printed, in bytes.
   std::string measured{};
+  /// The helper waits for this process to end, and then removes these cgroups.
+  int awaited = 0;
+  std::vector<std::string> removed_cgroups{};
   std::vector<std::string> removed{};
-  /// The network namespaces of these processes are joined to one link, as wire/group_network.h describes.
+  /// These are a process of each member of a group, and the indexes of the members of each of its networks.
+  /// They are linked as wire/group.h describes.
   std::vector<int> linked{};
+  std::vector<std::vector<unsigned>> links{};
 
   /// The helper enters these cgroups of v1, and the runtime with it.
   std::vector<std::string> cgroups{};

@@ -21,6 +21,8 @@ inline constexpr std::size_t collected_output = 16 * MiB;
 inline constexpr std::size_t shell_state = 8 * MiB;
 inline constexpr std::size_t folder_entries = 200'000;
 inline constexpr std::chrono::milliseconds timeout = std::chrono::hours{24 * 365};
+/// This is thirty years, which no clock overflows on.
+inline constexpr std::chrono::milliseconds time_left{1'000'000'000'000};
 /// One request waits at most this long for a background process.
 inline constexpr std::chrono::milliseconds wait = std::chrono::seconds{30};
 

@@ -17,6 +17,9 @@ inline constexpr auto launcher_path = "/dev/sandboxctl-launcher";
 /// Every message about a failure to set the rules starts with this text.
 inline constexpr auto network_rules_failure = "cannot restrict the network";
 
+/// The subcommand `hold-network` prints this once the rules are set.
+inline constexpr auto network_held = "the network is restricted\n";
+
 struct Destination {
   IpRange range;
   /// The port applies to TCP and UDP. Zero allows every port and protocol.

@@ -8,6 +8,7 @@
 #include "base/names.h"
 #include "base/text.h"
 #include "wire/json.h"
+#include "wire/limits.h"
 
 namespace sandboxctl {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 using wire::Fields;
 using wire::Json;
 
-constexpr auto outcome_names = names<Outcome>("exited", "signaled", "timed_out", "cancelled");
+constexpr auto outcome_names = names<Outcome>("exited", "signaled", "timed_out", "cancelled", "detached");
 constexpr auto file_type_names = names<FileType>("file", "directory", "symlink", "other");
 
 template <typename Reader>
@@ -55,12 +56,16 @@ Result read_exit_status(Fields fields) {
 Json process_json(const ProcessInfo& process) {
   return {{"id", process.id},
           {"command", process.command},
+          {"has_terminal", process.has_terminal},
+          {"is_attached", process.is_attached},
           {"result", process.result ? exit_status_json(*process.result) : Json()}};
 }
 
 ProcessInfo read_process(Fields fields) {
   ProcessInfo process{.id = static_cast<std::uint64_t>(fields.integer("id")),
-                      .command = printable(fields.text("command"))};
+                      .command = printable(fields.text("command")),
+                      .has_terminal = fields.flag("has_terminal"),
+                      .is_attached = fields.flag("is_attached")};
   if (fields.has("result")) process.result = read_exit_status(fields.object("result"));
   return process;
 }
@@ -123,6 +128,11 @@ std::string encode(const Health& health) {
                {"needs_lease", health.needs_lease},
                {"expired", health.has_expired},
                {"awaits_network_rules", health.awaits_network_rules},
+               {"revision", health.revision},
+               {"paused", health.is_paused},
+               {"changed_files", health.has_changed_files},
+               {"ttl_left_ms", health.ttl_left ? Json(health.ttl_left->count()) : Json()},
+               {"last_process_id", health.last_process_id},
                {"actions", health.actions ? Json(*health.actions) : Json()}});
 }
 
@@ -138,6 +148,12 @@ Health decode_health(std::string_view body) {
     health.awaits_network_rules = fields.flag("awaits_network_rules");
     health.closed_folders = fields.texts("closed_folders");
     if (fields.has("actions")) health.actions = static_cast<std::uint64_t>(fields.integer("actions"));
+    health.revision = static_cast<int>(fields.integer("revision", 0, INT32_MAX));
+    health.is_paused = fields.flag("paused");
+    if (fields.has("ttl_left_ms"))
+      health.ttl_left.emplace(fields.integer("ttl_left_ms", 0, limits::time_left.count()));
+    health.last_process_id = static_cast<std::uint64_t>(fields.integer("last_process_id", 0, INT64_MAX / 2));
+    health.has_changed_files = fields.flag("changed_files");
     return health;
   });
 }

@@ -38,6 +38,14 @@ struct Health {
   /// Lists the folders on the image's PATH that the agent cannot enter, and the working folder if the agent
   /// cannot write there.
   std::vector<std::string> closed_folders{};
+  /// This is the server's protocol_revision, and zero for the first release.
+  int revision = 0;
+  bool is_paused = false;
+  /// This is missing if the sandbox has no ttl.
+  std::optional<std::chrono::milliseconds> ttl_left{};
+  std::uint64_t last_process_id = 0;
+  /// Root in the sandbox has changed the server's program or the mark of prepare.sh.
+  bool has_changed_files = false;
 };
 
 std::string encode(const Health& health);

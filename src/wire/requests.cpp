@@ -91,6 +91,9 @@ void validate(const CommandRequest& request) {
   validate_text(request.cwd, "the working folder");
   validate_text(request.terminal_type, "the terminal's type");
   validate_environment(request.env);
+  if (request.detachable && !request.terminal)
+    fail(fault_code, "only a command on a terminal is detachable",
+         "give it one, or start it in the background");
   if (request.timeout && (request.timeout->count() <= 0 || *request.timeout > limits::timeout)) {
     fail(fault_code, "the timeout must be from 1 ms to a year", "for no limit, give none");
   }
@@ -104,6 +107,7 @@ std::string encode(const CommandRequest& request, Delivery delivery) {
   json["timeout_ms"] = request.timeout ? Json(request.timeout->count()) : Json();
   json["sensitive"] = request.sensitive;
   if (request.after_limit) json["after_limit"] = true;
+  if (request.detachable) json["detachable"] = true;
   if (delivery == Delivery::streamed) json["has_stdin"] = request.has_input;
   if (delivery == Delivery::background) json["log_output"] = request.log_output;
   if (request.terminal) {
@@ -126,6 +130,7 @@ CommandRequest decode_command(std::string_view body, CommandKind kind, Delivery 
   read_streams(fields, request, delivery);
   request.sensitive = fields.flag("sensitive");
   if (delivery == Delivery::streamed) request.after_limit = fields.flag("after_limit");
+  if (delivery == Delivery::streamed) request.detachable = fields.flag("detachable");
 
   const std::chrono::milliseconds timeout{fields.integer("timeout_ms", 1, limits::timeout.count())};
   if (fields.has("timeout_ms")) {
@@ -171,6 +176,32 @@ TerminalSize decode_terminal_size(std::string_view body) {
   const auto size = read_size(fields);
   fields.refuse_others();
   return size;
+}
+
+std::string encode(const AttachRequest& request) {
+  auto json = json_of(request.size);
+  json["id"] = request.id;
+  return dump(json);
+}
+
+AttachRequest decode_attach(std::string_view body) {
+  const auto json = parse_json(body, fault_code);
+  Fields fields{json, fault_code};
+  const AttachRequest request{static_cast<std::uint64_t>(fields.integer("id")), read_size(fields)};
+  fields.refuse_others();
+  return request;
+}
+
+std::string encode_time_left(std::optional<std::chrono::milliseconds> left) {
+  return dump({{"left_ms", left ? Json(left->count()) : Json()}});
+}
+
+std::optional<std::chrono::milliseconds> decode_time_left(std::string_view body) {
+  const auto json = parse_json(body, fault_code);
+  Fields fields{json, fault_code};
+  const std::chrono::milliseconds left{fields.integer("left_ms", 0, limits::time_left.count())};
+  fields.refuse_others();
+  return fields.has("left_ms") ? std::optional{left} : std::nullopt;
 }
 
 std::string encode_signal(int number) { return dump({{"signal", number}}); }

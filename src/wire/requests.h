@@ -45,6 +45,13 @@ struct CommandRequest {
   bool log_output = false;
   /// The command collects the agent's work, so it may run after a time limit has passed.
   bool after_limit = false;
+  /// A `streamed` command on a terminal becomes a background process, which the channel is attached to.
+  bool detachable = false;
+};
+
+struct AttachRequest {
+  std::uint64_t id = 0;
+  TerminalSize size{};
 };
 
 /// Throws UsageError for a value that cannot be passed to a program or carried in JSON.
@@ -66,6 +73,13 @@ std::string describe(const CommandRequest& request);
 
 std::string encode(TerminalSize size);
 TerminalSize decode_terminal_size(std::string_view body);
+
+std::string encode(const AttachRequest& request);
+AttachRequest decode_attach(std::string_view body);
+
+/// With no time, the ttl starts anew.
+std::string encode_time_left(std::optional<std::chrono::milliseconds> left);
+std::optional<std::chrono::milliseconds> decode_time_left(std::string_view body);
 
 std::string encode_signal(int number);
 int decode_signal(std::string_view body);

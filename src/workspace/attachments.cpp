@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/folder.h"
 #include "wire/config.h"
+#include "workspace/shared_layer.h"
 #include "workspace/start/file_copies.h"
 #include "workspace/start/repositories.h"
 
@@ -139,6 +140,8 @@ class Attacher {
     }
     Overlay layers{{link_to(source, index)}, state / "upper", state / "work", has_user_xattrs(state)};
     if (!layers.user_xattrs) layers.lowers.insert(layers.lowers.begin(), state / "hidden");
+    const auto shared = shared_lowers(state);
+    layers.lowers.insert(layers.lowers.begin(), shared.begin(), shared.end());
     made_.volumes.push_back({mount.guest, std::move(layers)});
     bind_and_identify(state / "upper", layer_path(index), true);
     // Root in the sandbox could read the hidden files there.

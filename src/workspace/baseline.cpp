@@ -10,7 +10,8 @@
 namespace sandboxctl::workspace {
 namespace {
 
-// Format 2 adds the rows `merged`, `stamp`, `emptied` and `hidden`. The number covers the file `listing` too.
+// Format 2 adds the rows `merged`, `stamp`, `emptied`, `hidden`, `applied` and `undone`. The number covers
+// the file `listing` too.
 constexpr int baseline_format = 2;
 
 void take(Baseline& baseline, Row row) {
@@ -22,6 +23,8 @@ void take(Baseline& baseline, Row row) {
   if (kind == "intended") baseline.intended[path] = {to_version(value), to_version(value)};
   if (kind == "merged") baseline.intended[path].written = to_version(value);
   if (kind == "settled") baseline.settled[path] = parse_integer<Time>(value).value_or(0);
+  if (kind == "applied") baseline.applied[path] = parse_integer<Time>(value).value_or(0);
+  if (kind == "undone") baseline.undone[path] = parse_integer<Time>(value).value_or(0);
   if (kind == "emptied") baseline.emptied.insert(path);
   if (kind == "hidden") baseline.hidden.insert(path);
   if (kind == "uploaded") baseline.uploaded.emplace_hint(baseline.uploaded.end(), std::move(path), value);
@@ -34,6 +37,11 @@ bool Baseline::hides(const std::string& path) const {
     if (hidden.contains(above)) return true;
   }
   return false;
+}
+
+void Baseline::forget_agreed(const std::string& path) {
+  agreed.erase(path);
+  agreed_stamps.erase(path);
 }
 
 void Baseline::agree(const std::string& path, const Version& version, const std::string& stamp) {
@@ -67,6 +75,8 @@ void save(const Baseline& baseline, const std::filesystem::path& state) {
     if (intent.written != intent.guest) rows.put("merged", path, to_text(intent.written));
   }
   for (const auto& [path, time] : baseline.settled) rows.put("settled", path, std::to_string(time));
+  for (const auto& [path, time] : baseline.applied) rows.put("applied", path, std::to_string(time));
+  for (const auto& [path, time] : baseline.undone) rows.put("undone", path, std::to_string(time));
   for (const auto& path : baseline.emptied) rows.put("emptied", path);
   for (const auto& path : baseline.hidden) rows.put("hidden", path);
   replace_file(state / "listing", baseline.listing.stored());

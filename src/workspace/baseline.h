@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <map>
 #include <set>
@@ -42,12 +43,19 @@ struct Baseline {
   std::set<std::string> emptied{};
   /// Under `cow`, these files and folders were hidden from the agent at the start.
   std::set<std::string> hidden{};
+  /// These tell when an apply last wrote a path, and when an undo last took that back. No rollback resets
+  /// them.
+  std::map<std::string, Time> applied{}, undone{};
   Listing listing{};
 
   /// Tells whether the path is at or below a path in `hidden`.
   [[nodiscard]] bool hides(const std::string& path) const;
   void agree(const std::string& path, const Version& version, const std::string& stamp = {});
+  /// The path's changes count from the start again.
+  void forget_agreed(const std::string& path);
 };
+
+inline constexpr std::array baseline_files{"baseline", "listing"};
 
 Baseline fresh_baseline(const Mount& mount);
 /// Gives the stamps of the files and links among a mount's entries, by their paths in the host tree.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -30,16 +32,29 @@ class DockerIgnore {
 };
 
 struct BuildContext {
-  std::filesystem::path folder;
-  /// This is a file name in `folder`.
-  std::string dockerfile;
+  std::filesystem::path folder{};
+  /// The Dockerfile need not lie in `folder`. With `dockerfile_text`, the path is only for messages.
+  std::filesystem::path dockerfile{};
+  std::string dockerfile_text{};
+  /// Tells whether a path that .dockerignore lets through must be left out all the same. It may be empty.
+  std::function<bool(const std::filesystem::path&)> hides{};
 };
 
 /// Takes a folder with a Dockerfile, or a Dockerfile of any name. Throws UsageError.
 BuildContext find_build_context(const std::filesystem::path& path);
 
-/// Writes the tar archive that the engine builds from. `state_folder` is never in it.
-void write_build_context(const BuildContext& context, const std::filesystem::path& state_folder,
+struct ContextScan {
+  /// This is the same for two folders whose files have the same names, modes and content.
+  std::string digest;
+  /// These are the rules of a .dockerignore that also leaves out what is hidden.
+  std::string ignore_rules;
+};
+ContextScan scan_build_context(const BuildContext& context, const std::stop_token& stop);
+
+/// Gives the name that the Dockerfile has in the archive.
+std::string dockerfile_in_archive(const BuildContext& context);
+/// Writes the tar archive that an engine builds from, with `more_files` at its top.
+void write_build_context(const BuildContext& context, const std::map<std::string, std::string>& more_files,
                          const Sink& sink, const std::stop_token& stop);
 
 }  // namespace sandboxctl::workspace

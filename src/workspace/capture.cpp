@@ -5,6 +5,7 @@
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/folder.h"
+#include "workspace/shared_layer.h"
 
 namespace sandboxctl::workspace {
 namespace {
@@ -49,15 +50,54 @@ class Spooler final : public tree::Receiver {
   std::map<std::string, Piece> pieces_;
 };
 
+// Passes a stream on, and crosses off the paths that it has had.
+class Checklist final : public tree::Receiver {
+ public:
+  Checklist(tree::Receiver& receiver, const std::vector<std::string>& paths)
+      : left(paths.begin(), paths.end()), receiver_(receiver) {}
+
+  void on_entry(const tree::Entry& entry) override {
+    if (entry.is_leaf()) left.erase(entry.path);
+    bytes += entry.size;
+    auto passed = entry;
+    if (drops_stamps) passed.stamp.clear();
+    receiver_.on_entry(passed);
+  }
+  void on_content(std::string_view content) override { receiver_.on_content(content); }
+  void on_file_end() override { receiver_.on_file_end(); }
+
+  std::set<std::string> left;
+  std::uint64_t bytes = 0;
+  bool drops_stamps = false;
+
+ private:
+  tree::Receiver& receiver_;
+};
+
 }  // namespace
+
+void read_files(client::Client& client, const Tracked& tracked, const std::vector<std::string>& paths,
+                std::uint64_t max_bytes, tree::Receiver& receiver) {
+  if (paths.empty()) return;
+  client::TreeQuery query{
+      .path = tracked.guest_tree, .follow_link = true, .selection = &paths, .max_bytes = max_bytes};
+  if (!tracked.is_overlay() || shared_lowers(tracked.state).empty())
+    return client::read_tree(client, query, receiver);
+  Checklist checklist{receiver, paths};
+  client::read_tree(client, query, checklist);
+  const std::vector<std::string> shared{checklist.left.begin(), checklist.left.end()};
+  checklist.drops_stamps = true;
+  query.path = tracked.mount.guest;
+  query.selection = &shared;
+  query.max_bytes -= std::min(max_bytes, checklist.bytes);
+  if (!shared.empty()) client::read_tree(client, query, checklist);
+}
 
 std::map<std::string, CapturedFile> capture(client::Client& client, const Tracked& tracked,
                                             const std::vector<std::string>& paths, std::uint64_t max_bytes) {
   if (paths.empty()) return {};
   Spooler spooler{tracked.state};
-  client::read_tree(
-      client, {.path = tracked.guest_tree, .follow_link = true, .selection = &paths, .max_bytes = max_bytes},
-      spooler);
+  read_files(client, tracked, paths, max_bytes, spooler);
   return spooler.files();
 }
 

@@ -15,7 +15,11 @@ struct CapturedFile {
   std::string stamp{};
 };
 
-/// Copies files and links of a mount's `guest_tree` to the state folder, where the agent cannot alter them.
+/// Streams files and links of what the agent has at a mount. Those that lie in shared layers have no stamp.
+void read_files(client::Client& client, const Tracked& tracked, const std::vector<std::string>& paths,
+                std::uint64_t max_bytes, tree::Receiver& receiver);
+
+/// Copies files and links of a mount to the state folder, where the agent cannot alter them.
 /// One that has vanished is left out.
 std::map<std::string, CapturedFile> capture(client::Client& client, const Tracked& tracked,
                                             const std::vector<std::string>& paths, std::uint64_t max_bytes);

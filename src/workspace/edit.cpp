@@ -8,8 +8,6 @@
 namespace sandboxctl::workspace {
 namespace {
 
-constexpr std::string_view unknown_content = "(sandboxctl does not know what the agent started with)\n";
-
 bool is_regular(const Version& version) { return version && version.mode != Version::link; }
 
 // The agent may have seen some of the user's edits. They go into the base, so that no diff shows them.
@@ -47,8 +45,10 @@ Content Content::of(std::string text) {
   return {*owner, owner};
 }
 
+Content unknown_content() { return {"(sandboxctl does not know what the agent started with)\n"}; }
+
 const Version& unknown_version() {
-  static const Version version{Version::plain, blob_id(unknown_content)};
+  static const Version version{Version::plain, blob_id(unknown_content().bytes)};
   return version;
 }
 
@@ -67,7 +67,7 @@ void reconcile(Edit& edit, const HostTree& host, const std::optional<Content>& b
     edit.result = edit.host;
     return;
   }
-  edit.base_content = base_content.value_or(Content{edit.base ? unknown_content : ""});
+  edit.base_content = base_content.value_or(edit.base ? unknown_content() : Content{""});
   edit.conflict = edit.base == unknown_version() || !merge_file(edit, host, base_content);
 }
 

@@ -47,6 +47,7 @@ struct Edit {
 
 /// Stands for a base that is not known. It equals no file, so a patch from it never applies.
 const Version& unknown_version();
+Content unknown_content();
 
 /// Gives an edit with only its path and the host's side.
 Edit read_host_side(const HostTree& host, const std::string& path);

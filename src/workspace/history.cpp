@@ -11,7 +11,7 @@
 #include "base/names.h"
 #include "base/rollback.h"
 #include "base/text.h"
-#include "workspace/blob_store.h"
+#include "workspace/overview.h"
 #include "workspace/stored_rows.h"
 #include "workspace/text_merge.h"
 
@@ -22,27 +22,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int history_format = 1;
-constexpr auto history_kinds = names<HistoryKind>("applied", "undone", "ignored");
-
-// A small replacement is kept too, as the base from which the user's later edits are merged.
-HistoryFile keep_versions(BlobStore& contents, HistoryKind kind, const Changes& changes, const Edit& edit) {
-  const auto keep_if_small = [&](const Version& version, const Content& content) {
-    if (version && content.bytes.size() <= largest_merged_file && version != unknown_version())
-      contents.add(version.id, content.bytes);
-  };
-  if (kind != HistoryKind::ignored) {
-    if (edit.host) contents.add_host_file(changes.host, edit);
-    keep_if_small(edit.result, edit.result_content);
-    return {edit.path, edit.host, edit.result, edit.base};
-  }
-  if (edit.guest) contents.add(edit.guest.id, edit.content.bytes);
-  if (edit.base_content) {
-    keep_if_small(edit.base, *edit.base_content);
-  } else if (edit.host && changes.host.size(edit.path) <= largest_merged_file) {
-    contents.add_host_file(changes.host, edit);
-  }
-  return {edit.path, edit.guest, edit.base, edit.base, changes.is_guarded(edit)};
-}
+constexpr auto history_kinds = names<HistoryKind>("applied", "undone", "ignored", "checkpoints");
+// The list of a checkpoint's files has this name, and then its label.
+constexpr std::string_view checkpoint_prefix = "files-";
 
 std::string encode_folders(const std::vector<HistoryFolder>& folders) {
   RowWriter rows{history_format};
@@ -81,37 +63,96 @@ std::uint64_t disk_use_of(const HistoryEntry& entry) {
   return status ? static_cast<std::uint64_t>(status->st_blocks) * 512 : 0;
 }
 
-void make_history_folder(const fs::path& path) {
-  if (::mkdir(path.c_str(), 0700) < 0 && errno != EEXIST) fail_errno("make " + path.string());
-}
-
 }  // namespace
+
+// A small replacement is kept too, as the base from which the user's later edits are merged.
+HistoryFile keep_versions(BlobStore& contents, HistoryKind kind, const Changes& changes, const Edit& edit) {
+  const auto keep_if_small = [&](const Version& version, const Content& content) {
+    if (version && content.bytes.size() <= largest_merged_file && version != unknown_version())
+      contents.add(version.id, content.bytes);
+  };
+  if (kind == HistoryKind::applied || kind == HistoryKind::undone) {
+    if (edit.host) contents.add_host_file(changes.host, edit);
+    keep_if_small(edit.result, edit.result_content);
+    return {edit.path, edit.host, edit.result, edit.base};
+  }
+  if (edit.guest) contents.add(edit.guest.id, edit.content.bytes);
+  if (edit.base_content) {
+    keep_if_small(edit.base, *edit.base_content);
+  } else if (edit.host && changes.host.size(edit.path) <= largest_merged_file) {
+    contents.add_host_file(changes.host, edit);
+  }
+  return {edit.path, edit.guest, edit.base, edit.base, changes.is_guarded(edit)};
+}
 
 void HistoryEntry::mark_restored() const { replace_file(path / "restored", ""); }
 
-HistoryEntry History::record(const HistoryOwner& owner, HistoryKind kind,
-                             const std::vector<MountEdits>& mounts) const {
+HistoryEntry History::add(const HistoryOwner& owner, HistoryKind kind,
+                          const std::function<bool(HistoryEntry&, BlobStore&)>& fill) const {
   const auto name =
       join({std::to_string(now()), std::string{history_kinds.of(kind)}, owner.instance, owner.name}, "+");
   HistoryEntry entry{path_ / name, owner, kind};
-  make_history_folder(path_);
-  make_history_folder(entry.path);
+  make_folder(path_);
+  make_folder(entry.path);
   Rollback remove{[&] {
     std::error_code ignored;
     fs::remove_all(entry.path, ignored);
   }};
   BlobStore contents{entry.contents()};
-  for (const auto& [mount, changes] : mounts) {
-    auto& folder = entry.folders.emplace_back(HistoryFolder{changes->host.root(), mount});
-    for (const auto& edit : changes->edits)
-      folder.files.push_back(keep_versions(contents, kind, *changes, edit));
-  }
+  if (!fill(entry, contents)) return entry;
   contents.sync();
   replace_file(entry.path / "files", encode_folders(entry.folders));
   sync_file_and_folder(entry.path / "files");
   remove.cancel();
   prune();
   return entry;
+}
+
+HistoryEntry History::record(const HistoryOwner& owner, HistoryKind kind,
+                             const std::vector<MountEdits>& mounts) const {
+  return add(owner, kind, [&](HistoryEntry& entry, BlobStore& contents) {
+    for (const auto& [mount, changes] : mounts) {
+      auto& folder = entry.folders.emplace_back(HistoryFolder{changes->host.root(), mount});
+      for (const auto& edit : changes->edits)
+        folder.files.push_back(keep_versions(contents, kind, *changes, edit));
+    }
+    return true;
+  });
+}
+
+std::vector<std::string> History::record_checkpoints(
+    const HistoryOwner& owner, const std::vector<std::string>& labels,
+    const std::function<std::vector<HistoryFolder>(const std::string& label, BlobStore&)>& keep) const {
+  std::vector<std::string> kept;
+  add(owner, HistoryKind::checkpoints, [&](const HistoryEntry& entry, BlobStore& contents) {
+    for (const auto& label : labels) {
+      auto folders = keep(label, contents);
+      std::erase_if(folders, [](const HistoryFolder& folder) { return folder.files.empty(); });
+      if (folders.empty()) continue;
+      replace_file(entry.path / (std::string{checkpoint_prefix} + label), encode_folders(folders));
+      kept.push_back(label);
+    }
+    return !kept.empty();
+  });
+  return kept;
+}
+
+HistoryEntry History::find_checkpoint(const HistoryOwner& owner, const std::string& label) const {
+  auto entry = find(owner.instance, HistoryKind::checkpoints);
+  std::vector<std::string> labels;
+  for (const auto& file : entry ? fs::directory_iterator{entry->path} : fs::directory_iterator{}) {
+    if (const auto name = file.path().filename().string(); name.starts_with(checkpoint_prefix))
+      labels.push_back(name.substr(checkpoint_prefix.size()));
+  }
+  if (entry && std::ranges::count(labels, label) > 0) {
+    entry->folders = read_folders(entry->path / (std::string{checkpoint_prefix} + label));
+    return std::move(*entry);
+  }
+  std::ranges::sort(labels);
+  fail(ErrorCode::not_found,
+       "the undo history has no checkpoint " + in_quotes(printable(label)) + " of " + in_quotes(owner.name),
+       labels.empty() ? "none of its checkpoints held unapplied work"
+                      : "name one of these:" + list_paths(labels));
 }
 
 std::vector<HistoryEntry> History::list() const {
@@ -127,11 +168,12 @@ std::vector<HistoryEntry> History::list() const {
   return entries;
 }
 
-std::optional<HistoryOwner> History::owner_named(const std::string& name) const {
+std::optional<HistoryOwner> History::owner_named(const std::string& name,
+                                                 std::optional<HistoryKind> kind) const {
   for (const auto& entry : list()) {
     const auto& owner = entry.owner;
     const bool has_name = name == owner.name || name == owner.name_with_suffix();
-    if (has_name && is_whole(entry)) return owner;
+    if (has_name && kind.value_or(entry.kind) == entry.kind && is_whole(entry)) return owner;
   }
   return std::nullopt;
 }

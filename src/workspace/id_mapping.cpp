@@ -4,6 +4,9 @@
 #include <sys/mount.h>
 
 #include <algorithm>
+#include <array>
+#include <map>
+#include <mutex>
 
 #include "base/error.h"
 #include "base/fd.h"
@@ -41,17 +44,27 @@ UniqueFd make_mapping(Identity owner, Identity agent) {
   });
 }
 
+// Making one forks this process, which slows all its threads, so each is kept.
+int mapping_between(Identity owner, Identity agent) {
+  static std::mutex mutex;
+  static std::map<std::array<std::uint32_t, 4>, UniqueFd> mappings;
+  const std::scoped_lock lock{mutex};
+  auto& mapping = mappings[{owner.uid, owner.gid, agent.uid, agent.gid}];
+  if (!mapping) mapping = make_mapping(owner, agent);
+  return mapping.get();
+}
+
 }  // namespace
 
 fs::path mount_id_mapped(const fs::path& source, Identity owner, Identity agent, const fs::path& point,
                          ViewAccess access) {
-  const auto mapping = make_mapping(owner, agent);
+  const int mapping = mapping_between(owner, agent);
   const UniqueFd view{
       check(::open_tree(AT_FDCWD, source.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC), "clone the mount")};
   mount_attr change{.attr_set = MOUNT_ATTR_IDMAP,
                     .attr_clr = 0,
                     .propagation = MS_PRIVATE,
-                    .userns_fd = static_cast<std::uint64_t>(mapping.get())};
+                    .userns_fd = static_cast<std::uint64_t>(mapping)};
   if (access == ViewAccess::read) change.attr_set |= MOUNT_ATTR_RDONLY;
   check(::mount_setattr(view.get(), "", AT_EMPTY_PATH, &change, sizeof change), "id-map the mount");
 

@@ -1,17 +1,26 @@
 #include "workspace/layer.h"
 
+#include <fcntl.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/folder.h"
 #include "base/text.h"
+#include "tree/walker.h"
+#include "workspace/shared_layer.h"
 
 namespace sandboxctl::workspace {
 namespace {
 
-// Each upper folder that may have a lower one must show the inode of the host's folder of that name.
-bool merges_with_host(client::Client& client, const Tracked& tracked, const HostTree& host,
-                      const std::vector<std::string>& folders) {
-  if (folders.empty()) return true;
+// Maps folders to the inode that each shows if it is merged with a lower one.
+using Inodes = std::map<std::string, std::optional<struct stat>>;
+
+bool merges_with_lowers(client::Client& client, const Tracked& tracked, const Inodes& lowers) {
+  if (lowers.empty()) return true;
+  std::vector<std::string> folders;
+  for (const auto& lower : lowers) folders.push_back(lower.first);
   std::map<std::string, std::string> stamps;
   try {
     for (auto& seen :
@@ -20,40 +29,62 @@ bool merges_with_host(client::Client& client, const Tracked& tracked, const Host
   } catch (const FileError&) {
     return false;
   }
-  return std::ranges::all_of(folders, [&](const std::string& path) {
-    const auto status = host.status(path);
-    return status && stamps[path].starts_with(std::to_string(status->st_ino) + " ");
+  return std::ranges::all_of(lowers, [&](const auto& lower) {
+    return lower.second && stamps[lower.first].starts_with(std::to_string(lower.second->st_ino) + " ");
   });
 }
 
-// Marks matter only once a folder of the host's has been renamed or removed, which most agents never do.
-// The old place then has a deletion, a file, or a folder that is not merged with the host's.
+// Marks matter only once a lower folder has been renamed or removed, which most agents never do. The old
+// place then has a deletion, a file, or a folder that is not merged with the lower one.
 bool needs_marks(client::Client& client, const Tracked& tracked, const std::vector<tree::Entry>& listing,
-                 const Baseline& baseline, const HostTree& host) {
-  std::vector<std::string> folders;
+                 const Manifest& shared, const Baseline& baseline, const HostTree& host) {
+  const auto top_shared =
+      shared.entries.empty() ? std::nullopt : std::optional<HostTree>{shared_lowers(tracked.state).front()};
+  Inodes lowers;
   for (const auto& entry : listing) {
-    if (entry.path.empty() || is_git_path(entry.path)) continue;
-    if (!entry.is_folder() && baseline.hides(entry.path)) continue;
-    if (baseline.listing.is_known_new(entry.path)) {
+    if (entry.path.empty()) continue;
+    if (const auto* below = shared.find(entry.path); top_shared && below != nullptr) {
+      if (below->is_folder() && !entry.is_folder()) return true;
+      if (below->is_folder()) lowers[entry.path] = top_shared->status(entry.path);
+    } else if (is_git_path(entry.path) || (!entry.is_folder() && baseline.hides(entry.path))) {
+      continue;
+    } else if (baseline.listing.is_known_new(entry.path)) {
       if (!entry.is_folder() && host.folder(entry.path)) return true;
     } else if (entry.is_folder()) {
-      folders.push_back(entry.path);
+      lowers[entry.path] = host.status(entry.path);
     } else if (host.leaf_time(entry.path) == 0 && baseline.listing.held(entry.path) != true) {
       // A listing that was cut short knows nothing of new files either.
       if (!entry.is_leaf() || host.folder(entry.path) || baseline.listing.held(entry.path)) return true;
     }
   }
-  return !merges_with_host(client, tracked, host, folders);
+  return !merges_with_lowers(client, tracked, lowers);
+}
+
+// The kernel hides `trusted.` attributes, with no error, from whoever may not write them.
+bool host_sees_marks(const Tracked& tracked) {
+  return ::geteuid() == 0 && ::setxattr(tracked.state.c_str(), "trusted.sandboxctl", "", 0, 0) == 0;
+}
+
+std::vector<tree::Entry> list_on_host(const Tracked& tracked) {
+  std::vector<tree::Entry> listing;
+  tree::Walker walker{open_file(tracked.state, O_PATH).get(), "upper", {.as_layer = true}};
+  while (auto found = walker.next()) {
+    if (!tracked.covers(found->entry.path)) listing.push_back(std::move(found->entry));
+  }
+  return listing;
 }
 
 std::vector<tree::Entry> list_marked(const Guest& guest, const Tracked& tracked, const Baseline& baseline,
                                      const HostTree& host) {
   if (!tracked.is_overlay() || has_user_xattrs(tracked.state)) return list_guest_tree(guest.client, tracked);
+  const auto shared = shared_listing(tracked.state);
+  if (guest.prefers_host && host_sees_marks(tracked)) return flatten(list_on_host(tracked), shared);
   if (guest.is_running) {
     auto listing = list_guest_tree(guest.client, tracked);
-    if (!needs_marks(guest.client, tracked, listing, baseline, host)) return listing;
+    if (!needs_marks(guest.client, tracked, listing, shared, baseline, host))
+      return flatten(std::move(listing), shared);
   }
-  return guest.list_with_marks(tracked);
+  return flatten(guest.list_with_marks(tracked), shared);
 }
 
 // A redirect is a path from the overlay's top, or a name beside the folder's own former one.
@@ -89,6 +120,14 @@ bool Layer::has_leaf(const std::string& path) const {
 bool Layer::is_hiding(const std::string& path) const {
   const auto found = entries.find(path);
   return is_overlay && found != entries.end() && found->second.kind != tree::Kind::folder;
+}
+
+bool Layer::hides(const std::string& path) const {
+  if (!is_overlay || entries.contains(path)) return true;
+  for (auto above = parent_path(path); !above.empty(); above = parent_path(above)) {
+    if (is_hiding(above)) return true;
+  }
+  return false;
 }
 
 std::string Layer::origin_of(const std::string& path) const {

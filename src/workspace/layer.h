@@ -18,11 +18,14 @@ struct Guest {
   LayerLister list_with_marks;
   /// The server is the sandbox's own, and the overlay has stayed mounted since the agent worked in it.
   bool is_running = true;
+  /// The host reads an upper layer itself, if it may. That is quicker than to find out whether it has marks.
+  bool prefers_host = false;
 };
 
 /// Describes what the sandbox has at a mount: the upper layer of an overlay, or the whole of a copy.
 struct Layer {
-  /// This is the result of list_guest_tree(), with each folder that hides the host's marked as opaque.
+  /// This is the result of list_guest_tree() on top of any shared layers, with each folder that hides the
+  /// host's marked as opaque.
   std::vector<tree::Entry> listing{};
   /// These are the same entries by path in the host tree, without the top and anything in a `.git`.
   std::map<std::string, tree::Entry> entries{};
@@ -35,6 +38,8 @@ struct Layer {
   [[nodiscard]] bool has_leaf(const std::string& path) const;
   /// Tells whether the upper layer hides all that the host has at and below this path.
   [[nodiscard]] bool is_hiding(const std::string& path) const;
+  /// Tells whether the sandbox does not show the host's file at this path, as a copy never does.
+  [[nodiscard]] bool hides(const std::string& path) const;
   /// Gives the former path of `path` if a folder above it was renamed, and otherwise an empty string.
   [[nodiscard]] std::string origin_of(const std::string& path) const;
 };

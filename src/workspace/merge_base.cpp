@@ -7,6 +7,13 @@
 
 namespace sandboxctl::workspace {
 
+HostTree open_host_tree(const Tracked& tracked, const Baseline& baseline) {
+  const auto root = baseline.file_name.empty() ? tracked.mount.host : tracked.mount.host.parent_path();
+  if (is_directory(symlink_status(root))) return HostTree{root};
+  std::filesystem::create_directory(tracked.state / "no-folder");
+  return HostTree::missing(root, tracked.state / "no-folder");
+}
+
 MergeBase::MergeBase(const Tracked& tracked, const Baseline& baseline, const HostTree& host)
     : tracked_(tracked),
       baseline_(baseline),

@@ -11,6 +11,9 @@
 
 namespace sandboxctl::workspace {
 
+/// The host tree is the mounted folder, or the one that holds a mounted file.
+HostTree open_host_tree(const Tracked& tracked, const Baseline& baseline);
+
 /// Finds a path's base: the version that the agent started with, or had at the last apply.
 class MergeBase {
  public:

@@ -51,6 +51,8 @@ void note_intent(MountChanges& mount) {
   std::set<std::string> folders;
   for (const auto& edit : mount.changes.edits) {
     folders.insert(parent_path(edit.path));
+    baseline.applied[edit.path] = now();
+    baseline.undone.erase(edit.path);
     if (!edit.is_agents) continue;
     keep_content(edit);
     baseline.intended[edit.path] = {edit.guest, edit.result};
@@ -120,11 +122,14 @@ void unapply(const std::filesystem::path& mount_state, const std::vector<History
   for (const auto& file : files) {
     const auto edit = std::ranges::lower_bound(undone.edits, file.path, {}, &Edit::path);
     if (edit == undone.edits.end() || edit->path != file.path) continue;
+    // After a rollback, only a checkpoint may have this work.
+    if (baseline.applied.erase(file.path) > 0) baseline.undone[file.path] = now();
     if (!baseline.agreed.contains(file.path) && !baseline.intended.contains(file.path)) continue;
     if (file.base && file.base == edit->guest && can_be_merged(edit->content.bytes))
       contents.add(file.base.id, edit->content.bytes);
     baseline.intended.erase(file.path);
     baseline.agree(file.path, file.base);
+    baseline.undone[file.path] = now();
   }
   save(baseline, mount_state);
   sync_file_and_folder(mount_state / "baseline");

@@ -13,14 +13,6 @@
 namespace sandboxctl::workspace {
 namespace {
 
-// The host tree is the mounted folder, or the one that holds a mounted file.
-HostTree open_host_tree(const Tracked& tracked, const Baseline& baseline) {
-  const auto root = baseline.file_name.empty() ? tracked.mount.host : tracked.mount.host.parent_path();
-  if (is_directory(symlink_status(root))) return HostTree{root};
-  std::filesystem::create_directory(tracked.state / "no-folder");
-  return HostTree::missing(root, tracked.state / "no-folder");
-}
-
 // An apply that was killed has written some of what it intended.
 Baseline& finish_interrupted_apply(Baseline& baseline, const HostTree& host) {
   for (const auto& [path, intent] : std::exchange(baseline.intended, {})) {
@@ -74,6 +66,7 @@ void MountChanges::suspect_from_layer() {
       suspects_.insert(path);
       if (baseline.listing.is_known_new(path) && !changes.host.folder(path)) continue;
     }
+    if (entry.is_folder() && changes.host.leaf_time(path) != 0) suspects_.insert(path);
     if (layer.is_hiding(path)) suspects_.merge(base.leaves(path));
   }
   for (const auto& moved : layer.moved_files) suspects_.insert(moved.first);
@@ -127,38 +120,50 @@ Edit MountChanges::classify(const std::string& path, std::optional<CapturedFile>
   return edit;
 }
 
-std::vector<Edit> MountChanges::compare(const std::set<std::string>& paths, std::uint64_t max_bytes) {
+std::map<std::string, CapturedFile> MountChanges::read_files(const std::set<std::string>& paths,
+                                                             std::uint64_t max_bytes) {
   std::vector<std::string> in_guest;
   for (const auto& path : paths) {
     if (layer.has_leaf(path)) in_guest.push_back(layer.entries.at(path).path);
   }
-  auto files = capture(guest.client, tracked, in_guest, max_bytes);
+  std::map<std::string, CapturedFile> files;
+  for (auto& [inner, file] : capture(guest.client, tracked, in_guest, max_bytes)) {
+    const auto path = child_path(baseline.file_name, inner);
+    if (!paths.contains(path) || !layer.has_leaf(path)) continue;
+    if (file.stamp.empty()) file.stamp = layer.entries.at(path).stamp;
+    files.emplace(path, std::move(file));
+  }
+  for (const auto& [path, source] : layer.moved_files) {
+    if (auto file = paths.contains(path) ? read_moved_file(source, changes.host, base) : std::nullopt)
+      files.emplace(path, std::move(*file));
+  }
+  return files;
+}
 
+std::vector<Edit> MountChanges::compare(const std::set<std::string>& paths, std::uint64_t max_bytes) {
+  auto files = read_files(paths, max_bytes);
   std::vector<Edit> edits;
   edits.reserve(paths.size());
   for (const auto& path : paths) {
-    std::optional<CapturedFile> file;
-    if (const auto moved = layer.moved_files.find(path); moved != layer.moved_files.end()) {
-      file = read_moved_file(moved->second, changes.host, base);
-    } else if (layer.has_leaf(path)) {
-      if (auto found = files.extract(layer.entries.at(path).path)) file = std::move(found.mapped());
-    }
-    edits.push_back(classify(path, std::move(file)));
+    auto found = files.extract(path);
+    edits.push_back(classify(path, found ? std::optional{std::move(found.mapped())} : std::nullopt));
   }
   return edits;
 }
 
+bool is_selected(const std::string& path, const Selection& selection) {
+  return selection.paths.empty() ||
+         std::ranges::any_of(selection.paths, [&](auto& chosen) { return is_at_or_below(path, chosen); });
+}
+
 void MountChanges::find(const Selection& selection) {
-  const auto is_selected = [&](const std::string& path) {
-    return selection.paths.empty() ||
-           std::ranges::any_of(selection.paths, [&](auto& chosen) { return is_at_or_below(path, chosen); });
-  };
   auto wanted = suspects_;
-  std::erase_if(wanted,
-                [&](auto& path) { return !is_selected(path) || (!selection.all && ignored.contains(path)); });
+  std::erase_if(wanted, [&](auto& path) {
+    return !is_selected(path, selection) || (!selection.all && ignored.contains(path));
+  });
   for (auto& edit : compare(wanted, selection.max_size)) changes.add(std::move(edit));
   if (!selection.all) add_moves_to_ignored_paths(selection.max_size);
-  std::erase_if(ignored, [&](auto& file) { return selection.all || !is_selected(file.first); });
+  std::erase_if(ignored, [&](auto& file) { return selection.all || !is_selected(file.first, selection); });
   add_obstacles();
   std::ranges::sort(changes.edits, {}, &Edit::path);
   pair_renames(changes);

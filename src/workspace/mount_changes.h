@@ -16,6 +16,8 @@ struct ChangeCount {
   std::uint64_t bytes = 0;
 };
 
+bool is_selected(const std::string& path, const Selection& selection);
+
 /// Finds what the agent has changed in one mount. Content is copied to the host as it is found, so from then
 /// on the agent cannot alter what is shown or written.
 class MountChanges {
@@ -34,6 +36,11 @@ class MountChanges {
   /// Counts the changes. It reads only the small files whose size does not tell whether they have changed.
   ChangeCount count();
 
+  /// Gives what the agent has at those of the paths that are files or links of its layer.
+  std::map<std::string, CapturedFile> read_files(const std::set<std::string>& paths, std::uint64_t max_bytes);
+  /// No change is ever shown or written at such a path.
+  [[nodiscard]] bool is_off_limits(const std::string& path) const;
+
   const Guest& guest;
   const Tracked& tracked;
   Baseline baseline;
@@ -48,7 +55,6 @@ class MountChanges {
   void suspect_from_layer();
   void suspect_from_stamps();
   [[nodiscard]] bool is_as_agreed(const std::string& path) const;
-  [[nodiscard]] bool is_off_limits(const std::string& path) const;
   [[nodiscard]] std::optional<std::uint64_t> guest_size(const std::string& path) const;
   [[nodiscard]] bool differs_by_size(const std::string& path) const;
   std::vector<Edit> compare(const std::set<std::string>& paths, std::uint64_t max_bytes);

@@ -111,6 +111,10 @@ bool MountFilter::hides_folder(const std::string& path) {
   return false;
 }
 
+bool MountFilter::hides_file(int folder, const std::string& path) {
+  return hides_folder(parent_path(path)) || reason_to_hide(folder, path, false) != nullptr;
+}
+
 bool MountFilter::needs_scan(const std::string& folder) const {
   for (auto above = folder; !above.empty(); above = parent_path(above)) {
     if (hidden_.contains(above) || (!may_have_sandboxignore_ && holds_packages(last_name(above))))

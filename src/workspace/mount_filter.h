@@ -27,6 +27,8 @@ class MountFilter {
 
   /// Tells whether the folder, or one above it, is hidden under both `cow` and `copy`.
   bool hides_folder(const std::string& path);
+  /// Does the same for a file, whose folder is open as `folder`.
+  bool hides_file(int folder, const std::string& path);
 
   /// Tells whether `folder` of an overlay may hold something to hide. Its parent must have been scanned.
   [[nodiscard]] bool needs_scan(const std::string& folder) const;

@@ -25,13 +25,6 @@ Content read_host_content(const HostTree& host, const std::string& path,
   return map_file(spool.get());
 }
 
-// A tree stream has parents first, and a folder's content before the folder's next neighbour.
-struct StreamOrder {
-  bool operator()(const std::string& one, const std::string& other) const {
-    return std::ranges::lexicographical_compare(split(one, '/'), split(other, '/'));
-  }
-};
-
 void write_stream_entry(int stream, const std::string& path, const CapturedFile* file) {
   tree::Entry entry{.kind = tree::Kind::folder, .path = path, .mode = 0755, .modified = {::time(nullptr), 0}};
   if (file != nullptr && file->mode == Version::link) {
@@ -62,7 +55,7 @@ std::optional<CapturedFile> read_moved_file(const std::string& source, const Hos
 Stamps copy_up(client::Client& client, const Tracked& tracked,
                const std::map<std::string, CapturedFile>& files) {
   if (files.empty()) return {};
-  std::map<std::string, const CapturedFile*, StreamOrder> entries;
+  std::map<std::string, const CapturedFile*, tree::StreamOrder> entries;
   std::vector<std::string> paths;
   for (const auto& [path, file] : files) {
     paths.push_back(path);

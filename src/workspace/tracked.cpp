@@ -21,12 +21,8 @@ Tracked track(const Spec& spec, std::size_t index, const MountFolders& folders) 
           .shown_secrets = spec.show_secrets};
 }
 
-std::vector<Tracked> tracked_mounts(const Spec& spec, const MountFolders& folders) {
-  std::vector<Tracked> all;
-  for (std::size_t index = 0; index < spec.mounts.size(); ++index) {
-    if (is_tracked(spec.mounts[index])) all.push_back(track(spec, index, folders));
-  }
-  return all;
+Tracked track_volume(const std::string& guest_path) {
+  return {{.guest = guest_path, .mode = MountMode::copy}, {}, guest_path, {}, {}};
 }
 
 std::vector<tree::Entry> list_guest_tree(client::Client& client, const Tracked& tracked) {

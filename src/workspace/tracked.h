@@ -33,7 +33,8 @@ struct Tracked {
 
 /// Describes a mount of any mode as if it were tracked.
 Tracked track(const Spec& spec, std::size_t index, const MountFolders& folders);
-std::vector<Tracked> tracked_mounts(const Spec& spec, const MountFolders& folders);
+/// Describes a folder of the sandbox as if it were a `copy` mount, with no side on the host.
+Tracked track_volume(const std::string& guest_path);
 
 /// Gives the entries of `guest_tree` that no other mount covers, or none if the agent has removed its top.
 std::vector<tree::Entry> list_guest_tree(client::Client& client, const Tracked& tracked);

@@ -37,6 +37,9 @@ struct Volume {
   bool read_only = false;
   /// A named volume with this flag takes none of the image's files.
   bool starts_empty = false;
+  /// A new volume starts with the files of these layers, the top one first, and shares them until it changes
+  /// them. They must stay for as long as the volume does. This needs Features::shares_volume_layers.
+  std::vector<std::filesystem::path> layers{};
 };
 
 }  // namespace sandboxctl::workspace

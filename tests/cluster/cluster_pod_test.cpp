@@ -102,7 +102,6 @@ TEST_CASE("what cannot work on a cluster is refused by name, before anything is 
   };
   CHECK_FAILS(rig.start({.mounts = {{.host = work, .mode = MountMode::rw}}}), refusal("an rw mount"));
   CHECK_FAILS(rig.start({.mounts = {{.host = work, .mode = MountMode::ro}}}), refusal("an ro mount"));
-  CHECK_FAILS(rig.manager.start({.build = work}), refusal("--build"));
   CHECK_FAILS(rig.start({.publish = {{80}}}), refusal("--publish"));
   CHECK_FAILS(rig.start({.run_entrypoint = true}), refusal("--run-entrypoint"));
   CHECK_FAILS(rig.start({.pids = 100}), refusal("--pids"));

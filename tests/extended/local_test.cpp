@@ -20,7 +20,7 @@ void check_files_pass(uid_t uid, const std::string& runtime, const Words& files)
 TEST_CASE("the rootless local engine passes the tests of conformance, isolation, mounts and saved work") {
   check_files_pass(guest_account, "crun",
                    {"conformance", "isolation", "mount", "workspace", "lost_work", "saved_work", "snapshot",
-                    "public_network"});
+                    "checkpoint", "public_network"});
 }
 
 TEST_CASE("the local engine passes the tests of conformance and isolation with runc, as root and rootless",

@@ -1,6 +1,7 @@
 // A libFuzzer target for each parser that we wrote. FUZZ_TARGET picks one; without it, they are listed.
 // A parser may throw an Error. Anything else that it throws, or a broken property, is a fault.
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include <charconv>
 #include <cmath>
@@ -12,6 +13,7 @@
 
 #include <sandboxctl/sandboxctl.h>
 
+#include "agent/agent_file.h"
 #include "api/request_parser.h"
 #include "backend/docker/credentials.h"
 #include "backend/docker/formats.h"
@@ -20,13 +22,16 @@
 #include "backend/local/images/layer_reader.h"
 #include "backend/local/images/registry.h"
 #include "base/environment.h"
+#include "base/socket.h"
 #include "base/text.h"
 #include "document/yaml.h"
+#include "egress/dns_message.h"
 #include "eval/bridge/request.h"
 #include "eval/task/toml.h"
 #include "eval/trial/outcome.h"
-#include "group/compose.h"
-#include "group/variables.h"
+#include "gateway/http2.h"
+#include "gateway/reply_body.h"
+#include "gateway/websocket_scrubber.h"
 #include "mcp/protocol.h"
 #include "net/messages.h"
 #include "net/reply_reader.h"
@@ -35,13 +40,20 @@
 #include "policy/policy_file.h"
 #include "policy/scm/graphql.h"
 #include "policy/scm/push.h"
+#include "policy/usage.h"
+#include "project/compose.h"
+#include "project/compose_tree.h"
+#include "project/devcontainer.h"
+#include "provision/elf.h"
 #include "run/shell_reports.h"
 #include "spec/env_file.h"
 #include "system/distribution.h"
 #include "system/process_table.h"
+#include "tls/tls.h"
 #include "tree/decoder.h"
 #include "wire/config.h"
 #include "wire/frames.h"
+#include "wire/guest_policy.h"
 #include "wire/json.h"
 #include "wire/replies.h"
 #include "wire/requests.h"
@@ -50,6 +62,7 @@
 #include "wire/url.h"
 #include "workspace/blob_store.h"
 #include "workspace/build_context.h"
+#include "workspace/dockerfile.h"
 #include "workspace/git_config.h"
 #include "workspace/ignore.h"
 #include "workspace/start/index_file.h"
@@ -253,14 +266,100 @@ void model_body(Bytes input) {
   must_hold(wire::Json::parse(policy::with_model(input, "m")).at("model") == "m");
 }
 
+void dns_query(Bytes input) {
+  const auto query = server::parse_dns_query(input);
+  if (!query) return;
+  must_hold(printable(query->name) == query->name && query->name.size() <= 255);
+  must_hold(server::dns_reply(*query, server::DnsStatus::success, 1).size() <= input.size() + 16);
+}
+
+void client_hello(Bytes input) try {
+  must_hold(tls::server_name_in(input).value_or("").size() <= input.size());
+} catch (const net::TransportError&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer
+}
+
+// A secret may be cut anywhere by reads, and must still be found.
+void websocket_frames(Bytes input) try {
+  policy::Scrubber scrubber{{"a-secret"}};
+  gateway::WebSocketScrubber frames{scrubber};
+  std::string output;
+  for (std::size_t at = 0; at < input.size(); at += 3) output += frames.feed(input.substr(at, 3));
+  must_hold(!contains(output, "a-secret"));
+} catch (const net::TransportError&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer
+}
+
+void grpc_messages(Bytes input) try {
+  const bool is_whole = gateway::GrpcMessages{}.feed(input);
+  gateway::GrpcMessages in_two;
+  in_two.feed(input.substr(0, input.size() / 2));
+  must_hold(in_two.feed(input.substr(input.size() / 2)) == is_whole);
+} catch (const net::TransportError&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer
+}
+
+void model_reply(Bytes input) {
+  for (const bool is_event_stream : {false, true}) {
+    policy::UsageCounter counter{is_event_stream};
+    counter.feed(input);
+    must_hold(counter.finish().model.size() <= 3 * input.size());
+  }
+}
+
+async::Task<> read_http2_requests(gateway::Http2Session& session) {
+  while (true) {
+    const auto exchange = co_await session.accept();
+    const auto read = co_await exchange->read_head();
+    const auto head = read.value_or(net::Head{});
+    must_hold(!contains(head.target, " ") && !contains(head.target, "\n"));
+    const auto body = co_await gateway::read_whole(*exchange, MiB);
+    must_hold(body.size() == head.length.value_or(body.size()));
+  }
+}
+
+// nghttp2 parses the frames, and this covers what we make of them.
+void http2_requests(Bytes input) try {
+  using namespace std::string_view_literals;
+  auto [ours, theirs] = make_socket_pair();
+  send_all(theirs.get(), std::string{"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"sv}.append(input));
+  ::shutdown(theirs.get(), SHUT_WR);
+  async::Loop loop;
+  async::Stream stream{std::move(ours)};
+  std::size_t held_bytes = 0;
+  gateway::Http2Session session{stream, gateway::Http2Session::Role::server, held_bytes};
+  loop.run(async::race(session.run(), read_http2_requests(session)));
+} catch (const net::TransportError&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer
+}
+
 void task_files(Bytes input) {
-  const Environment variables{{"A", "a"}};
+  try_each(input, [](Bytes bytes) { eval::parse_toml(bytes, "file"); });
+}
+
+// These readers take files, which lie in a folder of this process's own.
+void project_files(Bytes input) {
+  static const auto folder = std::filesystem::canonical(std::filesystem::temp_directory_path()) /
+                             ("fuzz-" + std::to_string(::getpid()));
+  std::filesystem::create_directory(folder);
+  const auto file = folder / "file";
+  write_all(open_file(file, O_WRONLY | O_CREAT | O_TRUNC, 0600).get(), input, "the input");
+  const Spec flags{.pull = PullPolicy::never, .variables = {{"A", "a"}}};
+  const auto must_stay_inside = [](const std::vector<project::Service>& services) {
+    for (const auto& service : services) {
+      for (const auto& mount : service.mounts)
+        must_hold(mount.kind != project::ServiceMount::Kind::bind ||
+                  workspace::is_within(mount.source, folder));
+      must_hold(service.image.context.empty() || workspace::is_within(service.image.context, folder));
+    }
+  };
   try_each(
-      input, [](Bytes bytes) { eval::parse_toml(bytes, "file"); },
-      [&](Bytes bytes) {
-        group::read_compose(bytes, "/missing/file", "/missing", {.name = "main"}, variables);
+      input, [](Bytes bytes) { workspace::read_dockerfile(std::string{bytes}, "file", {{"A", "a"}}); },
+      [&](Bytes /*bytes*/) {
+        project::Project files{folder, flags};
+        must_stay_inside(read_services(files, load_compose_tree(files, {file}), {.name = "main"}));
       },
-      [&](Bytes bytes) { group::interpolate(bytes, variables); });
+      [&](Bytes /*bytes*/) {
+        project::Project files{folder, flags};
+        must_stay_inside(project::DevContainer{files, file, {folder / "cache", [](auto, auto) {}}}.read({}));
+      });
+  std::filesystem::remove_all(folder);
 }
 
 void evaluation(Bytes input) {
@@ -340,7 +439,13 @@ void image_documents(Bytes input) {
 
 const std::map<std::string, void (*)(Bytes)>& targets() {
   static const std::map<std::string, void (*)(Bytes)> all{
+      {"agent_file", [](Bytes input) { agent::parse_agent(input, "file"); }},
+      {"client_hello", client_hello},
       {"cluster_replies", cluster_replies},
+      {"dns_query", dns_query},
+      {"egress_events",
+       [](Bytes input) { try_each(input, wire::decode_egress_event, wire::decode_name_ports); }},
+      {"elf", [](Bytes input) { provision::read_elf(input); }},
       {"engine_replies", engine_replies},
       {"engine_settings", engine_settings},
       {"env_file", [](Bytes input) { spec::parse_env_file(input, "file"); }},
@@ -348,12 +453,15 @@ const std::map<std::string, void (*)(Bytes)>& targets() {
       {"flags", [](Bytes input) { try_each(input, parse_duration, parse_size, parse_mount, parse_port); }},
       {"frames", frames},
       {"graphql", graphql},
+      {"grpc_messages", grpc_messages},
+      {"http2_requests", http2_requests},
       {"ignore_and_git_files", ignore_and_git_files},
       {"http_reply", http_reply},
       {"http_request", http_request},
       {"image_documents", image_documents},
       {"image_layer", [](Bytes input) { try_each(input, image_layer, image_layer_entries); }},
       {"mcp", [](Bytes input) { must_hold(!contains(mcp::read_message(input, "").reply, "\n")); }},
+      {"model_reply", model_reply},
       {"os_release", [](Bytes input) { server::parse_os_release(input); }},
       {"policy", policy},
       {"proxied", [](Bytes input) { try_each(input, proxied_url, proxied_request, model_body); }},
@@ -365,9 +473,11 @@ const std::map<std::string, void (*)(Bytes)>& targets() {
       {"shell_reports", [](Bytes input) { server::ShellReportReader{}.feed(input); }},
       {"stored_work", stored_work},
       {"task_files", task_files},
+      {"project_files", project_files},
       {"text", text},
       {"tree_stream", tree_stream},
       {"url", url},
+      {"websocket_frames", websocket_frames},
       {"yaml", [](Bytes input) { document::parse_yaml(input, "file"); }}};
   return all;
 }

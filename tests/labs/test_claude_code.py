@@ -2,10 +2,10 @@
 
 import importlib.metadata
 import json
-import socket
 
 from lab import FLAGS, PROGRAM, Lab
 from scripted_model import LAST_WORDS, Script, serving
+from stand_in_internet import require_only_loopback
 
 CLAUDE = str(importlib.metadata.distribution("claude-agent-sdk").locate_file("claude_agent_sdk/_bundled/claude"))
 COMMANDS = [
@@ -16,9 +16,7 @@ COMMANDS = [
 
 
 def test_nothing_is_lost_when_claude_code_exits(lab: Lab) -> None:
-    assert [name for _, name in socket.if_nameindex() if name.startswith(("en", "eth", "wl"))] == [], (
-        "run this through scripts/checks/labs.sh, which leaves it only the loopback"
-    )
+    require_only_loopback()
     expected = lab.files() | {f"many/{n}": f"{n}\n" for n in range(1, 3001)}
     expected |= {"edited": "edited\nmore\n", "uncommitted": "loose\n"}
     server = {"command": str(PROGRAM), "args": ["mcp", "--apply", "--mount", ".", "--name", lab.name, *FLAGS]}

@@ -42,6 +42,29 @@ def test_the_conformance_and_workspace_suites_pass(engine: NestedEngine) -> None
     assert "All tests passed" in engine.run("/shared/sandboxctl_tests", "--filenames-as-tags", tests)
 
 
+@pytest.mark.parametrize("engine", ["docker-containerd", "podman", "podman-rootless"], indirect=True)
+def test_checkpoints_work(engine: NestedEngine) -> None:
+    engine.start("bare", "debian", "devcontainer")
+    # The engine has no network for ports.
+    tests = f'[#checkpoint_test]~[local]~"*the ports*"{LEFT_OUT.get(engine.kind, "")}'
+    assert "All tests passed" in engine.run("/shared/sandboxctl_tests", "--filenames-as-tags", tests)
+
+
+@pytest.mark.parametrize("engine", ["docker-containerd", "podman"], indirect=True)
+def test_a_heredoc_is_built_and_a_link_is_built_or_refused_by_its_line(engine: NestedEngine) -> None:
+    engine.start("tiny")
+    project = engine.lab.scratch / "shared/project"
+    project.mkdir()
+    (project / "compose.yaml").write_text("services: {app: {build: .}}")
+    dockerfile = "FROM sandboxctl-local/tiny\nCOPY <<END /word\nwritten\nEND\n"
+    line = "/shared/sandboxctl run -q --compose /shared/project --pull never --network none -c 'cat /word' 2>&1 || :"
+    (project / "Dockerfile").write_text(dockerfile)
+    assert engine.run("sh", "-c", line) == "written\n"
+    (project / "Dockerfile").write_text(dockerfile + "COPY --link compose.yaml /word\n")
+    told = "Dockerfile:5: COPY --link needs Buildah" if engine.kind == "podman" else "services:"
+    assert told in engine.run("sh", "-c", line)
+
+
 @pytest.mark.parametrize("engine", ["docker-containerd"], indirect=True)
 def test_a_sandbox_forks_after_its_tag_was_rebuilt(engine: NestedEngine) -> None:
     def build(word: str) -> None:

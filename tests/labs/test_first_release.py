@@ -1,7 +1,7 @@
 """What the program of commit 391a41e has stored still opens with today's."""
 
 import pytest
-from lab import FIRST_RELEASE, FLAGS, Lab, wait_until
+from lab import FIRST_RELEASE, FLAGS, PROGRAM, Lab, wait_until
 
 WORK = "echo more >>edited && git commit -qam second && rm removed && mkdir new && mv moved new/ && echo new >added"
 AFTER = {"edited": "edited\nmore\n", "new/moved": "moved\n", "added": "new\n"}
@@ -73,3 +73,21 @@ def test_a_detached_sandbox_diffs_applies_fetches_and_stops(lab: Lab, kind: str,
         lab.cli("stop", lab.name)
     lab.assert_nothing_is_left()
     assert not lab.run("docker", "ps", "-aq", "--filter", f"label=sandboxctl.keeps={lab.name}")
+
+
+@pytest.mark.parametrize("kind", ["cow", "copy"])
+def test_a_detached_sandbox_forks_and_says_that_it_has_no_checkpoints(lab: Lab, kind: str) -> None:
+    start_detached(lab, kind, has_keeper=False)
+    assert "go on in a fork" in lab.run("sh", "-c", '! "$0" checkpoint "$1" 2>&1', PROGRAM, lab.name)
+
+    fork = lab.cli("fork", lab.name).strip()
+    lab.cli("stop", "--force", lab.name)
+    lab.cli("checkpoint", fork)
+    lab.cli("shell", fork, "-c", "rm -r new .git")
+    lab.cli("rollback", fork)
+    lab.cli("fetch", fork)
+    assert lab.commits() == {"first", "second"}
+    lab.cli("apply", fork)
+    assert lab.files() == AFTER
+    lab.cli("stop", fork)
+    lab.assert_nothing_is_left()

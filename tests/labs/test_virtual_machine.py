@@ -64,6 +64,56 @@ echo "pastas left: $(grep -l '^pas[st][ta]' /proc/*/comm | wc -l)"
 sh /usr/share/sandboxctl/prerm remove
 echo "profiles left: $(grep -c sandboxctl /sys/kernel/security/apparmor/profiles)"
 """
+# The machine powers off by force after each boot, so no container is asked to stop.
+BEFORE_REBOOT = """
+mkdir -p ~/$1/cow ~/$1/copy
+sandboxctl start --name $1 --image sandboxctl-local/tiny --pull never --env FROM_SPEC=spec --ttl 1h \\
+  --mount ~/$1/cow --mount ~/$1/copy:/copy:copy
+sandboxctl shell $1 -c 'echo one | tee /tmp/file /copy/file >file; A=1; cd /tmp'
+sandboxctl checkpoint $1 first
+sandboxctl rollback $1
+sandboxctl exec $1 --user root -- sh -c 'echo package >/bin/installed'
+sandboxctl shell $1 -c 'echo two | tee -a file /copy/file /workspace/file; A=2'
+until sandboxctl exec $1 --user root -- grep -rq 'A="2"' /opt/sandboxctl/private/settings; do :; done
+"""
+AFTER_REBOOT = """
+probe='echo $A $FROM_SPEC $PWD $(cat file /copy/file /workspace/file /bin/installed 2>/dev/null)'
+sandboxctl resume $1
+echo "$1 resumed: $(sandboxctl shell $1 -c "$probe")"
+sandboxctl apply $1
+echo "$1 applied:" $(cat ~/$1/*/file)
+sandboxctl rollback $1 first
+echo "$1 rolled back: $(sandboxctl shell $1 -c "$probe")"
+sandboxctl stop --force $1
+"""
+REBOOT_JOB = """
+systemctl start docker "user@$(id -u guest)"
+if [ -e /usr/bin/sandboxctl ]; then
+  script=/shared/after.sh
+else
+  script=/shared/before.sh
+  cp /shared/sandboxctl /shared/sandboxctl-service /usr/bin
+  sh /usr/share/sandboxctl/postinst configure
+  docker load --quiet --input /shared/images.tar
+fi
+bash -e $script on-docker 2>&1
+SANDBOXCTL_ENGINE=local bash -e $script as-root 2>&1
+runuser -u guest -- env -C /tmp HOME=/home/guest SANDBOXCTL_ENGINE=local bash -e $script rootless 2>&1 | cat
+"""
+
+
+def test_resume_after_a_reboot_loses_nothing_on_docker_and_the_local_engine(lab: Lab) -> None:
+    machine = VirtualMachine(lab)
+    machine.save_images("tiny")
+    lab.run("unshare", "--mount", "bash", "-ec", FILL_STORES, machine.root)
+    (machine.root / "shared/before.sh").write_text(BEFORE_REBOOT)
+    (machine.root / "shared/after.sh").write_text(AFTER_REBOOT)
+    shutil.copytree(BUILD.parent / "cmake/deb", machine.root / "usr/share/sandboxctl")
+    printed = machine.run(REBOOT_JOB, boots=2)
+    for name in ("on-docker", "as-root", "rootless"):
+        assert f"{name} resumed: 2 spec /tmp one two one two one two package" in printed, printed
+        assert f"{name} applied: one two one two" in printed, printed
+        assert f"{name} rolled back: 1 spec /tmp one one one\n" in printed, printed
 
 
 def test_docker_enforces_the_limits_and_passes_a_short_set(lab: Lab) -> None:

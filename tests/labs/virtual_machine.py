@@ -38,21 +38,27 @@ class VirtualMachine:
         images = (f"sandboxctl-local/{name}" for name in names)
         self.lab.run("docker", "save", "--output", self.root / "shared/images.tar", *images)
 
-    def run(self, job: str) -> str:
-        """Boots the machine, runs a script as root until a command fails, and gives what it printed."""
+    def run(self, job: str, boots: int = 1) -> str:
+        """Boots the machine, runs a script as root until a command fails, and gives what it printed.
+
+        With several boots, the script runs in each, on the same disk.
+        """
         root, disk, output = self.root, self.lab.scratch / "disk", self.lab.scratch / "output"
         (root / "shared/job.sh").write_text(LOAD_LIBRARIES + job)
         (root / "etc/systemd/system/job.service").write_text(UNIT)
         self.lab.run("mkfs.ext4", "-q", "-d", root, disk, "8G")
         (kernel,), (initrd,) = root.glob("boot/vmlinuz-*"), root.glob("boot/initrd.img-*")
-        self.lab.run(
-            *("qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "4G", "-nodefaults", "-display", "none"),
-            *("-kernel", kernel, "-initrd", initrd, "-no-reboot"),
-            *("-append", "root=/dev/vda rw console=ttyS0 panic=-1 systemd.wants=job.service"),
-            *("-drive", f"file={disk},format=raw,if=virtio,cache=unsafe"),
-            *("-serial", f"file:{self.lab.scratch}/console", "-serial", f"file:{output}"),
-            timeout=3000,
-        )
+        printed = ""
+        for _ in range(boots):
+            self.lab.run(
+                *("qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "4G", "-nodefaults", "-display", "none"),
+                *("-kernel", kernel, "-initrd", initrd, "-no-reboot"),
+                *("-append", "root=/dev/vda rw console=ttyS0 panic=-1 systemd.wants=job.service"),
+                *("-drive", f"file={disk},format=raw,if=virtio,cache=unsafe"),
+                *("-serial", f"file:{self.lab.scratch}/console", "-serial", f"file:{output}"),
+                timeout=3000,
+            )
+            printed += output.read_text()
         shutil.rmtree(root)
         disk.unlink()
-        return output.read_text()
+        return printed

@@ -6,10 +6,10 @@ import threading
 from pathlib import Path
 
 import pytest
-from support import ON_CLUSTER, TOOLS, guarded, run, sh
+from support import DEVCONTAINER, ON_CLUSTER, TOOLS, guarded, run, sh
 from upstreams import MODEL_KEY, TOKEN
 
-from sandboxctl import Decision, Manager, Policy, UsageError, check_request, describe_policy
+from sandboxctl import Decision, Manager, Mount, Policy, Sandbox, UsageError, check_request, describe_policy
 
 OPENAI = """
 import openai
@@ -145,6 +145,19 @@ def test_a_named_service_passes_its_rules_and_refuses_their_neighbours(upstreams
     assert [seen.headers["Authorization"] for seen in upstreams.seen] == [f"Bearer {TOKEN}"] * 2
 
 
+def test_rules_change_while_it_runs(upstreams):
+    put = "curl -fsS -X PUT https://other.example/open/a"
+    with guarded(policy=policy()) as box:
+        assert box.shell(put).exit_code == 22
+        (denial,) = Manager().audit(box.name, denied_only=True)
+        assert denial.command == f"sandboxctl allow {box.name} other.example --method PUT --path '/open/a'"
+        Manager().allow(box.name, "other.example", methods=["PUT"], paths=["/open/*"])
+        assert json.loads(sh(box, put)) == {"path": "/open/a"}
+        Manager().deny(box.name, "other.example")
+        assert box.shell(put).exit_code == 22
+    assert [seen.method for seen in upstreams.seen] == ["CONNECT", "PUT"]
+
+
 @pytest.mark.parametrize("root", [False, True])
 def test_no_secret_is_anywhere_after_a_whole_run(upstreams, root):
     rules = policy(
@@ -191,6 +204,21 @@ def test_no_secret_is_anywhere_after_a_whole_run(upstreams, root):
         everything = search.stdout + outside + "".join(file.read_text(errors="replace") for file in on_host)
     assert TOKEN not in everything
     assert MODEL_KEY not in everything
+
+
+def test_an_agent_runs_from_python(upstreams, repository, tmp_path):
+    login = {"inference": upstream(upstreams, secret={"env": "MODEL_KEY"})}
+    start = 'curl -fsS "$OPENAI_BASE_URL/embeddings" -d {} && echo "$prompt" >NOTES.md'
+    (file := tmp_path / "agent.yaml").write_text(json.dumps({"name": "notes", "logins": [login], "start": start}))
+    manager, spec = Manager(), {"image": DEVCONTAINER, "pull": "never", "mounts": [Mount(repository)]}
+    agent = manager.start_agent(str(file), prompt="new", **spec)
+    assert json.loads(sh(Sandbox.attach(agent.name), agent.command)) == {"data": []}
+    assert agent.finish() == "1 unapplied change"
+    agent.keep()
+    assert manager.find_earlier_run(str(file), **spec).sandbox == agent.name
+    manager.merge(agent.name)
+    manager.stop(agent.name)
+    assert (repository / "NOTES.md").read_text() == "new\n"
 
 
 def test_a_policy_can_be_asked(tmp_path):

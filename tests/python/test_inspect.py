@@ -1,11 +1,11 @@
 import pytest
 import pytest_asyncio
 from inspect_ai.log import read_eval_log
-from inspect_ai.util import OutputLimitExceededError, SandboxUnavailableError
+from inspect_ai.util import ComposeConfig, ComposeService, OutputLimitExceededError, SandboxUnavailableError
 from inspect_ai.util._sandbox import self_check
 from support import DEBIAN, DEVCONTAINER, run
 
-from sandboxctl import UsageError
+from sandboxctl import Manager, Sandbox
 from sandboxctl.adapters.inspect_ai import SandboxctlEnvironment
 
 CHECKS = [name for name in vars(self_check) if name.startswith("test_")]
@@ -37,7 +37,7 @@ async def test_a_flood_is_refused_and_a_missing_program_is_a_result(environment)
     assert (await environment.exec(["missing"])).returncode == 127
 
 
-async def test_a_dockerfile_is_built_and_has_no_network_and_a_compose_file_is_refused(tmp_path):
+async def test_a_dockerfile_is_built_and_has_no_network(tmp_path):
     (tmp_path / "Dockerfile").write_text(
         f"FROM {DEBIAN}\nENV BUILT=yes\nWORKDIR /app\nRUN chown daemon .\nUSER daemon\n"
     )
@@ -51,18 +51,51 @@ async def test_a_dockerfile_is_built_and_has_no_network_and_a_compose_file_is_re
     run("docker", "rmi", image)
     with pytest.raises(SandboxUnavailableError):
         await box.exec(["true"])
-    with pytest.raises(UsageError, match="Compose"):
-        await SandboxctlEnvironment.sample_init("task", "compose.yaml", {})
 
 
-def test_a_task_with_a_compose_file_beside_it_does_not_run_in_another_image(examples):
+def samples():
+    """This leaves out the sandbox that the checks share."""
+    return [one for one in Manager().list() if one.labels.get("inspect-ai.task") not in (None, "task")]
+
+
+async def test_a_compose_file_gives_a_sandbox_for_each_service(tmp_path):
+    (tmp_path / "compose.yaml").write_text(f"""
+        services:
+          victim: {{image: {DEBIAN}, user: daemon, environment: [FLAG=$SAMPLE_METADATA_THE_FLAG]}}
+          attacker: {{image: {DEBIAN}, command: sleep infinity, x-default: true, user: bin}}""")
+    started = await SandboxctlEnvironment.sample_init("ctf", str(tmp_path / "compose.yaml"), {"the flag": 7})
+    assert list(started) == ["attacker", "victim"]
+    probe = ["sh", "-c", "echo $(id -un) $FLAG $(getent hosts victim | wc -l)"]
+    assert [(await box.exec(probe)).stdout for box in started.values()] == ["bin 1\n", "daemon 7 1\n"]
+    await started["victim"].write_file("/tmp/note", "text")
+    assert (await started["victim"].exec(["stat", "-c", "%U", "/tmp/note"])).stdout == "daemon\n"
+    assert not (await started["attacker"].exec(["cat", "/tmp/note"])).success
+    await SandboxctlEnvironment.sample_cleanup("task", None, started, False)
+    assert samples() == []
+
+
+async def test_a_compose_config_is_run_as_a_file_is(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    config = ComposeConfig(services={"default": ComposeService(image=DEBIAN, network_mode="none", working_dir="/srv")})
+    started = await SandboxctlEnvironment.sample_init("task", config, {})
+    assert (await started["default"].exec(["sh", "-c", "pwd; ls /sys/class/net"])).stdout == "/srv\nlo\n"
+    await SandboxctlEnvironment.sample_cleanup("task", None, started, False)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_task_runs_in_the_compose_file_beside_it_and_its_sandbox_can_be_kept(examples):
     task = examples / "inspect_task.py"
     task.write_text(task.read_text().replace('("sandboxctl", "sandbox.yaml")', '"docker"'))
-    (examples / "compose.yaml").write_text(f"services: {{default: {{image: {DEBIAN}}}}}\n")
-    run("inspect", "eval", task.name, "--sandbox", "sandboxctl", "--display", "plain", cwd=examples)
+    (examples / "compose.yaml").write_text(f"services: {{default: {{image: {DEBIAN}}}, db: {{image: {DEBIAN}}}}}\n")
+    options = ["--sandbox", "sandboxctl", "--no-sandbox-cleanup", "--display", "plain"]
+    told = run("inspect", "eval", task.name, *options, cwd=examples)
     log = read_eval_log(next(examples.glob("logs/*.eval")))
-    assert log.status == "error"
-    assert "Compose" in log.error.message
+    assert log.samples[0].output.completion == "hello from root\n"
+    (kept,) = samples()
+    assert f"inspect sandbox cleanup sandboxctl {kept.name}" in told
+    assert Sandbox.attach(kept.name).service("db").exec(["true"]).ok
+    run("inspect", "sandbox", "cleanup", "sandboxctl", kept.name)
+    assert samples() == []
 
 
 def test_a_real_eval_runs_a_bash_tool(examples):

@@ -223,6 +223,10 @@ def test_podman_gives_images_and_archives_and_buildah_builds():
             dockerfile = "FROM localhost/app:1\nCOPY note /note\nRUN cat /note >>/word\n"
             (engine.home / "project/Dockerfile").write_text(dockerfile)
             assert engine.cli(*build) == "podman and buildah"
+            modern = "ARG TARGETARCH\nRUN --mount=type=secret,id=key echo $TARGETARCH $(cat /run/secrets/key) >/word\n"
+            (engine.home / "project/Dockerfile").write_text(dockerfile + modern)
+            told = engine.cli(*build, "--build-secret", "id=key,src=project/note")
+            assert told in ("amd64 and buildah\n", "arm64 and buildah\n")
             (engine.home / "project/Dockerfile").write_text(dockerfile + "RUN echo my-$((1 + 1))-cents; false\n")
             assert "my-2-cents" in engine.refusal(*build)
         finally:

@@ -172,3 +172,15 @@ def test_a_killed_pull_leaves_no_image_and_two_at_once_fetch_a_layer_once(engine
     assert len(requests) == 2
     assert engine.names_in("tmp") == []
     assert engine.sh(image, "cat /word") == "pulled"
+
+
+def test_a_dev_containers_feature_comes_from_a_registry_but_a_private_one_needs_trust(engine, registries):
+    metadata = entry("devcontainer-feature.json", b'{"id": "greet", "options": {"word": {"default": "plain"}}}')
+    registries.push("features/greet", [tar(metadata, entry("install.sh", b"echo $WORD >/word"))])
+    engine.load("base", layer_of("debian"))
+    (engine.home / "project").mkdir()
+    config = {"image": "base", "features": {f"{registries.plain}/features/greet:latest": {"word": "chosen"}}}
+    (engine.home / "project/.devcontainer.json").write_text(json.dumps(config))
+    start = ("run", "--devcontainer", "project", "--network", "none", "-c", "cat /word")
+    assert "--trust-key features" in engine.refusal(*start)
+    assert engine.cli(*start, "--trust-key", "features", "--trust-key", "build.network") == "chosen\n"

@@ -145,10 +145,10 @@ def derive_image():
 
 
 def readme_blocks():
-    """The first block builds and tests the project, and the last is a fragment of C++. Neither runs here."""
+    """The labs run the first block, and the second builds and tests the project. The last is a fragment of C++."""
     blocks = blocks_of("README.md")
-    assert [block.language for block in blocks] == ["sh", "sh", "console", "python", "cpp"]
-    return dict(zip(["install", "inside", "outside", "python", "cpp"], blocks, strict=True))
+    assert [block.language for block in blocks] == ["sh", "sh", "sh", "console", "python", "cpp"]
+    return dict(zip(["agent", "install", "inside", "outside", "python", "cpp"], blocks, strict=True))
 
 
 def test_the_readme_runs_an_agent_inside(reader):
@@ -177,6 +177,10 @@ def test_the_tutorial_ends_with_a_merged_change(reader):
     assert "a + b" in reader.sh("git show main:calc.py")
 
 
+def test_the_page_on_checkpoints_rolls_back_and_forks(reader):
+    reader.follow(blocks_of("docs/reference/checkpoints.md")[:1])
+
+
 def test_an_agent_inside_reaches_its_model_through_the_gateway(reader, model, monkeypatch):
     monkeypatch.setenv("MODEL_KEY", MODEL_KEY)
     reader.words["https://api.example.com"] = model.url
@@ -184,6 +188,14 @@ def test_an_agent_inside_reaches_its_model_through_the_gateway(reader, model, mo
     reader.follow(blocks_of("docs/how-to/run-an-agent-inside.md"))
     assert (reader.folder / "greeting.txt").read_text() == "Good morning"
     assert [request["model"] for request in model.requests] == ["some-model"]
+
+
+def test_an_agent_file_of_ones_own_runs(reader, model, monkeypatch):
+    monkeypatch.setenv("MODEL_KEY", MODEL_KEY)
+    reader.words["https://api.example.com"] = model.url
+    model.replies = ["Good morning"]
+    reader.follow([block for block in blocks_of("docs/reference/agents.md") if block.heading == "Write your own"])
+    assert "Good morning" in (reader.folder / "reply.json").read_text()
 
 
 def test_the_agent_loop_uses_the_python_package(reader, model, monkeypatch):

@@ -9,6 +9,7 @@ import pytest
 from support import DEVCONTAINER, exists, run, saved_in
 
 import mcp
+from sandboxctl import Sandbox
 
 FLAGS = ["--image", DEVCONTAINER, "--network", "none"]
 
@@ -30,7 +31,8 @@ async def test_the_official_client_lists_and_calls_every_tool(repository, mode):
     async with connect("--mount", str(repository), "--apply", "--name", name, mode=mode) as client:
         assert client.protocol_version == {"auto": "2026-07-28", "legacy": "2025-11-25"}[mode]
         assert "/workspace" in client.instructions
-        assert [tool.name for tool in (await client.list_tools()).tools] == ["shell", "read_file", "write_file", "diff"]
+        names = [tool.name for tool in (await client.list_tools()).tools]
+        assert names == ["shell", "read_file", "write_file", "diff", "checkpoint", "checkpoints", "rollback", "fork"]
         assert await call(client, "diff") == "[no changes]"
         assert await call(client, "read_file", path="NOTES.md") == "old\n"
         await call(client, "write_file", path="NOTES.md", content="né\n")
@@ -41,6 +43,28 @@ async def test_the_official_client_lists_and_calls_every_tool(repository, mode):
         assert (repository / "NOTES.md").read_text() == "old\n"
     assert (repository / "NOTES.md").read_text() == "né\n"
     assert not exists(name)
+
+
+async def test_a_model_checkpoints_forks_and_rolls_back_a_sandbox_that_exists(repository):
+    with Sandbox(image=DEVCONTAINER, network="none", mounts=[str(repository)], discard_work=True) as box:
+        server = mcp.StdioServerParameters(command="sandboxctl", args=["mcp", box.name], env=dict(os.environ))
+        async with mcp.Client(server) as client:
+            assert "It has no network" in client.instructions
+            await call(client, "shell", command="echo one >NOTES.md")
+            assert await call(client, "checkpoint", label="one", workspace=True) == "[saved as one]"
+            await call(client, "shell", command="echo two >NOTES.md")
+            assert "-one\n+two\n" in await call(client, "diff", since="one")
+            fork = f"{box.name}-retry"
+            assert fork in await call(client, "fork", **{"from": "one", "name": "retry"})
+            assert await call(client, "read_file", path="NOTES.md", sandbox=fork) == "one\n"
+            assert fork in await call(client, "shell", fails=True, command="true", sandbox=box.name)
+            assert "one of these: one" in await call(client, "rollback", fails=True, label="other")
+            (repository / "users").write_text("")
+            assert "the user has changed /workspace/users since" in await call(client, "rollback")
+            assert (await call(client, "checkpoints")).split()[0] == "one"
+        assert box.read_file("NOTES.md") == "one\n"
+        assert not exists(fork)
+        assert "cannot take the flags" in run("sh", "-c", f"sandboxctl mcp {box.name} --root 2>&1", status=125)
 
 
 async def test_output_is_sized_for_a_model(repository):

@@ -1,5 +1,8 @@
+import socket
 import sys
+from urllib.request import urlopen
 
+import pytest
 from microbots import ReadingBot
 from microbots.constants import PermissionLabels
 from microbots.extras.mount import Mount, MountType
@@ -55,3 +58,19 @@ def test_sudo_timeouts_and_copies(repository, tmp_path):
     assert not environment.copy_to_container(str(tmp_path / "missing"), "/srv/x")
     assert not environment.copy_from_container("/missing", str(tmp_path))
     environment.stop()
+
+
+def test_the_same_port_of_two_sandboxes_answers_at_each_ones_address():
+    environments = [SandboxctlEnvironment(**OFFLINE | {"image": DEVCONTAINER}) for _ in range(2)]
+    for word, environment in enumerate(environments):
+        environment.execute(f"cd /tmp; echo {word} >word; python3 -m http.server 4321 &>log &")
+        environment.execute("python3 -m http.server -b 127.0.0.1 4322 &>log &")
+        environment.execute("until curl -s localhost:4321 && curl -s localhost:4322; do :; done")
+    addresses = [environment.get_ipv4_address() for environment in environments]
+    assert [urlopen(f"http://{address}:4321/word").read() for address in addresses] == [b"0\n", b"1\n"]
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection((addresses[0], 4322))
+    for environment in environments:
+        environment.stop()
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection((addresses[0], 4321))

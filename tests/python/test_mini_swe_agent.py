@@ -1,3 +1,4 @@
+import json
 import sys
 from pathlib import Path
 
@@ -5,7 +6,7 @@ from minisweagent.agents import get_agent
 from minisweagent.config import get_config_from_spec
 from minisweagent.environments import get_environment
 from minisweagent.models.test_models import DeterministicModel, make_output
-from support import OFFLINE, run, saved_in
+from support import DEVCONTAINER, OFFLINE, run, saved_in
 
 from sandboxctl import Manager
 from sandboxctl.adapters.mini_swe_agent import SandboxctlEnvironment
@@ -40,3 +41,18 @@ def test_it_is_chosen_and_set_up_by_a_config(monkeypatch):
     assert (reply["returncode"], reply["exception_info"]) == (-1, "The command timed out after 0.1 s.")
     assert "secret" not in str(environment.serialize())
     environment.cleanup()
+
+
+def test_the_swebench_runner_gives_each_instance_its_image(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    (tmp_path / "set").mkdir()
+    instance = {"instance_id": "a__b-1", "problem_statement": "Say who you are", "image_name": DEVCONTAINER}
+    (tmp_path / "set/test.jsonl").write_text(json.dumps(instance))
+    command = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT; id -un; echo $PIPX_HOME"
+    model = {"model_class": "deterministic", "model_name": "x", "outputs": [make_output("", [{"command": command}])]}
+    (tmp_path / "model.yaml").write_text(json.dumps({"model": model, "environment": {"cwd": "/", "network": "none"}}))
+    arguments = ["--subset", "set", "--split", "test", "-c", "swebench.yaml", "-c", "model.yaml", "-o", "out"]
+    run(sys.executable, "-m", "sandboxctl.adapters.swebench", *arguments, cwd=tmp_path)
+    assert (
+        json.loads((tmp_path / "out/preds.json").read_text())["a__b-1"]["model_patch"] == "root\n/usr/local/py-utils\n"
+    )

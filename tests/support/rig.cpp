@@ -110,6 +110,19 @@ fs::path Rig::folder(const std::string& relative) const {
   return scratch / relative;
 }
 
+// Only a gateway of this rig has its state folder among its variables.
+std::vector<pid_t> Rig::gateways() const {
+  std::vector<pid_t> found;
+  for (const auto& entry : fs::directory_iterator{"/proc"}) {
+    const auto has = [&](const char* file, const std::string& text) {
+      return contains(read_whole_file(entry.path() / file).value_or(""), text + '\0');
+    };
+    if (has("cmdline", "gateway") && has("environ", "SANDBOXCTL_STATE_DIR=" + state.string()))
+      found.push_back(std::stoi(entry.path().filename()));
+  }
+  return found;
+}
+
 std::string Rig::leftovers() const {
   const bool is_on_docker = !is_on_cluster() && !is_on_local_engine();
   auto found =

@@ -58,6 +58,8 @@ class Rig {
   /// Makes a folder in the scratch folder.
   [[nodiscard]] fs::path folder(const std::string& relative) const;
 
+  /// Gives the process ids of its gateways.
+  [[nodiscard]] std::vector<pid_t> gateways() const;
   /// The container and the host files that remain, one to a line.
   [[nodiscard]] std::string leftovers() const;
 

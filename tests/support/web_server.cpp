@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "base/socket.h"
+#include "gateway/http1.h"
 #include "policy/guest.h"
 #include "support/rig.h"
 
@@ -16,12 +17,16 @@ WebServer::WebServer(Script script, const std::string& host, const fs::path& ca_
     block_sigpipe();
     std::array polled{pollfd{ending_.get(), POLLIN, 0}, pollfd{listener_.get(), POLLIN, 0}};
     while (::poll(polled.data(), polled.size(), -1) > 0 && polled[0].revents == 0) {
+      UniqueFd client{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)};
       connections_.emplace_back(
-          [this, host, client = UniqueFd{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}](
-              const std::stop_token& stop) {
-            const std::stop_callback unblock{stop, [&] { ::shutdown(client.get(), SHUT_RDWR); }};
-            serve(client.get(), host);
-            ::shutdown(client.get(), SHUT_RDWR);
+          [this, host, client = std::move(client)](const std::stop_token& stop) mutable {
+            async::Loop loop;
+            async::Stream stream{std::move(client)};
+            try {
+              loop.run(serve(stream, host), stop);
+            } catch (const std::runtime_error&) {
+              return;  // tests break connections on purpose
+            }
           });
     }
   }};
@@ -39,22 +44,24 @@ std::string WebServer::reply(const std::string& body, const std::string& headers
          "Content-Length: " + std::to_string(body.size()) + "\r\n\r\n" + body;
 }
 
-void WebServer::serve(int client, const std::string& host) try {
-  auto socket = std::make_unique<net::Socket>(duplicate(client));
-  if (socket->peek() == 0x16) socket = authority_.accept(std::move(*socket), host);
-  net::MessageReader reader{[&](std::span<char> buffer) { return socket->read(buffer); }};
-  while (const auto head = reader.read_request()) {
-    const auto request = format_head(head->method + " " + head->target, head->headers) +
-                         net::read_whole([&] { return reader.read_body(); }, 64 * MiB);
+async::Task<> WebServer::serve(async::Stream& client, std::string host) {
+  co_await client.fill();
+  if (tls::starts_handshake(client.buffered()))
+    co_await authority_.accept(client, host, tls::Protocol::http1);
+  while (true) {
+    gateway::Http1Exchange exchange{client};
+    const auto head = co_await exchange.read_head();
+    if (!head) co_return;
+    const auto body = co_await gateway::read_whole(exchange, 64 * MiB);
+    const auto request = format_head(head->method + " " + head->target, head->headers) + body;
     {
       const std::scoped_lock lock{mutex_};
       requests_.push_back(request);
     }
     const auto answer = script_(request);
-    socket->write(answer);
-    if (contains(answer, "Connection: close")) return;
+    co_await client.write(answer);
+    if (contains(answer, "Connection: close")) co_return co_await client.finish();
   }
-} catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): tests break connections on purpose
 }
 
 }  // namespace sandboxctl::test

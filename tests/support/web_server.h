@@ -28,7 +28,7 @@ class WebServer {
   static std::string reply(const std::string& body, const std::string& headers = {}, int status = 200);
 
  private:
-  void serve(int client, const std::string& host);
+  async::Task<> serve(async::Stream& client, std::string host);
 
   Script script_;
   std::string pem_ = tls::CertificateAuthority::generate("test");

@@ -26,19 +26,6 @@ struct UnderPolicy {
     return rig.complete(more);
   }
 
-  // Only a gateway of this rig has its state folder among its variables.
-  [[nodiscard]] std::vector<pid_t> gateways() const {
-    std::vector<pid_t> found;
-    for (const auto& entry : fs::directory_iterator{"/proc"}) {
-      const auto has = [&](const char* file, const std::string& text) {
-        return contains(read_whole_file(entry.path() / file).value_or(""), text + '\0');
-      };
-      if (has("cmdline", "gateway") && has("environ", "SANDBOXCTL_STATE_DIR=" + rig.state.string()))
-        found.push_back(std::stoi(entry.path().filename()));
-    }
-    return found;
-  }
-
   [[nodiscard]] std::string audit(const Words& flags = {}) const {
     return output_of(rig.cli(Words{"audit", rig.name} + flags));
   }
@@ -51,6 +38,27 @@ struct UnderPolicy {
 constexpr auto call_api = R"(curl -fsS -H "Authorization: Bearer $TOKEN" https://api.local/open/a)";
 
 }  // namespace
+
+TEST_CASE("a rollback and a resume keep the policy, the placeholders and the audit log") {
+  UnderPolicy setup;
+  auto box =
+      setup.rig.start(setup.spec({.route = GENERATE(Route::automatic, Route::tunnel), .durable = true}));
+  box.detach();
+  const auto placeholder = sh(box, "echo $TOKEN");
+  box.checkpoint();
+  sh(box, call_api);
+  box.rollback();
+  sh(box, call_api);
+  raw_backend()->stop(box.info().container_id);
+  box.resume();
+  sh(box, call_api);
+  CHECK(sh(box, "echo $TOKEN") == placeholder);
+  CHECK_THAT(box.shell("curl -fsS https://api.local/closed").err, Has("403"));
+  CHECK(setup.server.requests().size() == 3);
+  const auto log = setup.rig.manager.audit(setup.rig.name);
+  CHECK(std::ranges::count(log, "allowed", &AuditEntry::event) == 3);
+  CHECK(eventually([&] { return setup.rig.gateways().size() == 1; }));
+}
 
 TEST_CASE("the gateway is the one way out, by either route, and its log outlasts it") {
   UnderPolicy setup;
@@ -75,29 +83,108 @@ TEST_CASE("the gateway is the one way out, by either route, and its log outlasts
   }
   const auto direct = "curl -sS --noproxy '*' http://127.0.0.1:" + std::to_string(setup.server.port());
   CHECK(box.shell(direct).exit_code == 7);
-  CHECK(box.shell("curl -sS --noproxy '*' https://api.local/open/a").exit_code == 6);
+  CHECK(box.shell("curl -sS --noproxy '*' https://other.example/").exit_code == 6);
   box.shell("echo my-password", {.sensitive = true});
 
   Program follower{setup.rig.cli({"audit", setup.rig.name, "--follow"})};
   follower.expect("[sensitive]");
   box.stop();
   CHECK_THAT(follower.finish().out, Has("  stop  "));
-  CHECK(eventually([&] { return setup.gateways().empty(); }));
+  CHECK(eventually([&] { return setup.rig.gateways().empty(); }));
   CHECK(setup.rig.leftovers() == "\n" + (setup.rig.state / "audit").string());
   CHECK_THAT(setup.audit(), Has("command  shell default: curl -fsS") && !Has("my-password") &&
                                 Has("allowed  GET https://api.local/open/a  (services.api[1])"));
   CHECK_THAT(setup.audit({"--denied"}),
              Has(R"(hint: services.api.rules: [{paths: ["/closed"]}])") && !Has("allowed"));
-  CHECK(wire::Json::parse(setup.audit({"--denied", "--json"})).at("subject") ==
-        "GET https://api.local/closed");
+  CHECK_THAT(setup.audit({"--denied", "--json"}),
+             Has(R"("subject":"GET https://api.local/closed")") && Has(R"("subject":"DNS other.example")"));
+}
+
+TEST_CASE("a dial that the kernel refuses is logged, and one to the sandbox's own loopback is not") {
+  UnderPolicy setup;
+  auto box = setup.rig.start(setup.spec());
+  sh(box, "env -i curl -s http://api.local/closed; ! (: </dev/tcp/127.0.0.1/5432)");
+  CHECK_THAT(box.shell("(: </dev/tcp/api.local/5432)").err, Has("Connection refused"));
+  CHECK(eventually([&] { return contains(setup.audit({"--denied"}), "TCP api.local"); }));
+  const auto log = setup.rig.manager.audit(setup.rig.name);
+  CHECK(std::ranges::count(log, "TCP api.local", &AuditEntry::subject) == 1);
+  CHECK_THAT(setup.audit(), !Has("bare address"));
+  if (is_on_cluster()) return;
+  // Opening a UDP socket only asks the routing table.
+  CHECK_THAT(box.shell("(: </dev/udp/192.0.2.1/80)").err, Has("unreachable"));
+  CHECK(eventually([&] { return contains(setup.audit({"--denied"}), "a connection to a bare address"); }));
+}
+
+TEST_CASE("a client that knows no proxy and no variable reaches the gateway, and its own servers") {
+  UnderPolicy setup;
+  const auto port = std::to_string(setup.server.port());
+  auto spec = setup.spec({.route = GENERATE(Route::automatic, Route::tunnel)});
+  spec.policy = {"services: {api: {url: 'https://localhost:" + port + "', ca_file: ca.pem}, " +
+                     "raw: {url: 'tcp://127.0.0.1:" + port + "'}}",
+                 setup.rig.scratch / "policy.yaml"};
+  auto box = setup.rig.start(spec);
+  CHECK_THAT(sh(box, "env -i curl -fsS https://api.local/a http://api.local/b"),
+             Has("GET /a") && Has("GET /b"));
+  CHECK_THAT(sh(box, R"(python3 -c '
+import socket
+with socket.create_connection(("raw.local", )" +
+                         port + R"()) as raw:
+    raw.sendall(b"GET /half-closed HTTP/1.1\r\n\r\n")
+    raw.shutdown(socket.SHUT_WR)
+    print(raw.makefile().read())')"),
+             Has("200 Fine") && Has("GET /half-closed"));
+
+  const auto connect =
+      "exec 3<>/dev/tcp/raw.local/" + port + R"(; printf 'GET / HTTP/1.1\r\n\r\n' >&3; head -1 <&3)";
+  CHECK_FAILS(setup.rig.manager.deny(box.name(), {"raw"}), "write raw.local");
+  setup.rig.manager.deny(box.name(), {"raw.local"});
+  CHECK_THAT(box.exec({"bash", "-c", connect}).out, !Has("200"));
+  setup.rig.manager.allow(box.name(), {"raw.local"});
+  CHECK_THAT(box.exec({"bash", "-c", connect}).out, Has("200"));
+
+  box.spawn({"python3", "-m", "http.server", "8000"});
+  box.wait_for_port(8000);
+  CHECK(sh(box,
+           "for host in localhost app.localhost 127.0.0.1 0.0.0.0 $HOSTNAME; do "
+           "curl -fsS -o /dev/null -w '%{http_code} ' http://$host:8000/; done") == "200 200 200 200 200 ");
+}
+
+TEST_CASE("allow and deny change the rules at once and for good, and audit groups the repeats") {
+  UnderPolicy setup;
+  const auto& rig = setup.rig;
+  auto box = rig.start(setup.spec());
+  CHECK(run(rig.cli({"deny", rig.name, "api.local"})).status == 0);
+  ::kill(setup.rig.gateways().at(0), SIGKILL);
+  REQUIRE(eventually([&] { return box.info().gateway == "stopped"; }));
+  CHECK_THAT(sh(box, "curl -sS 'https://api.local/open/a?try=[1-62]'"), Has("the user has denied"));
+  CHECK(setup.server.requests().empty());
+  CHECK_THAT(setup.audit({"--denied"}),
+             Has("/open/a?try=1  [62 times]") && !Has("try=2") &&
+                 Has("to allow it now: sandboxctl allow " + rig.name + " api.local"));
+  CHECK_THAT(setup.audit({"--all"}), Has("try=62"));
+  CHECK(run(rig.cli({"allow", rig.name, "api.local"})).status == 0);
+  sh(box, call_api);
+
+  CHECK(box.shell("getent hosts docs.example").exit_code == 2);
+  CHECK(output_of(rig.cli({"allow", rig.name, "docs.example", "--json"})) ==
+        R"({"allowed":["docs.example"]})");
+  CHECK_THAT(sh(box, "getent hosts docs.example"), Has("127.128."));
+  CHECK_THAT(setup.audit(),
+             Has("rule     deny api.local") && Has("rule     allow GET, HEAD /** on docs.example"));
+  CHECK_FAILS(rig.manager.allow(rig.name, {"docs.example:22"}, {.protocol = "tcp"}), "would bypass");
+  CHECK_FAILS(rig.manager.allow(rig.name, {"https://docs.example/"}), "with no scheme");
+  CHECK_FAILS(rig.manager.allow(rig.name, {"127.0.0.1:8000"}), "private");
+  box.stop();
+  const auto plain = rig.start();
+  CHECK_FAILS(rig.manager.allow(rig.name, {"docs.example"}), "has no policy to change");
 }
 
 TEST_CASE("a killed gateway leaves no network, until the next call starts it again") {
   UnderPolicy setup;
   auto box = setup.rig.start(setup.spec());
   const auto kill_gateway = [&] {
-    REQUIRE(setup.gateways().size() == 1);
-    ::kill(setup.gateways().front(), SIGKILL);
+    REQUIRE(setup.rig.gateways().size() == 1);
+    ::kill(setup.rig.gateways().front(), SIGKILL);
     REQUIRE(eventually([&] { return box.info().gateway == "stopped"; }));
   };
   kill_gateway();
@@ -131,7 +218,7 @@ TEST_CASE("a killed gateway leaves no network, until the next call starts it aga
 TEST_CASE("the log is followed until a late gateway's last entry, and not past a killed one's") {
   UnderPolicy setup;
   auto box = setup.rig.start(setup.spec());
-  const auto gateway = setup.gateways().at(0);
+  const auto gateway = setup.rig.gateways().at(0);
   ::kill(gateway, SIGSTOP);
   box.stop();
   const policy::AuditReader log{fs::directory_iterator{setup.rig.state / "audit" / setup.rig.name}->path()};

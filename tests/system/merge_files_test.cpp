@@ -3,28 +3,9 @@
 
 #include "base/rollback.h"
 #include "support/caller.h"
+#include "support/small_disk.h"
 
 namespace sandboxctl::test {
-namespace {
-
-// A small file system of the test's own, which can be filled.
-class SmallDisk {
- public:
-  explicit SmallDisk(fs::path folder) : folder_(std::move(folder)) {
-    output_of({"mount", "-t", "tmpfs", "-o", "size=8m", "none", folder_});
-  }
-  SmallDisk(const SmallDisk&) = delete;
-  SmallDisk& operator=(const SmallDisk&) = delete;
-  ~SmallDisk() { run({"umount", "--lazy", folder_}); }
-
-  void fill() const { run({"dd", "if=/dev/zero", "of=" + (folder_ / "filler").string(), "bs=4k"}); }
-  void make_room() const { fs::remove(folder_ / "filler"); }
-
- private:
-  fs::path folder_;
-};
-
-}  // namespace
 
 TEST_CASE("a diff has only the agent's changes, and apply merges both sides' lines") {
   const uid_t uid = GENERATE(from_range(possible_callers()));

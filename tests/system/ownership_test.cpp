@@ -82,13 +82,14 @@ TEST_CASE("a run whose container is killed says so, and leaves nothing") {
   CHECK(rig.leftovers().empty());
 }
 
-TEST_CASE("an idle timeout waits for a command, and then takes a detached sandbox") {
+TEST_CASE("an idle timeout waits for a command, and then ends a detached sandbox") {
   const Rig rig;
   auto box = rig.start({.idle_timeout = 5s, .durable = true});
   box.detach();
   CHECK(box.shell("sleep 6; sleep 300 &").ok());
-  CHECK(eventually([&] { return !has_container(rig.container); }));
-  CHECK(rig.manager.gc().size() == 1);
+  CHECK(eventually([&] { return rig.manager.inspect(rig.name).state != "running"; }));
+  CHECK(rig.manager.gc().empty());
+  box.stop();
   CHECK(rig.leftovers().empty());
 }
 

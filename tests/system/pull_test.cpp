@@ -63,6 +63,18 @@ std::string stream_error(const std::string& message) {
 
 }  // namespace
 
+TEST_CASE("a build pulls its base image with the user's login") {
+  const Rig rig;
+  const Registry registry{rig, true};
+  write_text(rig.folder("context") / "Dockerfile", "FROM " + registry.image + "\nENV BUILT=" + rig.name);
+  const auto build =
+      Words{"env", "DOCKER_BUILDKIT=0", "DOCKER_CONFIG=" + registry.config.string()} +
+      rig.cli({"run", "--network", "none", "--build", rig.folder("context"), "-c", "echo $BUILT"});
+  CHECK_THAT(run(build).err, Has("no basic auth credentials"));
+  write_text(registry.config / "config.json", registry.login(password));
+  CHECK(output_of(build) == rig.name);
+}
+
 TEST_CASE("a missing image is pulled, and an unknown one is one clear error") {
   const Rig rig;
   const Registry registry{rig, false};

@@ -129,7 +129,7 @@ TEST_CASE("a sandbox from a pool is saved at its time limit") {
   CHECK_THAT(user.start("copy", bare, {"--idle-timeout", "5s", "-v"}), Has("claim: "));
   user.as_agent(some_work);
   output_of(user.cli({"pool", "drain", pool}));
-  REQUIRE(eventually([&] { return !has_container(rig.container); }));
+  REQUIRE(eventually([&] { return listed(user, rig.name)["state"] == "saved"; }));
   CHECK(listed(user, rig.name)["saved_work"] == "2 unapplied changes");
 }
 

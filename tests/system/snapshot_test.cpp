@@ -1,40 +1,14 @@
 #include <atomic>
+#include <csignal>
 
 #include "base/rollback.h"
 #include "base/text.h"
 #include "support/caller.h"
 #include "support/faulty_engine.h"
+#include "support/ledger.h"
 #include "support/remains.h"
 
 namespace sandboxctl::test {
-namespace {
-
-// Each transaction moves a unit between rows that are pages apart. The databases take turns, so at any
-// instant their counts of transactions fall by at most one from the first to the last.
-constexpr auto ledger_program = R"py(
-import sqlite3, sys
-def connect(path):
-    db = sqlite3.connect(path, isolation_level=None)
-    db.execute("PRAGMA synchronous = OFF")
-    return db
-databases = [connect(path) for path in sys.argv[2:]]
-if sys.argv[1] == "check":
-    for db in databases:
-        print(*db.execute("PRAGMA integrity_check").fetchone(), *db.execute("SELECT sum(n) FROM t").fetchone())
-    counts = [db.execute("PRAGMA user_version").fetchone()[0] for db in databases]
-    print(counts == sorted(counts, reverse=True) and counts[0] - counts[-1] <= 1 and counts[-1] > 0 or counts)
-    sys.exit()
-for db in databases:
-    db.execute("CREATE TABLE t (n, padding)")
-    db.executemany("INSERT INTO t VALUES (0, zeroblob(3000))", [()] * 1000)
-for count in range(1, 10**9):
-    for db in databases:
-        db.executescript(f"""BEGIN; UPDATE t SET n = n + 1 WHERE rowid = {1 + count % 100};
-            UPDATE t SET n = n - 1 WHERE rowid = {1000 - count % 100}; PRAGMA user_version = {count}; COMMIT""")
-    if count == 1: print("writing", flush=True)
-)py";
-
-}  // namespace
 
 TEST_CASE("a fork, a snapshot and an apply each hold one instant of a busy SQLite writer") {
   Rig rig;
@@ -59,7 +33,7 @@ TEST_CASE("a fork, a snapshot and an apply each hold one instant of a busy SQLit
       is_on_local_engine()
           ? rig.cli({"run", "--root", "--network", "none", "--image", tag, "--", "sh"})
           : Words{"docker", "run", "--rm", "--network", "none", "--user", "0", "--entrypoint", "sh", tag};
-  CHECK(output_of(from_snapshot + Words{"-c", check}) == "ok 0\nok 0\nok 0\nTrue");
+  CHECK(output_of(from_snapshot + Words{"-c", check + " /data/db"}) == "ok 0\nok 0\nok 0\nok 0\nTrue");
 
   box.apply();
   CHECK(output_of({"python3", "-c", ledger_program, "check", first / "db", second / "db"}) ==
@@ -202,6 +176,43 @@ TEST_CASE("a snapshot runs under plain Docker as the original does, and holds no
   auto again = rig.start({.image = tag});
   CHECK(sh(again, "echo [$KEY$STATE]; id -un; cat /tmp/made") == "[]\nagent\nmade\n");
   if (has_mount) CHECK(sh(again, "echo more >>file; pwd") == "/workspace\n");
+}
+
+TEST_CASE("a snapshot has a VOLUME as the sandbox has it, and nothing of our private volume", "[docker]") {
+  Rig rig;
+  const auto image = rig.derive_image(bare, "mkdir -m 777 /data; echo old | tee /data/gone >/data/changed",
+                                      {"VOLUME /data"});
+  auto box = rig.start({.image = image, .env = {{"KEY", "value-of-env"}}, .durable = true});
+  sh(box, "rm -f /data/*; echo new | tee /data/changed >/data/added; STATE=value-of-state");
+  const auto tag = rig.adopt_image();
+  box.snapshot(tag);
+  CHECK(output_of({"docker", "run", "--rm", "--network", "none", tag, "sh", "-c",
+                   "grep -r . /data | sort"}) == "/data/added:new\n/data/changed:new");
+  CHECK(run({"bash", "-c", "docker save " + tag + " | grep -ac value-of-"}).out == "0\n");
+}
+
+TEST_CASE("a snapshot that is killed leaves no image", "[docker]") {
+  Rig rig;
+  const auto label = "of-test=" + rig.name;
+  const auto image = rig.derive_image(bare, "true", {"LABEL " + label});
+  auto box = rig.start({.image = image, .mounts = {{rig.folder("work")}}});
+  const auto images = [&] {
+    return output_of({"docker", "images", "--all", "--quiet", "--filter", "label=" + label});
+  };
+  const auto before = images();
+  std::atomic<pid_t> victim = 0;
+  const FaultyEngine engine{rig.scratch / "engine", [&](std::size_t, std::string& call) {
+                              if (contains(call, "/archive") && eventually([&] { return victim != 0; }))
+                                ::kill(victim, SIGKILL);
+                              return FaultyEngine::Action{};
+                            }};
+  Program cli{rig.cli({"snapshot", rig.name, rig.adopt_image(), "--engine", engine.url()})};
+  victim = cli.pid();
+  REQUIRE(cli.finish().status == 128 + SIGKILL);
+  CHECK(images() != before);
+  rig.manager.gc();
+  CHECK(images() == before);
+  CHECK(sh(box, "echo runs") == "runs\n");
 }
 
 TEST_CASE("a start from a snapshot copies the server anew", "[docker]") {

@@ -16,10 +16,23 @@ Sandbox start_through(const FaultyEngine& engine, const Rig& rig, const Spec& sp
   return Manager{{.engine = engine.url(), .state_dir = rig.state}}.start(rig.complete(spec));
 }
 
+// The host asks after the container whenever the server is not listening yet, which depends on the machine's
+// load. So this gives the calls of a start that did not have to wait.
 Words calls_of_a_start(const Rig& rig, const Spec& spec) {
-  FaultyEngine engine{rig.scratch / "engine", [](std::size_t, std::string&) { return Action{}; }};
-  const auto box = start_through(engine, rig, spec);
-  return engine.calls();
+  Words calls;
+  const auto starts_without_waiting = [&] {
+    FaultyEngine engine{rig.scratch / "engine", [](std::size_t, std::string&) { return Action{}; }};
+    const auto box = start_through(engine, rig, spec);
+    calls = engine.calls();
+    const auto first_exec = std::ranges::find_if(calls, [](auto& call) { return call.ends_with("/exec"); });
+    return std::none_of(first_exec, calls.end(), [](const std::string& call) {
+      return call.starts_with("GET ") && contains(call, "/containers/");
+    });
+  };
+  const bool has_found_one = eventually(starts_without_waiting);
+  CAPTURE(calls);
+  REQUIRE(has_found_one);
+  return calls;
 }
 
 Words steps_of(Route route) {

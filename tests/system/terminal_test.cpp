@@ -1,5 +1,7 @@
 #include <csignal>
 
+#include "base/rollback.h"
+#include "base/text.h"
 #include "support/pty.h"
 #include "support/rig.h"
 
@@ -72,6 +74,84 @@ TEST_CASE("the user's terminal is restored however the command ends") {
   }
   CHECK(cli.finish().status == status);
   CHECK(pty.modes() == modes);
+}
+
+TEST_CASE("a full-screen program outlasts its window in tmux, and is drawn again in the next") {
+  const Rig rig;
+  auto box =
+      rig.start({.image = devcontainer, .route = GENERATE(Route::socket, Route::tunnel), .durable = true});
+  box.detach();
+  const Words tmux{"tmux", "-f", "/dev/null", "-S", rig.scratch / "tmux"};
+  const Rollback end_tmux{[&] { run(tmux + Words{"kill-server"}); }};
+  const auto open_window = [&](const std::string& columns, const std::string& verb) {
+    output_of(tmux + Words{"new-session", "-d", "-s", verb, "-x", columns, "-y", "20", "env", "TERM=xterm"} +
+              rig.cli({verb, rig.name}));
+  };
+  const auto type = [&](const Words& keys) { output_of(tmux + Words{"send-keys"} + keys); };
+  const auto screen = [&] { return run(tmux + Words{"capture-pane", "-p"}).out; };
+  const auto shows = [&](const std::string& text) {
+    return eventually([&] { return contains(screen(), text); });
+  };
+  const auto close_window = [&](const std::string& name) {
+    output_of(tmux + Words{"kill-session", "-t", name});
+    REQUIRE(eventually([&] { return !box.processes().at(0).is_attached; }));
+  };
+  output_of(tmux + Words{"start-server", ";", "set", "-g", "exit-empty", "off"});
+
+  open_window("80", "shell");
+  REQUIRE(shows("$"));
+  type({"vi -u NONE /tmp/note", "Enter"});
+  REQUIRE(shows("[New"));
+  type({"iunsaved text"});
+  REQUIRE(shows("unsaved text"));
+  close_window("shell");
+  CHECK_THAT(output_of(rig.cli({"ps", rig.name})), Has("1   detached  yes       bash"));
+
+  open_window("80", "attach");
+  CHECK(shows("unsaved text\n~\n~"));
+  close_window("attach");
+  open_window("60", "attach");
+  CHECK(shows("unsaved text\n~\n~"));
+  CHECK(output_of(tmux + Words{"display", "-p", "#{alternate_on}"}) == "1");
+  type({" and more", "Escape"});
+  REQUIRE(shows("unsaved text and more"));
+  type({":wq", "Enter"});
+  REQUIRE(eventually([&] { return box.exec({"test", "-s", "/tmp/note"}).ok(); }));
+  CHECK(box.read_file("/tmp/note") == "unsaved text and more\n");
+}
+
+TEST_CASE("the detach keys leave a terminal running, and its end reaches whoever attaches") {
+  const Rig rig;
+  auto box = rig.start();
+  CHECK_THAT(run(rig.cli({"attach", rig.name})).err, Has("needs a terminal"));
+  const Pty pty, other;
+  const auto modes = pty.modes();
+  CHECK(Program{rig.cli({"attach", rig.name}), "", &pty.ends}.finish().status == 125);
+
+  Program first{rig.cli({"exec", rig.name, "-t", "--", "bash", "-c",
+                         R"(printf '\e[?1000h\e[6nasked\n'; cat -v; exit 7)"}),
+                "", &pty.ends};
+  first.expect("\x1b[6nasked");
+  // A Ctrl-P that stands alone is the program's.
+  pty.type("\x10");
+  first.expect("^P");
+  pty.type("\r\x10\x11");
+  first.expect("\x1b[?1000l");
+  first.expect("sandboxctl attach " + rig.name);
+  CHECK(first.finish().status == 0);
+  CHECK(pty.modes() == modes);
+
+  Program second{rig.cli({"attach", rig.name}), "", &pty.ends};
+  second.expect("\x1b[?1000hasked");
+  Program third{rig.cli({"attach", rig.name, "1"}), "", &other.ends};
+  second.expect("detached");
+  CHECK(second.finish().status == 0);
+  third.expect("asked");
+  other.type("\x04");
+  CHECK(third.finish().status == 7);
+  CHECK(box.processes().empty());
+  CHECK_FAILS(box.process(1).attach({}), "no_such_process");
+  CHECK_FAILS(box.spawn({"true"}).attach({}), "has no terminal");
 }
 
 TEST_CASE("a terminal of a type that the image lacks still works, with UTF-8") {

@@ -20,7 +20,8 @@ TEST_CASE("each mode works at an odd path, keeps the owner and leaves nothing, w
   const auto volumes = volumes_of(rig.container);
   const bool waits = mode == "cow" || mode == "copy";
   const bool is_local_overlay = mode == "cow" && is_on_local_engine() && uid == 0;
-  CHECK(volumes.size() == (waits && !is_local_overlay ? 1 : 0));
+  // Only Docker lists the private volume, which keeps the shells' state.
+  CHECK(volumes.size() == (waits && !is_local_overlay ? 1U : 0U) + (is_on_local_engine() ? 0U : 1U));
 
   CHECK(user.as_agent("cat file") == "old\n");
   CHECK(user.call("shell", {"-c", "echo new >file && mkdir d && touch d/added"}).status ==

@@ -79,7 +79,7 @@ TEST_CASE("a .sandboxignore means the same however it was saved, or is refused")
 TEST_CASE("a .dockerignore in UTF-16 is refused, since it would ignore nothing") {
   const Rig rig;
   write_text(rig.folder("work") / ".dockerignore", as_utf16(".env\n"));
-  CHECK_FAILS(workspace::write_build_context({rig.folder("work"), "Dockerfile"}, rig.state, [](auto) {}, {}),
+  CHECK_FAILS(workspace::scan_build_context({rig.folder("work"), rig.folder("work") / "Dockerfile"}, {}),
               ".dockerignore:1: this is not a line of UTF-8");
 }
 

@@ -1,3 +1,8 @@
+#include <linux/filter.h>
+
+#include <random>
+
+#include "backend/local/compact_filter.h"
 #include "backend/local/images/layer_reader.h"
 #include "backend/local/images/registry.h"
 #include "backend/local/network.h"
@@ -71,6 +76,50 @@ TEST_CASE("a layer is refused past its limits, also when its files are sparse or
   CHECK_THAT(read("touch d; tar -cz a b c d"), Has("over 3 files"));
   CHECK_THAT(read("truncate -s 1T a; tar -cS a"), Has("over 1 MiB"));
   CHECK_THAT(read("{ tar -c b; head -c 2M /dev/zero; } | gzip"), Has("over 1 MiB"));
+}
+
+TEST_CASE("a compacted filter decides as the original does") {
+  const auto decide = [](const std::string& program, std::uint32_t number) {
+    for (std::size_t place = 0;; ++place) {
+      sock_filter step{};
+      program.copy(reinterpret_cast<char*>(&step), sizeof step, place * sizeof step);
+      if (step.code == (BPF_RET | BPF_K)) return step.k;
+      const auto test = BPF_OP(step.code);
+      const bool holds =
+          test == BPF_JEQ ? number == step.k : number > step.k || (test == BPF_JGE && number == step.k);
+      place += test == BPF_JA ? step.k : holds ? step.jt : step.jf;
+    }
+  };
+  std::mt19937 random{1};
+  std::size_t before = 0, after = 0;
+  for (int round = 0; round < 60; ++round) {
+    // Most steps are cases with one of a few targets, as in a filter that libseccomp has compiled.
+    const std::uint32_t steps = 1 + (random() % 250);
+    std::vector<sock_filter> codes;
+    for (std::uint32_t place = 0, number = 0; place < steps; ++place) {
+      const auto to_end = [&] {
+        return static_cast<std::uint8_t>(steps - place - 1 + (random() % 8 == 0 ? 1 : 0));
+      };
+      const auto to_any = [&] { return static_cast<std::uint8_t>(random() % (steps - place)); };
+      number = random() % 10 == 0 ? random() % 60 : number + 1;
+      const auto kind = random() % 60;
+      codes.push_back(kind == 0   ? sock_filter{BPF_JMP | BPF_JA, 0, 0, to_any()}
+                      : kind == 1 ? sock_filter{BPF_JMP | BPF_JGT, to_any(), to_any(), number}
+                      : kind == 2 ? sock_filter{BPF_JMP | BPF_JEQ, to_any(), 0, number}
+                                  : sock_filter{BPF_JMP | BPF_JEQ, to_end(), 0, number});
+    }
+    codes.insert(codes.end() - 1, {BPF_RET | BPF_K, 0, 0, 7});
+    codes.back() = {BPF_RET | BPF_K, 0, 0, 8};
+    codes.push_back({BPF_RET | BPF_K, 0, 0, 9});
+    const std::string program{reinterpret_cast<const char*>(codes.data()),
+                              codes.size() * sizeof(sock_filter)};
+    const auto compacted = backend::local::compact_filter(program);
+    for (std::uint32_t number = 0; number < 100; ++number)
+      REQUIRE(decide(compacted, number) == decide(program, number));
+    before += program.size();
+    after += compacted.size();
+  }
+  CHECK(after < before * 3 / 4);
 }
 
 }  // namespace sandboxctl::test

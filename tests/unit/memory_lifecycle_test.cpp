@@ -148,7 +148,7 @@ TEST_CASE("a container is removed at its end unless it is detached, or it alone 
   const Spec single_file{.mounts = {{rig.project() / "file", "/data/file", MountMode::copy}}};
   CHECK(is_removed({}));
   CHECK_FALSE(is_removed({.durable = true}));
-  CHECK(is_removed({.ttl = 1h, .durable = true}));
+  CHECK_FALSE(is_removed({.ttl = 1h, .durable = true}));
   CHECK_FALSE(is_removed(single_file));
 
   // Where an ended container has lost its files, the server stays instead.

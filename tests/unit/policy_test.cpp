@@ -138,6 +138,18 @@ TEST_CASE("a provider's repository comes only from a remote on its own host") {
     CHECK_FAILS(repositories_among(provider, {remote}), "names no repository");
 }
 
+TEST_CASE("the scrubber finds a secret of any length at any place") {
+  std::mt19937 random{7};
+  for (int round = 0; round < 2000; ++round) {
+    const auto secret = to_hex(random_bytes(64, random())).substr(0, 8 + (random() % 100));
+    const std::string before(random() % 200, '-');
+    const std::string after(random() % 3, '-');
+    const policy::Scrubber scrubber{{secret, std::string(8 + (random() % 100), 'z')}};
+    REQUIRE(scrubber.scrub(std::string{before}.append(secret).append(after)) ==
+            std::string{before}.append(secret.size(), '*').append(after));
+  }
+}
+
 TEST_CASE("the scrubber finds a secret in each form, however the stream is cut") {
   const std::string secret = "s3cret/token+with\"marks";
   std::string text =

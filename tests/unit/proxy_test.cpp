@@ -1,93 +1,17 @@
-// The whole proxy, with a resolver and a dialer of the test's own: every dial leads to one server on the
-// loopback.
-#include "gateway/proxy.h"
-
-#include <sys/socket.h>
-
+// These test the proxy with HTTP/1.1.
 #include "base/socket.h"
 #include "gateway/egress_acceptor.h"
-#include "policy/guest.h"
 #include "policy/policy_file.h"
-#include "support/rig.h"
-#include "support/web_server.h"
+#include "support/proxy_rig.h"
 
 namespace sandboxctl::test {
 namespace {
 
-class ProxyRig {
- public:
-  explicit ProxyRig(
-      const std::string& policy, WebServer::Script script = [](auto&) { return WebServer::reply("hello"); })
-      : server(std::move(script), "site.test", rig.scratch / "ca.pem"),
-        matcher(policy::read_rules({policy, rig.scratch / "policy.yaml"}, {}, {}), "seed",
-                rig.scratch / "request_count") {
-    write_text(rig.scratch / "gateway.pem", policy::certificate_in(pem_));
-    write_text(rig.scratch / "token", "the-real-token\r\n");
-  }
-
-  /// Sends it all on one connection, and gives all that comes back.
-  std::string exchange(const std::string& bytes, const std::string& tunnel = {},
-                       const std::string& tls_name = {}) {
-    block_sigpipe();
-    auto [ours, theirs] = make_socket_pair();
-    const std::jthread proxy{
-        [&, client = std::move(theirs)]() mutable { serve_client(gateway_, std::move(client)); }};
-    auto socket = std::make_unique<net::Socket>(std::move(ours));
-    std::array<char, 4096> buffer{};
-    if (!tunnel.empty()) {
-      socket->write("CONNECT " + tunnel + " HTTP/1.1\r\n\r\n");
-      socket->read(buffer);
-      socket = tls::connect_tls(std::move(*socket), tls_name, rig.scratch / "gateway.pem");
-    }
-    socket->write(bytes);
-    ::shutdown(socket->fd(), SHUT_WR);
-    std::string replies;
-    try {
-      while (const auto count = socket->read(buffer)) replies.append(buffer.data(), count);
-    } catch (const net::TransportError&) {  // NOLINT(bugprone-empty-catch): it closed with input unread
-    }
-    return replies;
-  }
-
-  static std::string request(const std::string& line, const std::string& more = "\r\n") {
-    const auto url = net::parse_url(line.substr(line.find(' ') + 1));
-    return line + " HTTP/1.1\r\nHost: " + url.site.authority() + "\r\n" + more;
-  }
-
-  std::string get(const std::string& url, const std::string& headers = {}) {
-    return exchange(request("GET " + url, headers + "\r\n"));
-  }
-  gateway::Gateway& proxy() { return gateway_; }
-  [[nodiscard]] std::string audit() const { return read_text(rig.scratch / "audit"); }
-
-  Rig rig;
-  WebServer server;
-  policy::PolicyMatcher matcher;
-  std::map<std::string, Words> names{{"site.test", {"203.0.113.7"}}};
-  Words resolved, dialled;
-
- private:
-  std::string pem_ = tls::CertificateAuthority::generate("test");
-  tls::CertificateAuthority authority_{pem_};
-  policy::AuditLog audit_{rig.scratch / "audit", matcher.rules};
-  gateway::Gateway gateway_{matcher,
-                            authority_,
-                            audit_,
-                            {.resolve =
-                                 [this](const std::string& host) {
-                                   if (host == "broken.test") throw std::logic_error{"the resolver broke"};
-                                   return names[resolved.emplace_back(host)];
-                                 },
-                             .dial =
-                                 [this](const std::string& address, std::uint16_t) {
-                                   dialled.push_back(address);
-                                   return connect_loopback(server.port());
-                                 }}};
-};
-
 constexpr auto open_policy = "allow: [{host: '*', methods: '*'}]";
 constexpr auto service_policy =
     "services: {api: {url: 'https://site.test/base', ca_file: ca.pem, secret: {file: token, as: TOKEN}}}";
+
+async::Task<> take_a_turn() { co_await async::yield(); }
 
 }  // namespace
 
@@ -97,12 +21,19 @@ TEST_CASE("an error that ends one of the gateway's loops is in the audit log") {
   CHECK_THAT(proxy.audit(), Has(R"("event":"failed")") && Has("the resolver broke"));
 
   const auto refuse = []() -> UniqueFd { throw std::logic_error{"the dialer broke"}; };
-  gateway::EgressAcceptor acceptor{proxy.proxy(), std::make_shared<client::Client>("box", refuse, "")};
-  const auto [ours, theirs] = make_socket_pair();
+  policy::AuditLog log{proxy.rig.scratch / "audit", proxy.matcher.rules};
+  tls::CertificateAuthority authority{tls::CertificateAuthority::generate("test")};
+  async::Loop loop;
+  gateway::Gateway gateway{proxy.matcher, authority, log, {}};
+  gateway::EgressAcceptor acceptor{gateway, std::make_shared<client::Client>("box", refuse, "")};
+  auto [ours, theirs] = make_socket_pair();
   write_all(theirs.get(), "{}\nnot JSON\n", "the events");
-  acceptor.listen(ours.get());
+  loop.run(acceptor.listen(std::move(ours)));
   CHECK_THAT(proxy.audit(), Has("the link to the sandbox"));
-  CHECK(eventually([&] { return contains(proxy.audit(), "the dialer broke"); }));
+  CHECK(eventually([&] {
+    loop.run(take_a_turn());
+    return contains(proxy.audit(), "the dialer broke");
+  }));
 }
 
 TEST_CASE("a private address is refused after resolving, and a denied name is not even resolved") {
@@ -182,7 +113,8 @@ TEST_CASE("CONNECT, TLS and Host must agree, and a server's certificate is verif
   CHECK_THAT(ask("api.local", "/", "api.local:444"), Has("must all name the same"));
   CHECK_THAT(ask("other.test", "https://api.local/", "api.local"), Has("must all name the same"));
   CHECK_THROWS(proxy.exchange("", "api.local:443", "other.test"));
-  CHECK_THAT(proxy.audit(), Has(R"("event":"denied","subject":"CONNECT api.local:443")"));
+  CHECK(eventually(
+      [&] { return contains(proxy.audit(), R"("event":"denied","subject":"CONNECT api.local:443")"); }));
   CHECK(proxy.dialled.empty());
 
   CHECK_THAT(ask("site.test", "/", "site.test"), Has("502") && Has("its certificate is refused"));

@@ -1,3 +1,4 @@
+#include "document/variables.h"
 #include "eval/bridge/store.h"
 #include "eval/job/archives.h"
 #include "eval/task/dataset.h"
@@ -5,14 +6,13 @@
 #include "eval/task/task_file.h"
 #include "eval/task/toml.h"
 #include "eval/trial/outcome.h"
-#include "group/compose.h"
-#include "group/variables.h"
 #include "support/rig.h"
 
 namespace sandboxctl::test {
 namespace {
 
-constexpr auto some_image = "[environment]\ndocker_image = 'image'\n";
+// The name is too long for a string to hold in place, so that a second destruction of it would show.
+constexpr auto some_image = "[environment]\ndocker_image = 'registry.test/some/image'\n";
 
 class TaskFolder {
  public:
@@ -26,12 +26,12 @@ class TaskFolder {
     return eval::read_task(path, {.variables = {{"LISTED", "yes"}}});
   }
 
-  [[nodiscard]] std::vector<group::Service> compose(const std::string& yaml) const {
+  [[nodiscard]] std::vector<project::Service> compose(const std::string& yaml) const {
     write_text(rig_.folder("task/environment") / "docker-compose.yaml", yaml);
     return read(some_image).environment.services;
   }
 
-  [[nodiscard]] group::Service sidecar(const std::string& keys) const {
+  [[nodiscard]] project::Service sidecar(const std::string& keys) const {
     return compose("services: {db: {image: db, " + keys + "}}").back();
   }
 
@@ -103,6 +103,12 @@ TEST_CASE("a task that cannot be run as it is written is refused, with its file"
   CHECK_FAILS(with("[Verifier]"), "the nearest is 'verifier'");
   CHECK_NOTHROW(with("env = {memory_gb = '1'}\nid = 1\n[metadata]\nagents = 1"));
   CHECK_FAILS(with("allowed_hosts = ['a.test']"), "needs the network_mode 'allowlist'");
+  const auto listing = [&](const std::string& range) {
+    return with("network_mode = 'allowlist'\nallowed_hosts = ['" + range + "']")
+        .environment.network_mode.hosts;
+  };
+  CHECK(listing("192.0.2.5/31") == Words{"192.0.2.4", "192.0.2.5"});
+  CHECK_FAILS(listing("192.0.0.0/8"), "IPv4 ranges from /22");
   CHECK_FAILS(with("[verifier]\nenvironment_mode = 'shared'\n[verifier.environment]"),
               "a shared verifier has no");
   CHECK_FAILS(with("[[steps]]\nname = '../tests'"), "not a valid name for a step");
@@ -120,7 +126,7 @@ TEST_CASE("a task that cannot be run as it is written is refused, with its file"
   CHECK(eval::list_task_files(folder.path / "tests", folder.path).at(1).entry.size == 7);
   fs::create_symlink("/etc/passwd", folder.path / "tests/outside");
   CHECK_FAILS(eval::list_task_files(folder.path / "tests", folder.path), "outside leads out of the task");
-  CHECK_FAILS(group::within_task(folder.path / "none/../tests/outside", folder.path), "is missing");
+  CHECK_FAILS(eval::within_task(folder.path / "none/../tests/outside", folder.path), "is missing");
   fs::remove(folder.path / "tests/outside");
   fs::create_symlink(".", folder.path / "tests/loop");
   CHECK_FAILS(eval::list_task_files(folder.path / "tests", folder.path), "a loop of links");
@@ -155,18 +161,22 @@ TEST_CASE("a task's digest is the same in every release") {
 
 TEST_CASE("Compose keys that reach past a task's own containers are refused by name") {
   const TaskFolder folder;
-  for (const std::string key :
-       {"privileged", "cap_add", "devices", "ports", "network_mode", "pid", "ipc", "uts", "userns_mode",
-        "security_opt", "env_file", "extends", "volumes_from", "networks"})
+  for (const std::string key : {"privileged", "devices", "network_mode", "pid", "ipc", "uts", "userns_mode",
+                                "security_opt", "volumes_from"})
     CHECK_FAILS(folder.sidecar(key + ": host"), "docker-compose.yaml:1: '" + key + "' is refused");
-  for (const std::string volume : {"'/var/run/docker.sock:/s'", "'./data:/data'", "'~/.ssh:/s:ro'",
-                                   "{type: bind, source: data, target: /s}"})
-    CHECK_FAILS(folder.sidecar("volumes: [" + volume + "]"), "the host path");
-  CHECK_FAILS(folder.compose("volumes: {v: {driver_opts: {device: /}}}"), "'driver_opts' is refused");
+  CHECK_FAILS(folder.sidecar("cap_add: [SYS_ADMIN]"), "'cap_add' is refused");
+  for (const std::string keys :
+       {"volumes: ['/var/run/docker.sock:/s']", "volumes: ['../../data:/data']", "volumes: ['~/.ssh:/s:ro']",
+        "volumes: [{type: bind, source: /etc, target: /s}]", "env_file: /etc/environment",
+        "extends: {file: ../../other.yaml, service: db}"})
+    CHECK_FAILS(folder.sidecar(keys), "leads out of the task");
+  CHECK_FAILS(
+      folder.compose("volumes: {v: {driver_opts: {device: /}}}\nservices: {main: {volumes: ['v:/v']}}"),
+      "'driver_opts' is refused");
   CHECK_FAILS(folder.compose("include: [other.yaml]"), "'include' is refused");
   CHECK_FAILS(folder.compose("services: {main: {privileged: true}}"), "'privileged' is refused");
   CHECK_FAILS(folder.sidecar("build: ../.."), "leads out of the task");
-  CHECK_FAILS(folder.sidecar("depends_on: [db]"), "missing or in a circle");
+  CHECK_FAILS(folder.sidecar("depends_on: [db]"), "goes in a circle");
   CHECK_FAILS(folder.sidecar("expose: [http]"), "'http' is not a port");
   CHECK(folder.compose("services: {a: {image: a, expose: [80]}, b: {image: b, expose: ['70-90/tcp']}}")
             .size() == 3);
@@ -178,7 +188,7 @@ TEST_CASE("a Compose option is honoured or refused") {
     return folder
         .compose("volumes: {data: }\nservices: {db: {image: db, volumes: ['data:/d:" + options + "']}}")
         .back()
-        .volumes.at(0);
+        .mounts.at(0);
   };
   CHECK(volume("z,ro").read_only);
   CHECK((volume("rw,nocopy").starts_empty && !volume("rw,nocopy").read_only));
@@ -187,7 +197,7 @@ TEST_CASE("a Compose option is honoured or refused") {
   CHECK(folder.sidecar("restart: no, cpus: '0.5'").cpus == 0.5);
   CHECK_FAILS(folder.sidecar("restart: sometimes"), "not a restart policy");
   CHECK_FAILS(folder.sidecar("cpus: abc"), "not a number of cores");
-  CHECK_FAILS(folder.sidecar("hostname: db1"), "'hostname' is refused");
+  CHECK(folder.sidecar("hostname: db1").hostname == "db1");
   CHECK_NOTHROW(folder.sidecar("container_name: db"));
   CHECK_FAILS(folder.sidecar("container_name: Main"), "'Main' would be the name of both 'main' and 'db'");
   CHECK_FAILS(folder.sidecar("container_name: localhost"), "the name of both the loopback and 'db'");
@@ -200,13 +210,19 @@ TEST_CASE("Compose reads only the variables that were listed") {
   CHECK(service.command == Words{"a", "b c d", "$e"});
 
   const Environment variables{{"SET", "x"}, {"EMPTY", ""}};
+  const auto interpolate = [&](const std::string& text) {
+    const auto look_up = [&](const std::string& name, document::IfUnset) {
+      return variables.contains(name) ? std::optional{variables.at(name)} : std::nullopt;
+    };
+    return document::interpolate(text, look_up, "");
+  };
   for (const auto* text :
        {"${SET:-a}${EMPTY:-b}${EMPTY-c}${UNSET-d}", "${SET:+a}${EMPTY:+b}${EMPTY+c}${UNSET+d}",
         "${UNSET:-${EMPTY:-$SET}}}", "${SET:-${UNSET:?no}}"})
-    CHECK(group::interpolate(text, variables) ==
+    CHECK(interpolate(text) ==
           output_of({"env", "SET=x", "EMPTY=", "bash", "-c", "echo " + std::string{text}}));
-  CHECK_FAILS(group::interpolate("${EMPTY:?why}", variables), "needs the variable EMPTY");
-  CHECK_FAILS(group::interpolate("${SET", variables), "malformed");
+  CHECK_FAILS(interpolate("${EMPTY:?why}"), "needs the variable EMPTY");
+  CHECK_FAILS(interpolate("${SET"), "malformed");
 }
 
 TEST_CASE("a service can name the image that another builds") {

@@ -4,7 +4,10 @@ import os
 import posixpath
 from collections.abc import Sequence
 
-from .. import FileError, Sandbox
+from .. import FileError, Sandbox, Spec
+
+# A task is written for its image's user, who is nearly always root.
+TASK_SPEC = Spec(name="", root=True, discard_work=True, plain_env=True)
 
 
 def with_merged_streams(argv: Sequence[str]) -> list[str]:

@@ -2,11 +2,13 @@
 
 import contextlib
 import shlex
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, overload
+from typing import Any, Literal, overload
 
 from inspect_ai.util import (
+    ComposeConfig,
     ExecResult,
     OutputLimitExceededError,
     SandboxConnection,
@@ -21,16 +23,43 @@ from inspect_ai.util import (
     sandboxenv,
 )
 
-from .. import AsyncSandbox, SandboxError, Spec, UsageError
+from .. import AsyncSandbox, Manager, SandboxError, Spec, UsageError, call_async
+from ._compose import COMPOSE_TASK_SPEC, services_in
+from ._shared import TASK_SPEC
+
+_LABEL = "inspect-ai.task"
+# Inspect skips sample_cleanup under --no-sandbox-cleanup, and says so only when the task ends.
+_running: dict[str, tuple[str, AsyncSandbox]] = {}
 
 
-def _spec_of(config: SandboxEnvironmentConfigType | None) -> Spec:
-    # With no file of settings there is no network, as with Inspect's own provider.
-    if config is None:
-        return {"network": "none", "root": True}
-    if not isinstance(config, str) or is_compose_yaml(config):
-        raise UsageError("unsupported", "sandboxctl takes no Compose file", "name a sandbox.yaml or a Dockerfile")
-    return {"build": Path(config), "network": "none", "root": True} if is_dockerfile(config) else {"file": config}
+def _compose_spec(file: str, metadata: dict[str, str]) -> Spec:
+    text = Path(file).read_text()
+    marked = [name for name, service in services_in(file).items() if service.get("x-default")]
+    named = {f"SAMPLE_METADATA_{key.replace(' ', '_').upper()}": str(value) for key, value in metadata.items()}
+    variables = {name: value for name, value in named.items() if name in text}
+    return COMPOSE_TASK_SPEC | {"compose": file, "service": [*marked, "default"][0], "variables": variables}
+
+
+@contextlib.contextmanager
+def _spec_of(config: SandboxEnvironmentConfigType | None, metadata: dict[str, str]) -> Iterator[Spec]:
+    if isinstance(config, ComposeConfig):
+        # Its paths count from the task's folder, which is the current one.
+        with tempfile.NamedTemporaryFile("w", dir=".", prefix=".compose-", suffix=".yaml") as file:
+            file.write(config.model_dump_json(by_alias=True, exclude_none=True))
+            file.flush()
+            yield TASK_SPEC | _compose_spec(file.name, {})
+    elif config is None:
+        # With no file of settings there is no network, as with Inspect's own provider.
+        yield TASK_SPEC | {"network": "none"}
+    elif not isinstance(config, str):
+        raise UsageError("unsupported", f"a {type(config).__name__} is no config of sandboxctl", "name a file")
+    elif is_compose_yaml(config):
+        yield TASK_SPEC | _compose_spec(config, metadata)
+    elif is_dockerfile(config):
+        yield TASK_SPEC | {"build": Path(config), "network": "none"}
+    else:
+        # Samples run side by side, so none can have the file's name.
+        yield {"file": config, "name": "", "discard_work": True, "plain_env": True}
 
 
 @contextlib.contextmanager
@@ -47,17 +76,17 @@ def _inspects_errors() -> Iterator[None]:
 
 @sandboxenv(name="sandboxctl")
 class SandboxctlEnvironment(SandboxEnvironment):
-    """One sandbox for each sample. Its config is the path of a sandbox.yaml or a Dockerfile."""
+    """One sandbox for each sample and service. Its config is a sandbox.yaml, a Dockerfile or a Compose file."""
 
-    def __init__(self, sandbox: AsyncSandbox, user: str = "") -> None:
+    def __init__(self, sandbox: AsyncSandbox, user: str = "", address: list[str] | None = None) -> None:
         super().__init__()
         self.sandbox = sandbox
         self._user = user
+        self._address = address or [sandbox.name]
 
     @classmethod
     def config_files(cls) -> list[str]:
         # A sandbox.yaml can mount the host's files, so it is read only when named.
-        # A Compose file is listed so that it is refused, rather than passed over for another image.
         return ["compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml", "Dockerfile"]
 
     @classmethod
@@ -65,14 +94,25 @@ class SandboxctlEnvironment(SandboxEnvironment):
         return True
 
     @classmethod
+    def config_deserialize(cls, config: dict[str, Any]) -> ComposeConfig:
+        return ComposeConfig.model_validate(config)
+
+    @classmethod
     async def sample_init(
         cls, task_name: str, config: SandboxEnvironmentConfigType | None, metadata: dict[str, str]
     ) -> dict[str, SandboxEnvironment]:
-        # Samples run side by side, so none can have the file's name.
-        spec = _spec_of(config) | {"name": "", "discard_work": True, "plain_env": True}
-        sandbox = await AsyncSandbox(**spec).start()
+        with _spec_of(config, metadata) as spec:
+            sandbox = await AsyncSandbox(**spec | {"labels": {_LABEL: task_name}}).start()
+        _running[sandbox.name] = task_name, sandbox
+        info = await sandbox.info()
         # A task that has no sandbox.yaml was written for Inspect's own provider, which uses the image's user.
-        return {"default": cls(sandbox, "" if "file" in spec else (await sandbox.info()).image_user)}
+        main = cls(sandbox, "" if "file" in spec else info.image_user)
+        # Inspect takes the first for the default.
+        environments: dict[str, SandboxEnvironment] = {info.service or "default": main}
+        for name in (service.name for service in info.services):
+            handle = await sandbox.service(name)
+            environments[name] = cls(handle, (await handle.info()).image_user, [sandbox.name, "--service", name])
+        return environments
 
     @classmethod
     async def sample_cleanup(
@@ -82,8 +122,27 @@ class SandboxctlEnvironment(SandboxEnvironment):
         environments: dict[str, SandboxEnvironment],
         interrupted: bool,
     ) -> None:
-        for environment in environments.values():
-            await environment.as_type(cls).sandbox.stop(force=True)
+        sandbox = next(iter(environments.values())).as_type(cls).sandbox
+        _running.pop(sandbox.name, None)
+        await sandbox.stop(force=True)
+
+    @classmethod
+    async def task_cleanup(cls, task_name: str, config: SandboxEnvironmentConfigType | None, cleanup: bool) -> None:
+        # Inspect calls this when all its tasks have ended, at times under a name that is no task's.
+        while _running:
+            name, (task, sandbox) = _running.popitem()
+            if cleanup:
+                await sandbox.stop(force=True)
+                continue
+            await sandbox.detach()
+            print(f"{task} keeps the sandbox {name}. Remove it with: inspect sandbox cleanup sandboxctl {name}")
+
+    @classmethod
+    async def cli_cleanup(cls, id: str | None) -> None:
+        manager = Manager()
+        kept = [one.name for one in await call_async(manager.list) if _LABEL in one.labels]
+        for name in kept if id is None else [id]:
+            await call_async(manager.stop, name, force=True)
 
     async def exec(
         self,
@@ -140,6 +199,6 @@ class SandboxctlEnvironment(SandboxEnvironment):
         return content.decode() if text else content
 
     async def connection(self, *, user: str | None = None) -> SandboxConnection:
-        name, user = self.sandbox.name, user or self._user
-        words = ["exec", name, "-t", "--user", user, "--", "bash"] if user else ["shell", name]
+        user = user or self._user
+        words = ["exec", *self._address, "-t", "--user", user, "--", "bash"] if user else ["shell", *self._address]
         return SandboxConnection(type="sandboxctl", command=shlex.join(["sandboxctl", *words]))

@@ -12,6 +12,7 @@ from microbots.extras.mount import Mount as BotMount
 from microbots.extras.mount import MountType
 
 from .. import Error, Mount, Result, Sandbox, Spec, load_spec
+from ._address import LoopbackAddress
 
 _logger = logging.getLogger("sandboxctl")
 
@@ -62,6 +63,7 @@ class SandboxctlEnvironment(Environment):  # type: ignore[misc]  # Microbots shi
         if sudo_access:
             self._spec["sudo"] = True
         self._is_running = False
+        self._address: LoopbackAddress | None = None
         self.start()
 
     def start(self) -> None:
@@ -72,12 +74,21 @@ class SandboxctlEnvironment(Environment):  # type: ignore[misc]  # Microbots shi
 
     def stop(self) -> None:
         """Ends the sandbox. Unapplied work stays as a `saved` sandbox, unless the spec has `discard_work`."""
+        if self._address is not None:
+            self._address.close()
+            self._address = None
         self.sandbox.close()
         self._is_running = False
 
     def execute(self, command: str, timeout: int | None = 300, sensitive: bool = False) -> CmdReturn:
         """Runs a command in the bot's persistent shell."""
         return _returned(self.sandbox.shell(command, timeout=timeout, sensitive=sensitive))
+
+    def get_ipv4_address(self) -> str:
+        """Gives an address at which this machine reaches each port that listens on all addresses inside."""
+        self._address = self._address or LoopbackAddress(self.sandbox)
+        self._address.update()
+        return self._address.text
 
     def execute_privileged(self, command: str, timeout: int | None = 300, sensitive: bool = False) -> CmdReturn:
         """Runs a command as root, in a fresh login shell."""

@@ -83,15 +83,18 @@ net::Response require_mounts(net::Response response) {
 
 }  // namespace
 
-DockerBackend::DockerBackend(const Endpoint& endpoint, std::chrono::milliseconds timeout,
+DockerBackend::DockerBackend(Endpoint its_endpoint, std::chrono::milliseconds timeout,
                              state::StateFolder state)
-    : api_(endpoint, timeout), state_(std::move(state)), images_(make_image_store(*this)) {}
+    : endpoint(std::move(its_endpoint)),
+      api_(endpoint, timeout),
+      state_(std::move(state)),
+      images_(make_image_store(*this)) {}
 
 Features DockerBackend::features() const {
   return {.name = "Docker or Podman",
           .mounts_host_files = true,
           .keeps_ended_files = true,
-          .links_containers = true,
+          .runs_on_one_host = true,
           .limits_pids = true};
 }
 

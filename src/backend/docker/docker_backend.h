@@ -16,7 +16,7 @@ struct ControlDirRefused : UsageError {
 /// This back end speaks the Docker Engine API, to Docker or to Podman.
 class DockerBackend final : public ExecBackend {
  public:
-  DockerBackend(const Endpoint& endpoint, std::chrono::milliseconds timeout, state::StateFolder state);
+  DockerBackend(Endpoint its_endpoint, std::chrono::milliseconds timeout, state::StateFolder state);
 
   [[nodiscard]] Features features() const override;
   [[nodiscard]] std::string address() const override { return api_.transport().address; }
@@ -36,8 +36,8 @@ class DockerBackend final : public ExecBackend {
   std::string launch_reader(Launch launch, const EndedFiles& files) override;
   void reattach(const Container& container, const Spec& spec, client::Client& client,
                 const EventHandler& emit) override;
-  void link_containers(const std::vector<std::string>& ids, const EventHandler& emit,
-                       const std::stop_token& stop) override;
+  LinkAddresses link_containers(const std::vector<std::string>& ids, const Links& links,
+                                const EventHandler& emit, const std::stop_token& stop) override;
 
   std::optional<Container> find(const std::string& container) override;
   std::vector<Container> list(const std::string& with_label) override;
@@ -65,6 +65,8 @@ class DockerBackend final : public ExecBackend {
   void start(const std::string& id);
   /// Unpacks a large archive at the container's root. A file in it may replace a folder.
   void upload_replacing(const std::string& id, const Source& tar);
+
+  const Endpoint endpoint;
 
  private:
   void copy_between(const std::string& from, const std::string& to, const std::filesystem::path& path,

@@ -114,7 +114,7 @@ StreamLine read_stream_line(std::string_view line) {
   const auto size = [&](const char* key) {
     return static_cast<std::uint64_t>(std::max<std::int64_t>(detail.integer(key, -1), 0));
   };
-  return {.step = {fields.text("id"), fields.text("status"), size("current"), size("total")},
+  return {.step = PullStep{fields.text("id"), fields.text("status"), size("current"), size("total")},
           .output = fields.text("stream"),
           .image_id = fields.object("aux").text("ID"),
           .error = fields.object("errorDetail").text("message", fields.text("error"))};
@@ -160,6 +160,10 @@ std::string create_body(const ContainerRequest& request) {
             // With NetworkMode alone the engine still sets up a network sandbox, which doubles the start.
             {"NetworkDisabled", request.network == "none" && request.network_of.empty()},
             {"HostConfig", host_config(request)}};
+  // A tmpfs takes a VOLUME's place, and is mounted only once the container starts.
+  for (const auto& path : request.unmounted_volumes) body["HostConfig"]["Tmpfs"][path] = "";
+  for (const auto& [path, options] : request.tmpfs) body["HostConfig"]["Tmpfs"][path] = options;
+  if (!request.hostname.empty()) body["Hostname"] = request.hostname;
   for (const auto& port : request.ports) {
     const auto key = std::to_string(port.guest) + "/tcp";
     body["ExposedPorts"][key] = Json::object();
@@ -247,6 +251,11 @@ std::uint64_t read_written_bytes(std::string_view body) {
       std::max<std::int64_t>(Fields{json, fault_code}.integer("SizeRw", -1), 0));
 }
 
+std::uint64_t read_image_size(std::string_view body) {
+  const auto json = parse(body);
+  return static_cast<std::uint64_t>(Fields{json, fault_code}.integer("Size"));
+}
+
 std::vector<Container> read_containers(std::string_view body) {
   std::vector<Container> containers;
   for (const auto& item : parse(body)) {
@@ -282,7 +291,8 @@ Traits read_traits(std::string_view body, bool is_podman) {
             .remaps_users = has_option("userns"),
             .has_selinux = has_option("selinux"),
             .memory = static_cast<std::uint64_t>(fields.integer("MemTotal")),
-            .cores = fields.number("NCPU")};
+            .cores = fields.number("NCPU"),
+            .misses_replaced_folders = fields.text("Driver") == "fuse-overlayfs"};
   for (const auto& [limit, key] :
        Labels{{"cpus", "CpuCfsQuota"}, {"memory", "MemoryLimit"}, {"pids", "PidsLimit"}}) {
     if (!fields.flag(key) || fields.text("CgroupDriver") == "none") info.missing_limits.push_back(limit);

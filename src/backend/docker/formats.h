@@ -54,6 +54,7 @@ Created read_created(std::string_view body);
 Container read_container(std::string_view body);
 std::string read_runtime(std::string_view body);
 std::uint64_t read_written_bytes(std::string_view body);
+std::uint64_t read_image_size(std::string_view body);
 std::vector<Container> read_containers(std::string_view body);
 /// Gives std::nullopt while the exec runs.
 std::optional<int> read_exit_code(std::string_view body);

@@ -1,5 +1,6 @@
 #include "backend/docker/images.h"
 
+#include "backend/docker/build.h"
 #include "backend/docker/podman.h"
 #include "backend/docker/proxies.h"
 #include "backend/docker/pull.h"
@@ -10,18 +11,12 @@
 #include "provision/images.h"
 #include "provision/payload.h"
 #include "wire/url.h"
-#include "workspace/dockerfile.h"
 
 namespace sandboxctl::backend::docker {
 namespace {
 
 using namespace std::chrono_literals;
 using wire::make_target;
-
-[[noreturn]] void fail_to_build(const std::string& reason) {
-  fail(ErrorCode::build_failed, "cannot build the Dockerfile: " + printable(reason),
-       "correct it; if it needs BuildKit or a registry's login, run 'docker build' and give --image");
-}
 
 // This view emits each step once, and keeps a bar for each layer that is on its way.
 class PullView {
@@ -69,36 +64,12 @@ class DockerImages final : public ImageStore {
                .content_type = "application/x-tar"});
   }
 
-  // The engine keeps the proxy variables, alone among a build's arguments, out of the image's history.
-  std::string build(const BuildRequest& request) override {
-    if (const auto file = request.folder / request.dockerfile; !api_.is_podman())
-      workspace::require_classic_syntax(read_whole_file(file).value_or(""), file, request.arguments);
-    std::string id;
-    const auto take_lines = each_stream_line([&](const StreamLine& line) {
-      if (!line.error.empty()) fail_to_build(line.error);
-      if (!line.image_id.empty()) id = line.image_id;
-      request.on_output(line.step.status.empty() || line.step.done > 0 ? line.output
-                                                                       : line.step.status + "\n");
-    });
-    auto arguments = request.arguments;
-    arguments.merge(proxy_variables());
-    const auto target = make_target("/build", {{"t", request.reference},
-                                               {"dockerfile", request.dockerfile},
-                                               {"forcerm", "1"},
-                                               {"platform", request.platform},
-                                               {"pull", request.pulls_base ? "1" : "0"},
-                                               {"buildargs", build_arguments(arguments)}});
-    const auto response = api_.send({.method = "POST",
-                                     .target = target,
-                                     .content_type = "application/x-tar",
-                                     .source = request.context,
-                                     .sink = take_lines,
-                                     .io_timeout = 1h,
-                                     .stop = request.stop});
-    if (!response.ok()) fail_to_build(error_text_of(response));
-    if (id.empty()) fail_to_build("the engine named no image");
-    return id;
+  std::optional<std::string> find_base(const std::string& reference) override {
+    const auto image = find(reference);
+    return image ? std::optional{image->id} : std::nullopt;
   }
+
+  std::string build(const BuildRequest& request) override { return build_image(backend_, request); }
 
   [[nodiscard]] Environment proxy_variables() const override { return docker::proxy_variables(); }
 
@@ -143,9 +114,26 @@ class DockerImages final : public ImageStore {
         .id;
   }
 
+  std::uint64_t checkpoint(const std::string& id, const CommitRequest& request) override {
+    commit(id, request);
+    const auto size_of = [&](const std::string& image) {
+      return read_image_size(api_.call({.target = "/images/" + image + "/json"}).body);
+    };
+    const auto whole = size_of(request.reference);
+    return whole - std::min(whole, size_of(backend_.find(id).value_or(Container{}).image));
+  }
+
+  void remove_checkpoints(const std::vector<std::string>& references) override {
+    for (const auto& reference : references) remove(reference, Parents::keep);
+  }
+
   std::string add_files(const std::string& base, const Source& tar, const std::string& reference,
                         const EventHandler& emit) override {
-    const TempContainer temporary{backend_, {.image = base, .entrypoint = {wire::server_path}}, emit};
+    const TempContainer temporary{backend_,
+                                  {.image = base,
+                                   .entrypoint = {wire::server_path},
+                                   .unmounted_volumes = find(base).value_or(Image{}).volumes},
+                                  emit};
     backend_.upload_replacing(temporary.id(), tar);
     return commit(temporary.id(), {.reference = reference, .labels = instance_labels("", "")});
   }

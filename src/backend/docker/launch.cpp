@@ -34,6 +34,24 @@ class DockerLaunch {
     return std::move(launched_);
   }
 
+  Launched resume() && {
+    const auto ended = backend_.find(launch_.resumed).value_or(Container{.id = launch_.resumed});
+    launched_.route = launch_.spec.route;
+    if (ended.state == ContainerState::paused) {
+      backend_.api().call({.method = "POST", .target = "/containers/" + ended.id + "/unpause"});
+    } else {
+      run_mounting_step("start", [&] { backend_.start(ended.id); });
+    }
+    launched_.container = backend_.find(ended.id).value_or(ended);
+    auto& server = server_.emplace(backend_, launch_, launched_, false);
+    if (launch_.spec.network == "public" && ended.program != wire::launcher_path &&
+        ended.state != ContainerState::paused)
+      launch_.steps.run("isolate", [&] { restrict_network(server); });
+    server.connect();
+    launch_.steps.run("wait", [&] { server.wait_until_ready(); });
+    return std::move(launched_);
+  }
+
  private:
   // A prepared image needs neither the copy nor prepare.sh.
   void attempt() {
@@ -115,7 +133,7 @@ class DockerLaunch {
     auto created = create_container();
     launched_.container = {
         .id = created.id, .name = launch_.container.name, .labels = launch_.container.labels};
-    note_overlay_volumes();
+    note_own_volumes();
     auto& warnings = launched_.warnings = std::move(created.warnings);
     if (launch_.spec.memory) return;
     // Nobody asked for the default cap, and it holds without a limit on swap.
@@ -130,10 +148,10 @@ class DockerLaunch {
     tag_image(backend_.api(), launch_.container.image, reference);
   }
 
-  // Docker leaves an overlay's volume behind after `docker rm`, and after its own restart.
-  void note_overlay_volumes() {
+  // Docker leaves a volume behind after `docker rm`, and after its own restart.
+  void note_own_volumes() {
     for (const auto& volume : launch_.container.volumes) {
-      if (!volume.overlay) continue;
+      if (!volume.overlay && volume.target != wire::settings_folder) continue;
       const auto names = backend_.find(id()).value_or(Container{}).volumes;
       if (names.contains(volume.target)) launch_.folder.note(state::Shared::volume, names.at(volume.target));
     }
@@ -165,7 +183,9 @@ class DockerLaunch {
 
 }  // namespace
 
-Launched DockerBackend::launch(const Launch& launch) { return DockerLaunch{*this, launch}.run(); }
+Launched DockerBackend::launch(const Launch& launch) {
+  return launch.resumed.empty() ? DockerLaunch{*this, launch}.run() : DockerLaunch{*this, launch}.resume();
+}
 
 std::string DockerBackend::launch_reader(Launch launch, const EndedFiles& files) {
   const auto image = empty_image(*images_);

@@ -1,7 +1,10 @@
 #include "backend/docker/podman.h"
 
+#include <sys/utsname.h>
+
 #include <cmath>
 #include <csignal>
+#include <cstring>
 
 #include "backend/docker/formats.h"
 #include "base/text.h"
@@ -13,12 +16,30 @@ namespace {
 
 using wire::Json;
 
+// An overlay is mounted only by an engine on this machine.
+bool takes_layers_singly() {
+  utsname names{};
+  return ::uname(&names) == 0 && ::strverscmp(static_cast<const char*>(names.release), "6.8") >= 0;
+}
+
+// Podman runs mount(8), which since util-linux 2.39 refuses an option of more than 255 bytes.
+void name_layers_singly(std::string& options) {
+  const auto start = options.find('=') + 1, end = options.find(',');
+  if (end - start <= 255) return;
+  std::string layers;
+  for (const auto layer : split(std::string_view{options}.substr(start, end - start), ':'))
+    layers.append("lowerdir+=").append(layer).append(",");
+  options.replace(0, end + 1, layers);
+}
+
 // With no name, it goes with the container.
 Json volume_of(const workspace::Volume& volume) {
   std::vector<std::string> options{volume.name.empty() || volume.starts_empty ? "nocopy" : "copy"};
   if (volume.read_only) options.emplace_back("ro");
   if (volume.overlay) {
-    for (const auto& [key, value] : overlay_options(*volume.overlay))
+    auto driver_options = overlay_options(*volume.overlay);
+    if (takes_layers_singly()) name_layers_singly(driver_options["o"]);
+    for (const auto& [key, value] : driver_options)
       options.push_back(std::string{"volume-opt="}.append(key).append("=").append(value));
   }
   return {{"Name", volume.name}, {"Dest", volume.target}, {"Options", options}};
@@ -30,6 +51,11 @@ void add_mounts(Json& body, const ContainerRequest& request) {
                               {"source", bind.source},
                               {"destination", bind.target},
                               {"options", Json::array({"bind", bind.read_only ? "ro" : "rw"})}});
+  }
+  for (const auto& [path, options] : request.tmpfs) {
+    auto& mount = body["mounts"].emplace_back(Json{
+        {"type", "tmpfs"}, {"source", "tmpfs"}, {"destination", path}, {"options", split(options, ',')}});
+    mount["options"].push_back("notmpcopyup");
   }
   for (const auto& volume : request.volumes) body["volumes"].push_back(volume_of(volume));
   if (request.host_files != HostFiles::none) body["selinux_opts"].push_back("disable");
@@ -78,6 +104,8 @@ std::string create_body(const ContainerRequest& request, bool maps_caller) {
             {"oci_runtime", request.runtime},
             {"resource_limits", limits_of(request)},
             {"remove", request.auto_remove}};
+  if (!request.unmounted_volumes.empty()) body["image_volume_mode"] = "ignore";
+  if (!request.hostname.empty()) body["hostname"] = request.hostname;
   if (request.shm_size) body["shm_size"] = *request.shm_size;
   if (!request.processes_of.empty())
     body["pidns"] = {{"nsmode", "container"}, {"value", request.processes_of}};

@@ -6,6 +6,7 @@
 #include "backend/docker/images.h"
 #include "backend/docker/temp_container.h"
 #include "backend/network_rules.h"
+#include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "net/network.h"
@@ -73,6 +74,25 @@ void restrict_from_temp_container(DockerBackend& backend, const std::string& id,
   // The sandbox's server checks the rules itself, so only a reported failure matters here.
   if (const auto log = backend.logs(temporary.id()); contains(log, wire::network_rules_failure))
     fail_to_restrict(printable(trim(log)));
+}
+
+std::unique_ptr<TempContainer> hold_public_network(DockerBackend& backend, const Spec& spec) {
+  const auto image = empty_image(*backend.images());
+  auto holder = std::make_unique<TempContainer>(
+      backend,
+      ContainerRequest{.image = image.id,
+                       .entrypoint = {wire::server_path, "hold-network", encoded_rules(backend, spec)},
+                       .network = "open",
+                       .cap_add = {"NET_ADMIN"}},
+      [](EventLevel, std::string_view) {});
+  holder->run_server(image, {});
+  std::string log;
+  poll_until(Deadline{spec.start_timeout}, [&] {
+    log = backend.logs(holder->id());
+    return log.ends_with('\n');
+  });
+  if (log != wire::network_held) fail_to_restrict(printable(trim(log)));
+  return holder;
 }
 
 // A restart of the container drops the rules, and its server then waits for them.

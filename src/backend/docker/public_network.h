@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/docker/docker_backend.h"
+#include "backend/docker/temp_container.h"
 
 // The rules of the `public` network are in the sandbox's own network namespace. Setting them takes NET_ADMIN,
 // which nothing in the sandbox may keep.
@@ -16,5 +16,8 @@ void start_through_launcher(ContainerRequest& request, DockerBackend& backend, c
 /// Sets the rules of a running container from a temporary container that joins its network.
 void restrict_from_temp_container(DockerBackend& backend, const std::string& id, const Spec& spec,
                                   const EventHandler& emit);
+
+/// Starts a container that does nothing, in whose `public` network the steps of a build can run.
+std::unique_ptr<TempContainer> hold_public_network(DockerBackend& backend, const Spec& spec);
 
 }  // namespace sandboxctl::backend::docker

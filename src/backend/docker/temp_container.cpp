@@ -15,7 +15,7 @@ TempContainer::TempContainer(DockerBackend& backend, ContainerRequest request, E
   Rollback undo{[this] { remove(); }};
   request.name = temp_container_name(instance_);
   request.labels = instance_labels(instance_, backend.state_folder().id());
-  request.network = "none";
+  if (request.network.empty()) request.network = "none";
   request.pids = 64;
   id_ = backend.create(request).id;
   undo.cancel();

@@ -8,7 +8,7 @@ namespace sandboxctl::backend::docker {
 /// A temporary container lasts as long as this object, and is not a sandbox.
 class TempContainer {
  public:
-  /// The container gets a name and labels here. It has no network, unless it joins one.
+  /// The container gets a name and labels here. It has no network, unless it names or joins one.
   TempContainer(DockerBackend& backend, ContainerRequest request, EventHandler emit);
   TempContainer(const TempContainer&) = delete;
   TempContainer& operator=(const TempContainer&) = delete;

@@ -4,6 +4,7 @@
 
 #include "backend/exec_backend.h"
 #include "backend/kubernetes/pods.h"
+#include "backend/kubernetes/registry_builder.h"
 
 namespace sandboxctl::backend::kubernetes {
 
@@ -11,10 +12,11 @@ namespace sandboxctl::backend::kubernetes {
 /// files, and a pod that has ended has lost its own.
 class KubernetesBackend final : public ExecBackend {
  public:
-  KubernetesBackend(Access access, std::chrono::milliseconds timeout) : api_(std::move(access), timeout) {}
+  KubernetesBackend(Access access, std::chrono::milliseconds timeout, state::StateFolder state)
+      : api_(std::move(access), timeout), builder_({timeout, std::move(state)}) {}
 
   [[nodiscard]] Features features() const override {
-    return {.name = "Kubernetes", .limits_disk = true, .uses_network_policy = true};
+    return {.name = "Kubernetes", .limits_disk = true, .uses_network_policy = true, .enforces_ttl = true};
   }
   [[nodiscard]] std::string address() const override { return api_.address(); }
   [[nodiscard]] Spec adapt(Spec spec) const override;
@@ -23,9 +25,15 @@ class KubernetesBackend final : public ExecBackend {
 
   Image obtain_image(const WantedImage& wanted, const EventHandler& emit,
                      const std::stop_token& stop) override;
+  Builder& builder() override { return builder_; }
+  Image with_settings(const Image& image, PullPolicy pull, const std::stop_token& stop) override {
+    return builder_.with_settings(image, pull, stop);
+  }
   Launched launch(const Launch& launch) override;
   std::string launch_reader(Launch launch, const EndedFiles& files) override;
   std::shared_ptr<client::Client> connect(const Container& container, const ServerAddress& address) override;
+  LinkAddresses link_containers(const std::vector<std::string>& ids, const Links& links,
+                                const EventHandler& emit, const std::stop_token& stop) override;
 
   std::optional<Container> find(const std::string& container) override;
   std::vector<Container> list(const std::string& with_label) override;
@@ -58,6 +66,7 @@ class KubernetesBackend final : public ExecBackend {
   std::vector<Container> list_ended();
 
   Api api_;
+  RegistryBuilder builder_;
   std::mutex mutex_;
   std::string version_;
 };

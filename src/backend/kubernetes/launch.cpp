@@ -59,7 +59,6 @@ bool is_replaced(client::Client& client, const std::string& config, const std::s
 }  // namespace
 
 Spec KubernetesBackend::adapt(Spec spec) const {
-  if (!spec.build.empty()) refuse("--build", "build the image, push it to a registry, and give --image");
   if (!spec.publish.empty()) refuse("--publish", "use 'sandboxctl forward'");
   if (spec.route == Route::socket || spec.route == Route::tcp)
     refuse("--route " + std::string{to_string(spec.route)}, "leave it out");

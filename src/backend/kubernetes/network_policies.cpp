@@ -65,6 +65,21 @@ void make_denying_policy(Api& api, const Pod& pod, const std::vector<std::string
   make_policy(api, pod, pod.name, {{"policyTypes", directions}});
 }
 
+void make_group_policy(Api& api, const Pod& pod, const std::vector<Pod>& peers) {
+  auto selectors = Json::array();
+  for (const auto& peer : peers)
+    selectors.emplace_back()["podSelector"]["matchLabels"][instance_label] = peer.labels.at(instance_label);
+  Json spec;
+  spec["policyTypes"].push_back("Ingress");
+  spec["ingress"][0]["from"] = selectors;
+  // A rule for egress would be the first of a pod on the open network, and so would deny all the rest.
+  if (pod.labels.at("sandboxctl.network") != "open") {
+    spec["policyTypes"].push_back("Egress");
+    spec["egress"][0]["to"] = selectors;
+  }
+  make_policy(api, pod, pod.name + "-group", spec);
+}
+
 void make_public_policy(Api& api, const Pod& pod, const wire::NetworkRules& rules) {
   auto ipv4 = block_of("0.0.0.0/0");
   auto ipv6 = block_of("::/0");

@@ -21,4 +21,7 @@ void make_denying_policy(Api& api, const Pod& pod, const std::vector<std::string
 /// Allows public addresses, what `rules` allow, and the name servers that are pods.
 void make_public_policy(Api& api, const Pod& pod, const wire::NetworkRules& rules);
 
+/// Lets the pod reach its peers, and lets only those reach it.
+void make_group_policy(Api& api, const Pod& pod, const std::vector<Pod>& peers);
+
 }  // namespace sandboxctl::backend::kubernetes

@@ -7,6 +7,7 @@
 #include "base/names.h"
 #include "base/text.h"
 #include "base/utc.h"
+#include "spec/privileges.h"
 #include "spec/toleration.h"
 #include "wire/config.h"
 
@@ -41,11 +42,12 @@ Json metadata_for(const ContainerRequest& request, const std::string& name) {
             {"karpenter.sh/do-not-disrupt", "true"}}}};
 }
 
-// Named one by one, since the runtimes' defaults differ. They are Docker's, less NET_RAW and MKNOD.
+// They are named one by one, since the runtimes' defaults differ.
 Json security_for(const ContainerRequest& request) {
-  std::set<std::string> capabilities{"AUDIT_WRITE", "CHOWN",   "DAC_OVERRIDE",     "FOWNER",
-                                     "FSETID",      "KILL",    "NET_BIND_SERVICE", "SETFCAP",
-                                     "SETGID",      "SETPCAP", "SETUID",           "SYS_CHROOT"};
+  std::set<std::string> capabilities;
+  for (const auto name : spec::capabilities_by_number()) {
+    if (spec::is_usual_capability(name)) capabilities.emplace(name);
+  }
   capabilities.insert(request.cap_add.begin(), request.cap_add.end());
   return {{"runAsUser", 0},
           {"runAsGroup", 0},
@@ -126,6 +128,7 @@ void read_status(Fields status, const std::string& node, Pod& pod) {
   for (auto& container : status.objects("containerStatuses")) {
     if (container.text("name") == container_in_pod) read_container_state(container.object("state"), pod);
   }
+  pod.address = status.text("podIP");
   const auto phase = status.text("phase");
   if (phase == "Failed" || phase == "Succeeded") pod.container.state = ContainerState::exited;
   if (pod.is_being_deleted) pod.end_reason = "its pod was deleted";
@@ -223,6 +226,7 @@ Json pod_for(const ContainerRequest& request, const PodOptions& options, const s
 
   for (const auto& secret : options.pull_secrets) spec["imagePullSecrets"].push_back({{"name", secret}});
   for (const auto& text : options.tolerations) spec["tolerations"].push_back(toleration_for(text));
+  if (!request.hostname.empty()) spec["hostname"] = request.hostname;
   if (!request.runtime.empty()) spec["runtimeClassName"] = request.runtime;
   if (options.deadline) spec["activeDeadlineSeconds"] = options.deadline->count();
   return {{"apiVersion", "v1"}, {"kind", "Pod"}, {"metadata", metadata_for(request, name)}, {"spec", spec}};

@@ -36,6 +36,7 @@ struct Pod {
   /// These are the pod's own labels, which the cluster's selectors see.
   Labels labels{};
   Container container{};
+  std::string address{};
   bool is_scheduled = false, is_known_to_node = false, is_being_deleted = false;
   /// It has exited or gone over its own limits, and neither the cluster nor its node has ended it.
   bool has_ended_itself = false;

@@ -8,21 +8,25 @@
 #include <ctime>
 
 #include "backend/local/cgroups.h"
+#include "backend/local/compact_filter.h"
 #include "backend/local/network.h"
 #include "backend/local/runtime_config.h"
 #include "base/alarm.h"
 #include "base/deadline.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/process.h"
 #include "base/random.h"
 #include "base/sha256.h"
 #include "base/text.h"
+#include "wire/config.h"
 #include "workspace/mounts.h"
 
 namespace sandboxctl::backend::local {
 namespace {
 
 ContainerRecord record_for(const Store& store, const ContainerRequest& request, const Root& root) {
+  if (root.resumed) return *root.resumed;
   // A longer id would give the name's link a disk block of its own, which is slow to free.
   Container container{.id = random_hex(16),
                       .name = request.name,
@@ -47,6 +51,8 @@ void write_new_file(const fs::path& path, std::string_view content) {
   write_all(file.get(), content, path.native());
 }
 
+fs::path layers_note_of(const fs::path& volume_files) { return volume_files.native() + ".layers"; }
+
 }  // namespace
 
 Bundle::Bundle(const Store& store, ContainerRequest request, const Root& root, const Spec* spec)
@@ -55,7 +61,7 @@ Bundle::Bundle(const Store& store, ContainerRequest request, const Root& root, c
       request_(std::move(request)),
       record_(record_for(store, request_, root)),
       folder_(containers_.folder_of(record_.container.id)),
-      log_(containers_.create(record_)) {
+      log_(root.resumed ? containers_.reopen(record_) : containers_.create(record_)) {
   const auto& id = record_.container.id;
   // A keyring for each container would use up an ordinary user's quota at about 200. The seccomp filter and a
   // masked /proc/keys keep the caller's keys out of reach.
@@ -66,7 +72,7 @@ Bundle::Bundle(const Store& store, ContainerRequest request, const Root& root, c
   job_ = record_.runtime.job(store, id, record_.has_network, arguments);
   job_.bundle = folder_;
 
-  const auto hostname = id.substr(0, 12);
+  const auto hostname = request_.hostname.empty() ? id.substr(0, 12) : request_.hostname;
   add_root(root);
   add_volumes(root.image.image);
   add_variables(root.image, hostname);
@@ -84,7 +90,7 @@ std::string Bundle::find_compiled_filter(const std::string& profile) {
   if (!record_.runtime.is_crun()) return {};
   const auto version = std::to_string(fs::last_write_time(program).time_since_epoch().count());
   const auto cached = store_ / "cache" / ("seccomp-" + sha256_hex(profile + version).substr(0, 32));
-  if (auto filter = read_whole_file(cached)) return std::move(*filter);
+  if (const auto filter = read_whole_file(cached)) return compact_filter(*filter);
   job_.compiled_filter = Runtime::state_of(store_, record_.container.id) / "seccomp.bpf";
   job_.cached_filter = cached;
   return {};
@@ -93,7 +99,10 @@ std::string Bundle::find_compiled_filter(const std::string& profile) {
 // The caller's umask must not reach the container.
 fs::path Bundle::make_folder(const std::string& name) {
   auto path = folder_ / name;
-  check(::mkdir(path.c_str(), 0755), "make " + path.string());
+  if (::mkdir(path.c_str(), 0755) < 0) {
+    if (errno == EEXIST) return path;
+    fail_errno("make " + path.string());
+  }
   ::chmod(path.c_str(), 0755);
   job_.given_to_root.push_back(path);
   return path;
@@ -114,33 +123,58 @@ void Bundle::add_root(const Root& root) {
 
 void Bundle::add_volume(const workspace::Volume& volume, bool takes_image_files) {
   fs::path files;
+  bool is_new = false;
   if (volume.name.empty()) {
-    files = make_folder("volume" + std::to_string(request_.binds.size()));
+    const auto name = volume_prefix + sha256_hex(volume.target).substr(0, 12);
+    is_new = !fs::exists(folder_ / name);
+    files = make_folder(name);
   } else {
     files = containers_.files_of_volume(volume.name);
-    const bool is_new = containers_.use_volume(volume.name, record_.container.id);
-    takes_image_files = is_new && !volume.starts_empty;
+    is_new = containers_.use_volume(volume.name, record_.container.id);
+    takes_image_files = !volume.starts_empty;
     if (is_new) {
       ::chmod(files.c_str(), 0755);
       job_.given_to_root.push_back(files);
     }
   }
-  if (takes_image_files) job_.copies.push_back({folder_ / "rootfs", volume.target, files});
-  if (const auto& overlay = volume.overlay) {
-    job_.overlays.push_back({files,
-                             {overlay->lowers.begin(), overlay->lowers.end()},
-                             overlay->upper,
-                             overlay->work,
-                             overlay->options()});
-  }
-  request_.binds.push_back({files, volume.target, volume.read_only});
+  // As in Docker, a shared volume takes the files of the first image that has any there.
+  std::error_code unreadable;
+  if (takes_image_files && (is_new || (!volume.name.empty() && is_empty(files, unreadable))))
+    job_.copies.push_back({folder_ / "rootfs", volume.target, files});
+  if (is_new && !volume.layers.empty())
+    write_new_file(layers_note_of(files), join({volume.layers.begin(), volume.layers.end()}, {"\0", 1}));
+  if (volume.overlay) add_overlay(files, *volume.overlay, false);
+  request_.binds.push_back({with_its_layers(volume, files), volume.target, volume.read_only});
+}
+
+void Bundle::add_overlay(const fs::path& target, const workspace::Overlay& overlay, bool is_volatile) {
+  job_.overlays.push_back({target,
+                           {overlay.lowers.begin(), overlay.lowers.end()},
+                           overlay.upper,
+                           overlay.work,
+                           overlay.options() + (is_volatile ? ",volatile" : "")});
+}
+
+// The volume notes its layers, since a resume and a reader mount it again without knowing of them.
+fs::path Bundle::with_its_layers(const workspace::Volume& volume, const fs::path& files) {
+  const auto note = read_whole_file(layers_note_of(files));
+  if (!note) return files;
+  const auto lowers = split(*note, '\0');
+  const workspace::Overlay overlay{{lowers.begin(), lowers.end()}, files, files.native() + ".work"};
+  fs::create_directory(overlay.work);
+  auto target = make_folder("overlay-" + std::to_string(job_.overlays.size()));
+  add_overlay(target, overlay, volume.name.empty() && request_.auto_remove);
+  request_.binds.push_back({files, wire::upper_layer_path(volume.target), true});
+  return target;
 }
 
 void Bundle::add_volumes(const Image& image) {
   for (const auto& volume : request_.volumes) add_volume(volume, false);
   for (const auto& declared : image.volumes) {
     const auto target = workspace::normal_guest_path("/" + declared);
-    if (std::ranges::count(request_.binds, target, &workspace::Bind::target) == 0) add_volume({target}, true);
+    if (std::ranges::count(request_.binds, target, &workspace::Bind::target) == 0 &&
+        !request_.tmpfs.contains(target))
+      add_volume({target}, true);
   }
 }
 
@@ -171,9 +205,8 @@ std::string Bundle::add_network(const std::string& hostname, const Spec* spec) {
 }
 
 void Bundle::add_variables(const ImageConfig& image, const std::string& hostname) {
-  request_.env.insert(image.env.begin(), image.env.end());
-  request_.env.insert(
-      {{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}, {"HOSTNAME", hostname}});
+  request_.env.insert(image.image.env.begin(), image.image.env.end());
+  request_.env.insert({{"PATH", default_search_path}, {"HOSTNAME", hostname}});
 }
 
 HelperCall Bundle::call() const {

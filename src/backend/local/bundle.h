@@ -13,6 +13,8 @@ struct Root {
   std::vector<std::string> layers{};
   /// If this names an ended container, all its files lie below the layers.
   std::string ended_container{};
+  /// With this record, the bundle is that ended container again, with its files.
+  std::optional<ContainerRecord> resumed{};
 };
 
 /// A bundle is a container that has been made and not yet started: the folder that an OCI runtime is given.
@@ -36,6 +38,9 @@ class Bundle {
   fs::path make_folder(const std::string& name);
   void add_root(const Root& root);
   void add_volume(const workspace::Volume& volume, bool takes_image_files);
+  void add_overlay(const fs::path& target, const workspace::Overlay& overlay, bool is_volatile);
+  /// Gives the folder in which the volume's files are seen.
+  fs::path with_its_layers(const workspace::Volume& volume, const fs::path& files);
   void add_volumes(const Image& image);
   void add_file(const std::string& name, std::string_view content);
   std::string add_network(const std::string& hostname, const Spec* spec);

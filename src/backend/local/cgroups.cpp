@@ -11,7 +11,6 @@
 
 #include "backend/local/store.h"
 #include "backend/local/user_namespace.h"
-#include "base/deadline.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -69,18 +68,6 @@ Cgroups detect_cgroups() {
     if (std::ranges::count(controllers, controller) == 0) cgroups.missing_limits.push_back(limit);
   }
   return cgroups;
-}
-
-// A cgroup stays busy for a moment after its last process has ended. A runtime may have made one inside it.
-void remove_cgroup(const fs::path& cgroup) {
-  const auto is_gone = [&] {
-    if (::rmdir(cgroup.c_str()) == 0 || errno != EBUSY) return true;
-    for (const auto& name : names_in(cgroup)) ::rmdir((cgroup / name).c_str());
-    return false;
-  };
-  if (!poll_until(Deadline{std::chrono::seconds{10}}, is_gone))
-    fail(ErrorCode::engine_error, "processes are left in " + cgroup.string(),
-         "end them, and run: sandboxctl gc");
 }
 
 }  // namespace
@@ -146,11 +133,12 @@ void Cgroups::make(const std::string& id, const ContainerRequest& request) const
   if (request.memory && limits_swap) set("memory.memsw.limit_in_bytes", std::to_string(*request.memory));
 }
 
-void Cgroups::remove(const std::string& id) const {
-  for (const auto& folder : folders_for(id)) remove_cgroup(folder);
-  if (driver != Driver::cgroupfs) return;
+std::vector<std::string> Cgroups::left_by(const std::string& id) const {
+  auto folders = folders_for(id);
+  if (driver != Driver::cgroupfs) return folders;
   for (const auto& hierarchy : is_v2 ? std::vector<std::string>{"."} : names_in(cgroup_root()))
-    remove_cgroup(cgroup_root() / hierarchy / cgroup_name(id));
+    folders.push_back(cgroup_root() / hierarchy / cgroup_name(id));
+  return folders;
 }
 
 }  // namespace sandboxctl::backend::local

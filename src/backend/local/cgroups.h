@@ -29,8 +29,8 @@ struct Cgroups {
   /// These two are for Driver::helper, and the first gives nothing under any other.
   [[nodiscard]] std::vector<std::string> folders_for(const std::string& id) const;
   void make(const std::string& id, const ContainerRequest& request) const;
-  /// Removes the cgroups of a container that has ended. systemd removes its scopes by itself.
-  void remove(const std::string& id) const;
+  /// Gives the cgroups to remove once a container has ended. systemd removes its scopes by itself.
+  [[nodiscard]] std::vector<std::string> left_by(const std::string& id) const;
   /// Gives the `cgroupsPath` of the runtime's configuration.
   [[nodiscard]] std::string path_for(const std::string& id) const;
   /// Gives the command that runs another in a scope with the container's limits, if this driver needs one.

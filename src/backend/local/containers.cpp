@@ -64,6 +64,14 @@ ContainerRecord decode_record(const std::string& id, std::string_view text) {
   return {std::move(container), fields.texts("layers"), {fields.text("runtime")}, fields.flag("network")};
 }
 
+UninheritedFd make_log(const fs::path& folder) {
+  UninheritedFd log{open_file(folder / log_file, O_WRONLY | O_APPEND | O_CREAT, 0600)};
+  // The runtime gives the log to the container's root, and an ordinary user must still read it.
+  ::fchmod(log.get(), 0644);
+  check(::flock(log.get(), LOCK_EX), "lock the container's log");
+  return log;
+}
+
 bool ends_within(const RunningProcess& process, std::chrono::milliseconds time) {
   pollfd watch{process.watch.get(), POLLIN, 0};
   return TEMP_FAILURE_RETRY(::poll(&watch, 1, static_cast<int>(time.count()))) > 0;
@@ -141,15 +149,31 @@ UninheritedFd Containers::create(const ContainerRecord& record) const {
   // This removes an ended container that still has the name.
   std::ignore = find(container.name);
   TempFolder folder{store_, container.id};
-  UninheritedFd log{open_file(folder.path() / log_file, O_WRONLY | O_APPEND | O_CREAT, 0600)};
-  // The runtime gives the log to the container's root, and an ordinary user must still read it.
-  ::fchmod(log.get(), 0644);
-  check(::flock(log.get(), LOCK_EX), "lock the container's log");
+  auto log = make_log(folder.path());
   write_all(open_file(folder.path() / record_file, O_WRONLY | O_CREAT, 0600).get(), encode_record(record),
             "the container's record");
   const auto held = store_.lock();
   take_name(container.name, container.id);
   folder.move_to(folder_of(container.id));
+  return log;
+}
+
+// A power cut may have damaged the latest checkpoint, so the next one must not build on it.
+UninheritedFd Containers::reopen(const ContainerRecord& record) const {
+  const auto& id = record.container.id;
+  // The relay of the ports has the log for a moment longer than the container.
+  poll_until(Deadline{5s}, [&] { return !is_log_locked(id); });
+  for (const auto& cgroup : record.runtime.cgroups().left_by(id)) remove_cgroup(cgroup);
+  const auto folder = folder_of(id);
+  auto earlier_log = logs(id);
+  std::vector<fs::path> outdated;
+  for (const auto& name : names_in(folder)) {
+    if (name != record_file && folder / name != files_of(id) && !name.starts_with(volume_prefix))
+      outdated.push_back(folder / name);
+  }
+  store_.remove(outdated);
+  auto log = make_log(folder);
+  write_all(log.get(), earlier_log, "the container's log");
   return log;
 }
 
@@ -232,14 +256,38 @@ void Containers::remove(const std::string& container) const {
   end(id, SIGKILL);
   // The relay of the ports has the log too, and the next sandbox may want one of them.
   if (!record->container.ports.empty()) poll_until(Deadline{5s}, [&] { return !is_log_locked(id); });
-  record->runtime.cgroups().remove(id);
-  const auto moved = [&] {
-    const auto held = store_.lock();
-    const auto& name = record->container.name;
-    if (id_named(name) == id) ::unlink((store_ / "names" / name).c_str());
-    return store_.move_out(folder_of(id));
-  }();
-  store_.remove({moved});
+  for (const auto& cgroup : record->runtime.cgroups().left_by(id)) remove_cgroup(cgroup);
+  store_.remove({move_out(*record)});
+}
+
+fs::path Containers::move_out(const ContainerRecord& record) const {
+  const auto& container = record.container;
+  const auto held = store_.lock();
+  if (id_named(container.name) == container.id) ::unlink((store_ / "names" / container.name).c_str());
+  return store_.move_out(folder_of(container.id));
+}
+
+// A container ends only once its overlays have been written out. The helper has both locks until it is done.
+bool Containers::discard(const std::string& id, const fs::path& leftovers) const {
+  const auto busy = lock_folder(folder_of(id), LOCK_EX);
+  const auto record = busy ? load(id) : std::nullopt;
+  const auto process = process_of(id);
+  if (!record || !process || !record->container.ports.empty() || record->runtime.is_gvisor()) return false;
+  const auto in_use = lock_folder(leftovers.parent_path(), LOCK_SH);
+  const auto open_namespace = [&](const std::string& kind) {
+    return UniqueFd{
+        ::open(("/proc/" + std::to_string(process->pid) + "/ns/" + kind).c_str(), O_RDONLY | O_CLOEXEC)};
+  };
+  const auto mounts = open_namespace("mnt"), network = open_namespace("net");
+  send_signal(*process, SIGKILL);
+  const Helper helper{store_.helper_program(),
+                      {.job = {.awaited = process->pid,
+                               .removed_cgroups = record->runtime.cgroups().left_by(id),
+                               .removed = {move_out(*record), leftovers}},
+                       .input = in_use.get(),
+                       .output = busy.get(),
+                       .held = {mounts.get(), network.get()}}};
+  return true;
 }
 
 std::vector<std::string> Containers::collect_garbage(bool dry_run) const {

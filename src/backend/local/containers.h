@@ -7,6 +7,9 @@
 
 namespace sandboxctl::backend::local {
 
+/// The folder of each of a container's unnamed volumes begins with this.
+inline constexpr auto volume_prefix = "volume-";
+
 struct ContainerRecord {
   /// The state is not stored.
   Container container{};
@@ -40,6 +43,8 @@ class Containers {
   /// Makes the container's folder, and throws NameInUse. Gives its log, open and locked. The container
   /// counts as being started, and is never removed unasked, while any process has that descriptor.
   [[nodiscard]] UninheritedFd create(const ContainerRecord& record) const;
+  /// Clears all but the files of a container that has ended, and gives its log as `create` does.
+  [[nodiscard]] UninheritedFd reopen(const ContainerRecord& record) const;
   /// Takes an id or a name.
   [[nodiscard]] std::optional<ContainerRecord> find(const std::string& container) const;
   /// Throws engine_error if the container is gone.
@@ -56,6 +61,8 @@ class Containers {
   void stop(const std::string& id) const;
   /// Takes an id or a name.
   void remove(const std::string& container) const;
+  /// Implements Backend::discard. Gives false if the container must be removed in the ordinary way.
+  [[nodiscard]] bool discard(const std::string& id, const fs::path& leftovers) const;
   /// Removes the ended containers that have `auto_remove`, and gives their names.
   std::vector<std::string> collect_garbage(bool dry_run) const;
 
@@ -71,6 +78,7 @@ class Containers {
   [[nodiscard]] bool is_garbage(const ContainerRecord& record) const;
   [[nodiscard]] std::string id_named(const std::string& name) const;
   void take_name(const std::string& name, const std::string& id) const;
+  [[nodiscard]] fs::path move_out(const ContainerRecord& record) const;
   void end(const std::string& id, int signal) const;
 
   const Store& store_;

@@ -9,6 +9,7 @@
 
 #include "backend/local/user_namespace.h"
 #include "base/atomic_file.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/socket.h"
 #include "base/subprocess.h"
@@ -23,7 +24,7 @@ namespace {
 // A runtime acts on some variables, such as NOTIFY_SOCKET, so it gets none of the caller's. systemd-run needs
 // the second one.
 std::vector<std::string> helper_environment(bool is_wrapped) {
-  std::vector<std::string> env{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"};
+  std::vector<std::string> env{std::string{"PATH="} + default_search_path};
   if (is_wrapped) env.push_back("XDG_RUNTIME_DIR=/run/user/" + std::to_string(::geteuid()));
   return env;
 }
@@ -46,6 +47,7 @@ Helper::Helper(const std::filesystem::path& program, HelperCall call) {
   std::vector descriptors{theirs ? theirs.get() : call.input, call.output, errors_.get(), job.get()};
   if (is_rootless())
     descriptors.push_back(call.user_namespace >= 0 ? call.user_namespace : own_user_namespace());
+  std::ranges::copy(call.held, std::back_inserter(descriptors));
 
   auto argv = call.wrapper;
   argv.insert(argv.end(), {program, "host-job"});

@@ -21,6 +21,8 @@ struct HelperCall {
   std::vector<std::string> wrapper{};
   /// The helper enters this user namespace, and not own_user_namespace().
   int user_namespace = -1;
+  /// The helper keeps these descriptors open until shortly after the process that it awaits has ended.
+  std::vector<int> held{};
 };
 
 /// This is one run of the helper, which wire/host_job.h describes.

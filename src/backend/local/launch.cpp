@@ -93,7 +93,8 @@ Launched LocalBackend::launch(const Launch& launch) {
     if (!request.memory) request.memory = default_memory(engine);
     if (!request.memory) launched.warnings.emplace_back(uncapped_memory_warning);
     root.image = images_.require(request.image);
-    pins = Layers{store_}.pin(root.layers = root.image.layers);
+    if (!launch.resumed.empty()) root.resumed = containers_.require(launch.resumed);
+    pins = Layers{store_}.pin(root.layers = root.resumed ? root.resumed->layers : root.image.layers);
   });
   if (launch.preparation)
     root.layers.push_back(pins.emplace_back(obtain_prepared_layer(store_, images_, launch, root.image)).name);

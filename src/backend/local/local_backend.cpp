@@ -50,8 +50,10 @@ Features LocalBackend::features() const {
   return {.name = "the local engine",
           .mounts_host_files = true,
           .keeps_ended_files = true,
-          .links_containers = true,
-          .limits_pids = true};
+          .runs_on_one_host = true,
+          .limits_pids = true,
+          .merges_layers = true,
+          .shares_volume_layers = is_root_of_host()};
 }
 
 Spec LocalBackend::adapt(Spec spec) const {
@@ -93,11 +95,12 @@ std::string LocalBackend::check_permissions() {
 
 std::vector<Finding> LocalBackend::diagnose() { return {describe_limits(info())}; }
 
-void LocalBackend::link_containers(const std::vector<std::string>& ids, const EventHandler& /*emit*/,
-                                   const std::stop_token& /*stop*/) {
-  wire::HostJob job;
+LinkAddresses LocalBackend::link_containers(const std::vector<std::string>& ids, const Links& links,
+                                            const EventHandler& /*emit*/, const std::stop_token& /*stop*/) {
+  wire::HostJob job{.links = links};
   for (const auto& id : ids) job.linked.push_back(containers_.require_process(id).pid);
   store_.run_helper({std::move(job)});
+  return addresses_on(links);
 }
 
 // Another process may have started the container, in a user namespace of its own.

@@ -31,8 +31,8 @@ class LocalBackend final : public TunnelBackend {
 
   Launched launch(const Launch& launch) override;
   std::string launch_reader(Launch launch, const EndedFiles& files) override;
-  void link_containers(const std::vector<std::string>& ids, const EventHandler& emit,
-                       const std::stop_token& stop) override;
+  LinkAddresses link_containers(const std::vector<std::string>& ids, const Links& links,
+                                const EventHandler& emit, const std::stop_token& stop) override;
   UniqueFd open_stream(const std::string& id, const std::vector<std::string>& argv) override;
 
   std::optional<Container> find(const std::string& container) override;
@@ -42,6 +42,9 @@ class LocalBackend final : public TunnelBackend {
   void rename(const std::string& id, const std::string& name) override { containers_.rename(id, name); }
   void stop(const std::string& id) override { containers_.stop(id); }
   void remove(const std::string& id) override { containers_.remove(id); }
+  void discard(const std::string& id, const fs::path& leftovers, const EventHandler& emit) override {
+    if (!containers_.discard(id, leftovers)) Backend::discard(id, leftovers, emit);
+  }
   std::vector<std::string> collect_garbage(bool dry_run) override {
     return containers_.collect_garbage(dry_run);
   }

@@ -6,27 +6,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "backend/local/seccomp.h"
 #include "backend/local/user_namespace.h"
 #include "base/text.h"
+#include "spec/privileges.h"
 
 namespace sandboxctl::backend::local {
 namespace {
-
-// These are Docker's, less NET_RAW and MKNOD.
-constexpr std::string_view usual_capabilities =
-    "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETFCAP SETGID SETPCAP SETUID "
-    "SYS_CHROOT";
-
-constexpr std::string_view capabilities_by_number =
-    "CHOWN DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID KILL SETGID SETUID SETPCAP LINUX_IMMUTABLE "
-    "NET_BIND_SERVICE "
-    "NET_BROADCAST NET_ADMIN NET_RAW IPC_LOCK IPC_OWNER SYS_MODULE SYS_RAWIO SYS_CHROOT SYS_PTRACE SYS_PACCT "
-    "SYS_ADMIN SYS_BOOT SYS_NICE SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG MKNOD LEASE AUDIT_WRITE AUDIT_CONTROL "
-    "SETFCAP "
-    "MAC_OVERRIDE MAC_ADMIN SYSLOG WAKE_ALARM BLOCK_SUSPEND AUDIT_READ PERFMON BPF CHECKPOINT_RESTORE";
 
 // These tell of the host's kernel, hardware or keys.
 constexpr std::string_view masked_paths =
@@ -36,11 +23,10 @@ constexpr std::string_view read_only_paths = "/proc/bus /proc/fs /proc/irq /proc
 
 // ALL stands for those that this process can pass on.
 std::vector<std::string> capabilities_of(const ContainerRequest& request) {
-  const auto usual = split(usual_capabilities, ' ');
   const auto is_added = [&](std::string_view name) { return std::ranges::count(request.cap_add, name) > 0; };
   std::vector<std::string> chosen;
-  for (int number = 0; const auto name : split(capabilities_by_number, ' ')) {
-    if (std::ranges::count(usual, name) > 0 || is_added(name) ||
+  for (int number = 0; const auto name : spec::capabilities_by_number()) {
+    if (spec::is_usual_capability(name) || is_added(name) ||
         (is_added("ALL") && (is_rootless() || ::prctl(PR_CAPBSET_READ, number, 0, 0, 0) == 1)))
       chosen.emplace_back(name);
     ++number;
@@ -88,12 +74,15 @@ wire::Json mounts_of(const ContainerRequest& request, const Cgroups& cgroups) {
   // With no cgroup of its own, the server would take the caller's counts for the sandbox's.
   if (cgroups.driver != Cgroups::Driver::none)
     add("cgroup", "cgroup", "/sys/fs/cgroup", "nosuid,noexec,nodev,ro");
-  // A mount comes after the one that holds it.
-  std::multimap<std::string, workspace::Bind> binds;
-  for (const auto& bind : request.binds) binds.emplace(bind.target, bind);
+  const auto fixed = static_cast<std::ptrdiff_t>(mounts.size());
   // A bind is not recursive, since the mounts below a read-only one would stay writable.
-  for (const auto& [target, bind] : binds)
-    add("bind", bind.source, target, bind.read_only ? "bind,ro" + restrictions_of(bind.source) : "bind,rw");
+  for (const auto& bind : request.binds)
+    add("bind", bind.source, bind.target,
+        bind.read_only ? "bind,ro" + restrictions_of(bind.source) : "bind,rw");
+  for (const auto& [target, options] : request.tmpfs) add("tmpfs", "tmpfs", target, options);
+  // A mount comes after the one that holds it.
+  std::sort(mounts.begin() + fixed, mounts.end(),
+            [](const auto& one, const auto& other) { return one["destination"] < other["destination"]; });
   return mounts;
 }
 

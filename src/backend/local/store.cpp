@@ -27,10 +27,6 @@ constexpr auto description_file = "store.json";
 constexpr auto another_store =
     "name a folder on a local disk with --engine local:///PATH, or in SANDBOXCTL_ENGINE";
 
-void make_private(const fs::path& folder) {
-  if (::mkdir(folder.c_str(), 0700) < 0 && errno != EEXIST) fail_errno("make " + folder.string());
-}
-
 void require_fit_file_system(const fs::path& store) {
   struct statfs system{};
   check(::statfs(store.c_str(), &system), "look at " + store.string());
@@ -143,7 +139,7 @@ void Store::provide() const {
   }
   // An image's setuid programs are in these, so no other user may enter them.
   for (const auto* part : {"cache", "containers", "images", "layers", "names", "tmp", "volumes"})
-    make_private(path_ / part);
+    make_folder(path_ / part);
   is_provided_ = true;
 }
 

@@ -101,6 +101,11 @@ UniqueFd make_own_user_namespace() {
 
 bool is_rootless() { return ::geteuid() != 0; }
 
+bool is_root_of_host() {
+  static const bool maps_all_ids = contains(read_whole_file("/proc/self/uid_map").value_or(""), "4294967295");
+  return maps_all_ids && !is_rootless();
+}
+
 Words map_ids(std::uint32_t own_id, const Words& owners, std::string_view subordinate_ids) {
   Words map;
   const auto add = [&](std::uint32_t inside, std::uint32_t outside, std::uint32_t count) {

@@ -10,6 +10,8 @@
 namespace sandboxctl::backend::local {
 
 bool is_rootless();
+/// Only root outside any user namespace can mount an overlay whose folders can be renamed.
+bool is_root_of_host();
 
 /// Gives the arguments for newuidmap or newgidmap, from the text of /etc/subuid or /etc/subgid. They are
 /// empty if no line is for one of `owners`, which are the user's name and number.

@@ -72,7 +72,7 @@ std::vector<std::string> candidates(const std::vector<std::string>& before, cons
     for (const auto& one : verbs) all.push_back(one.name);
   } else if (!verb->operands.empty()) {
     const auto& operand = verb->operands[std::min(operands, verb->operands.size() - 1)];
-    const bool is_open = operands < verb->operands.size() || operand.count != Operand::Count::one;
+    const bool is_open = operands < verb->operands.size() || operand.takes_several();
     if (!is_open) return {};
     if (operand.name != sandbox_operand().name) return operand.choices;
     for (const auto& box : context.manager().list()) all.push_back(box.name);

@@ -52,6 +52,8 @@ std::vector<Flag> terms_flags(EvalTerms& terms) {
           {"--network", "NETWORK", "public (default: no private address), or open", store(terms.network)},
           {"--allow-host", "HOST[:PORT]", "Let the public network reach this private name, address or range",
            append(terms.allow_hosts)},
+          {"--registry", "HOST[/PATH]", "On Kubernetes, push the tasks' built images here",
+           store(terms.registry)},
           {"-e,--env", "NAME[=VALUE]", "A variable that ${NAME} in a task can read",
            [&terms](const std::string& text) { add_variable(terms.variables, text); }},
           {"--allow-image", "REF", "Refuse tasks that name any other; * is any text", append(terms.images)},

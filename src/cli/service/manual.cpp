@@ -31,8 +31,8 @@ std::vector<Chapter> chapters() {
     Chapter chapter{
         verb.name, "sandboxctl " + verb.name + " [FLAG...]", verb.summary + ".", {}, verb.examples};
     for (const auto& operand : verb.operands) {
-      const auto word = operand.name + (operand.count == Operand::Count::one ? "" : "...");
-      chapter.synopsis += operand.count == Operand::Count::any ? " [" + word + "]" : " " + word;
+      const auto word = operand.name + (operand.takes_several() ? "..." : "");
+      chapter.synopsis += operand.is_required() ? " " + word : " [" + word + "]";
       chapter.entries.push_back({operand.name, operand.help});
     }
     if (verb.takes_program) chapter.synopsis += " [-- PROGRAM ARG...]";

@@ -7,7 +7,9 @@ namespace sandboxctl::cli {
 
 std::vector<Verb> all_verbs();
 
+Verb agent_verb();
 Verb gateway_verb();
+Verb refresh_login_verb();
 Verb eval_verb();
 Verb bridge_verb();
 Verb doctor_verb();

@@ -32,6 +32,8 @@ Verb diff_verb() {
   const auto options = std::make_shared<DiffFlags>();
   auto flags = selection_flags(options->diff.select);
   flags.push_back({"--stat", "", "Show only how much each file changed", turn_on(options->stat)});
+  flags.push_back({"--since", "LABEL", "Show what has changed since this checkpoint",
+                   store(options->diff.since, not_empty)});
   return {
       .name = "diff",
       .summary = "Show the agent's unapplied changes, as a patch that git applies",

@@ -8,20 +8,21 @@ int exec(const Context& context, const std::string& name, const CommandFlags& co
     fail(ErrorCode::invalid_argument, "there is no program to run",
          "add it after '--', as in: exec " + name + " -- ls -l");
   }
-  auto sandbox = context.manager().attach(name);
+  auto sandbox = attach_service(context, name, command.service);
   return CommandRunner{context, command}.run_in(sandbox);
 }
 
 }  // namespace
 
 Verb exec_verb() {
-  const auto command = std::make_shared<CommandFlags>();
+  const auto command = std::make_shared<CommandFlags>(CommandFlags{.outlasts_client = true});
   auto& options = command->options;
   std::vector<Flag> flags{{"-u,--user", "USER[:GROUP]", "Whom to run as, by name or number (default: agent)",
                            store(options.user)},
                           {"--cwd", "DIR", "Where to run", store(options.cwd)},
                           {"-e,--env", "NAME[=VALUE]", "Set a variable",
                            [&env = options.env](const std::string& pair) { add_variable(env, pair); }}};
+  flags.push_back(service_flag(command->service));
   add_command_flags(flags, *command);
   return {.name = "exec",
           .summary = "Run a program in a sandbox, with no shell and no state",

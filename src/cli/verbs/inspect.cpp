@@ -30,6 +30,11 @@ int inspect(const Context& context, const std::vector<std::string>& names) {
         {"mount", mount.host.string() + ":" + mount.guest + ":" + std::string{to_string(mount.mode)}});
   }
   for (const auto port : info.ports) rows.push_back({"port", describe(port)});
+  if (!info.service.empty()) rows.push_back({"service", info.service + " (the sandbox)"});
+  for (const auto& service : info.services) {
+    rows.push_back({"service", service.name + " (" + service.state + ", " + service.image + ")"});
+    for (const auto port : service.ports) rows.push_back({"port", describe(port) + " of " + service.name});
+  }
   for (const auto& label : info.labels) rows.push_back({"label", label.first + "=" + label.second});
   for (const auto& warning : info.warnings) rows.push_back({"warning", warning});
   Console::print_table(rows);

@@ -5,8 +5,8 @@
 namespace sandboxctl::cli {
 namespace {
 
-int logs(const Context& context, const std::vector<std::string>& names) {
-  const auto text = context.manager().logs(names.front());
+int logs(const Context& context, const std::string& name, const std::string& service) {
+  const auto text = context.manager().logs(name, service);
   if (context.console.json) {
     Console::print_line(R"({"logs":)" + json_quote(text) + "}");
   } else {
@@ -18,11 +18,15 @@ int logs(const Context& context, const std::vector<std::string>& names) {
 }  // namespace
 
 Verb logs_verb() {
+  const auto service = std::make_shared<std::string>();
   return {.name = "logs",
           .summary = "Print the commands that a sandbox ran, its entrypoint's output and its gateway's log",
-          .examples = {"sandboxctl logs box | tail"},
+          .examples = {"sandboxctl logs box | tail", "sandboxctl logs box --service db"},
           .operands = {sandbox_operand()},
-          .run = logs};
+          .flags = {service_flag(*service)},
+          .run = [service](const Context& context, auto& names) {
+            return logs(context, names.front(), *service);
+          }};
 }
 
 }  // namespace sandboxctl::cli

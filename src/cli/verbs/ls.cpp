@@ -1,17 +1,9 @@
 #include <algorithm>
-#include <ctime>
 
 #include "verb.h"
 
 namespace sandboxctl::cli {
 namespace {
-
-std::string age(std::int64_t created) {
-  const auto seconds = std::max<std::int64_t>(std::time(nullptr) - created, 0);
-  if (seconds < 120) return std::to_string(seconds) + "s";
-  if (seconds < 7200) return std::to_string(seconds / 60) + "m";
-  return std::to_string(seconds / 3600) + "h";
-}
 
 std::string saved_size(const SandboxSummary& box) {
   if (box.state != "saved") return "-";
@@ -34,7 +26,7 @@ int ls(const Context& context, const std::vector<std::string>& /*names*/) {
   if (has_saved) rows.front().insert(rows.front().end(), {"SIZE", "FOLDER"});
   const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
   for (const auto& box : sandboxes) {
-    rows.push_back({box.name, box.state, age(box.created), describe_network(box),
+    rows.push_back({box.name, box.state, describe_age(box.created), describe_network(box),
                     or_dash(describe(box.privileges)), or_dash(box.runtime), box.image});
     if (has_saved) rows.back().insert(rows.back().end(), {saved_size(box), or_dash(folders_of(box))});
   }

@@ -14,7 +14,14 @@ struct McpOptions {
   Spec spec;
   mcp::ToolLimits limits;
   bool applies = false;
+  /// This names a sandbox that exists, which no flag of the spec can describe any more.
+  std::string attached;
+  bool has_spec_flag = false;
 };
+
+Spec spec_of(const SandboxInfo& info) {
+  return {.mounts = info.mounts, .network = info.gateway.empty() ? info.network : "", .tools = info.tools};
+}
 
 void check_options(const Context& context, const McpOptions& options) {
   const auto waits = [](const Mount& mount) {
@@ -30,13 +37,19 @@ void check_options(const Context& context, const McpOptions& options) {
     fail(ErrorCode::invalid_argument, "mcp has stdout for its client", "leave out --json");
 }
 
-int serve_mcp(const Context& context, const McpOptions& options) {
-  check_options(context, options);
+int serve_mcp(const Context& context, McpOptions options) {
+  if (!options.attached.empty() && options.has_spec_flag)
+    fail(ErrorCode::invalid_argument, "a sandbox that exists cannot take the flags of a start",
+         "leave out those flags, or its name");
   const Interrupts interrupts;
+  std::optional<Sandbox> existing;
+  if (!options.attached.empty())
+    options.spec = spec_of(existing.emplace(context.manager().attach(options.attached)).info());
+  check_options(context, options);
   mcp::Server server{STDIN_FILENO, [](std::string_view line) { Console::write(Stream::out, line); },
                      mcp::instructions_for(options.spec), interrupts.token()};
   try {
-    auto sandbox = context.manager().start(options.spec, server.ended());
+    auto sandbox = existing ? std::move(*existing) : context.manager().start(options.spec, server.ended());
     FinalSteps final_steps{context.console, sandbox};
     // Clients end their servers with signals too, so here a signal does not mean that the work is unwanted.
     if (final_steps.attempt([&] { server.serve(sandbox, options.limits); }) && options.applies)
@@ -53,6 +66,12 @@ int serve_mcp(const Context& context, const McpOptions& options) {
 Verb mcp_verb() {
   const auto options = std::make_shared<McpOptions>();
   auto flags = spec_flags(options->spec);
+  for (auto& flag : flags) {
+    flag.set = [options, set = std::move(flag.set)](const std::string& value) {
+      options->has_spec_flag = true;
+      set(value);
+    };
+  }
   flags.push_back(apply_flag(options->applies));
   flags.push_back({"--timeout", "DURATION", "For a command that names none (default: 2m)",
                    [options](const std::string& text) { options->limits.timeout = parse_duration(text); }});
@@ -60,9 +79,14 @@ Verb mcp_verb() {
                    [options](const std::string& text) { options->limits.max_output = parse_size(text); }});
   return {.name = "mcp",
           .summary = "Give a model one sandbox, as an MCP server on stdin and stdout",
-          .examples = {"sandboxctl mcp --mount . --network none --apply"},
+          .examples = {"sandboxctl mcp --mount . --network none --apply", "sandboxctl mcp box"},
+          .operands = {{"NAME", "Serve this sandbox and leave it running, rather than start one",
+                        Operand::Count::optional}},
           .flags = std::move(flags),
-          .run = [options](const Context& context, auto&) { return serve_mcp(context, *options); }};
+          .run = [options](const Context& context, auto& names) {
+            if (!names.empty()) options->attached = not_empty(names.front());
+            return serve_mcp(context, *options);
+          }};
 }
 
 }  // namespace sandboxctl::cli

@@ -11,10 +11,7 @@ int merge_work(const Context& context, const std::string& name, const MergeOptio
   }
   for (const auto& line : summary_lines(result.applied)) Console::print_line(line);
   const auto& root = result.applied.root;
-  for (const auto& branch : result.merged) {
-    Console::print_line("merged    " + printable(branch.ref) + " is at " + branch.commit.substr(0, 12) +
-                        place_of(branch, root));
-  }
+  for (const auto& branch : result.merged) Console::print_line(describe_merge(branch, root));
   for (const auto& fetched : result.fetched)
     context.console.emit(EventLevel::progress, "fetched   " + fetched.ref + place_of(fetched, root));
   print_ignored_by_agent(context.console, result.applied);

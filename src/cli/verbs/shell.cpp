@@ -10,17 +10,18 @@ int shell(const Context& context, const std::string& name, CommandFlags command)
          "give one with -c LINE");
   }
   if (!command.line) command.wants_terminal = command.passes_stdin = true;
-  auto sandbox = context.manager().attach(name);
+  auto sandbox = attach_service(context, name, command.service);
   return CommandRunner{context, std::move(command)}.run_in(sandbox);
 }
 
 }  // namespace
 
 Verb shell_verb() {
-  const auto command = std::make_shared<CommandFlags>();
+  const auto command = std::make_shared<CommandFlags>(CommandFlags{.outlasts_client = true});
   std::vector flags{line_flag(*command),
                     Flag{"--session", "NAME", "Which shell to use; each has its own state",
                          store(command->options.session)}};
+  flags.push_back(service_flag(command->service));
   add_command_flags(flags, *command);
   return {.name = "shell",
           .summary = "Run a line in a sandbox's persistent shell, or open a terminal",

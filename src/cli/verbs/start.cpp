@@ -9,8 +9,13 @@ int start(const Context& context, Spec spec) {
   const Interrupts interrupts;
   auto sandbox = context.manager().start(spec, interrupts.token());
   Console::print_line(context.console.json ? to_json(sandbox.info()) : sandbox.name());
-  for (const auto port : spec.publish.empty() ? std::vector<Port>{} : sandbox.info().ports) {
+  const bool may_publish = !spec.publish.empty() || !spec.compose.empty() || !spec.devcontainer.empty();
+  const auto info = may_publish ? sandbox.info() : SandboxInfo{};
+  for (const auto port : info.ports)
     context.console.emit(EventLevel::progress, "published " + describe(port));
+  for (const auto& service : info.services) {
+    for (const auto port : service.ports)
+      context.console.emit(EventLevel::progress, "published " + describe(port) + " of " + service.name);
   }
   // Only now: a sandbox whose name nobody got would never be stopped.
   sandbox.detach();

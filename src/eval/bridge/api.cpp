@@ -200,8 +200,7 @@ HttpReply dispatch(BridgeState& bridge, Caller& caller, const HttpRequest& reque
     if (id) methods.emplace_back(route.method);
     if (!id || route.method != request.head.method) continue;
     for (const auto& parameter : target.query) {
-      if (!parameter.first.empty() && std::ranges::count(split(route.parameters, ' '), parameter.first) > 0)
-        continue;
+      if (!parameter.first.empty() && is_among(parameter.first, route.parameters)) continue;
       fail(ErrorCode::invalid_argument,
            in_quotes(parameter.first.substr(0, 80)) + " is not a known parameter", "remove it");
     }

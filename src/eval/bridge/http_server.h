@@ -1,8 +1,7 @@
 #pragma once
 
-#include <atomic>
-#include <list>
-#include <thread>
+#include <memory>
+#include <stop_token>
 
 #include <sandboxctl/error.h>
 #include <sandboxctl/files.h>
@@ -29,27 +28,21 @@ struct HttpReply {
 
 HttpReply reply_with(const Error& error);
 
-/// Serves HTTP/1.1 on a listening socket, with a thread for each connection.
+/// Serves HTTP/1.1 on a listening socket. One thread does all the I/O. A handler may block, so each request
+/// has a thread of its own, which an idle connection has not.
 class HttpServer {
  public:
   using Handler = std::function<HttpReply(const HttpRequest&)>;
 
   HttpServer(UniqueFd listener, Handler handler);
+  HttpServer(const HttpServer&) = delete;
+  HttpServer& operator=(const HttpServer&) = delete;
+  /// Closes every connection, and waits for the handlers.
+  ~HttpServer();
 
  private:
-  struct Connection {
-    std::atomic<bool> is_over = false;
-    std::jthread thread;
-  };
-
-  void start_thread(UniqueFd client);
-  void accept_all(const std::stop_token& stop);
-  void serve(UniqueFd client, const std::stop_token& stop) const;
-
-  UniqueFd listener_;
-  Handler handler_;
-  std::list<Connection> connections_;
-  std::jthread acceptor_;
+  class Acceptor;
+  std::unique_ptr<Acceptor> acceptor_;
 };
 
 }  // namespace sandboxctl::eval

@@ -9,7 +9,7 @@
 #include "base/folder.h"
 #include "eval/limits.h"
 #include "gateway/inflate.h"
-#include "net/socket.h"
+#include "net/http_client.h"
 
 namespace sandboxctl::eval {
 namespace {
@@ -28,6 +28,19 @@ net::BodySource counted(net::BodySource source, std::uint64_t maximum, std::uint
   };
 }
 
+// Copies of the result share their place in the body.
+net::BodySource inflated(net::BodySource compressed) {
+  return [source = std::make_shared<net::BodySource>(std::move(compressed)),
+          inflater = std::make_shared<gateway::Inflater>()] {
+    while (true) {
+      if (const auto output = inflater->next(); !output.empty()) return output;
+      const auto piece = (*source)();
+      inflater->feed(piece);
+      if (piece.empty()) return piece;
+    }
+  };
+}
+
 // Not by libarchive, which would undo any number of layers, and count none of them.
 net::BodySource decompressed(const net::BodySource& source) {
   const auto start = std::make_shared<std::string>();
@@ -35,7 +48,7 @@ net::BodySource decompressed(const net::BodySource& source) {
   const net::BodySource whole = [start, source, is_first = true]() mutable {
     return std::exchange(is_first, false) ? std::string_view{*start} : source();
   };
-  return start->starts_with("\x1f\x8b") ? gateway::inflated(whole) : whole;
+  return start->starts_with("\x1f\x8b") ? inflated(whole) : whole;
 }
 
 class Unpacking {

@@ -251,6 +251,8 @@ void require_runnable(const Manager::Context& context, const std::vector<ReadyTa
   auto& backend = *context.backend;
   const auto features = backend.features();
   const bool has_images = backend.images() != nullptr;
+  if (has_images && !terms.registry.empty())
+    backend.refuse("--registry", "leave it out, since this engine keeps the images that it builds");
   if (terms.quotas.pids != Quotas{}.pids && !features.limits_pids)
     backend.refuse("a quota of pids", "leave it out, and set podPidsLimit on the kubelets");
   for (const auto& ready : tasks) {
@@ -258,10 +260,10 @@ void require_runnable(const Manager::Context& context, const std::vector<ReadyTa
       if (is_asked) backend.refuse(what + " of the task " + in_quotes(ready.task.name), instead);
     };
     const auto check = [&](const TaskEnvironment& environment) {
-      refuse_if(!features.links_containers && environment.services.size() > 1, "the Compose services",
-                "run it on Docker or Podman");
-      refuse_if(!has_images && environment.services.front().image.reference.empty(), "the Dockerfile",
-                "push its image to a registry, and name that as docker_image in task.toml");
+      for (const auto& service : environment.services) {
+        refuse_if(!has_images && service.image.reference.empty() && terms.registry.empty(), "the Dockerfile",
+                  "add --registry, or name an image of it as docker_image in task.toml");
+      }
     };
     check(ready.task.environment);
     for (const auto& step : ready.task.steps) {

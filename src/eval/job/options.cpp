@@ -66,7 +66,8 @@ void eval::check_terms(const EvalTerms& terms) {
                       .cpus = quotas.cpus,
                       .memory = quotas.memory,
                       .pids = quotas.pids,
-                      .allow_hosts = terms.allow_hosts});
+                      .allow_hosts = terms.allow_hosts,
+                      .registry = terms.registry});
   demand(terms.network == "public" || terms.network == "open",
          in_quotes(printable(terms.network)) + " cannot be the network of trials",
          "give public or open; a task or a policy can narrow it");

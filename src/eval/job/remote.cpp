@@ -11,7 +11,7 @@
 #include "eval/job/job.h"
 #include "eval/limits.h"
 #include "eval/task/dataset.h"
-#include "gateway/upstream_connection.h"
+#include "gateway/upstreams.h"
 #include "lifecycle/gateway/plan.h"
 #include "wire/replies.h"
 #include "wire/url.h"
@@ -33,24 +33,29 @@ class BridgeClient {
 
   void call(const std::string& method, const std::string& target, const Writer& write,
             const std::function<void(const net::BodySource&)>& read) const try {
-    // To the connection, a stop looks like the departure of its own client.
-    const auto ends = make_socket_pair();
-    const std::stop_callback unblock{stop_, [&] { ::shutdown(ends.first.get(), SHUT_RDWR); }};
-    gateway::UpstreamConnection connection{net::host_network(), bridge_.url.site, &bridge_, ends.first.get()};
-    connection.begin(
-        {method,
-         net::locate(bridge_.url.site, bridge_.url.prefix() + target),
-         {{{"Authorization", gateway::secret_header_value(bridge_.credential, "authorization")}}}},
-        write ? std::nullopt : std::optional<std::uint64_t>{0}, "");
+    const auto network = net::host_network();
+    async::Loop loop;
+    const auto wait_for = [&](auto task) {
+      return loop.run(async::within(net::limits::silence, std::move(task)), stop_);
+    };
+    std::size_t held_bytes = 0;
+    gateway::UpstreamPool pool{network, held_bytes};
+    const auto sent = wait_for(pool.open(bridge_.url.site, &bridge_, tls::Protocol::http1));
+    auto& exchange = sent->exchange();
+    wait_for(sent->begin({method,
+                          net::locate(bridge_.url.site, bridge_.url.prefix() + target),
+                          {{{"Authorization", gateway::secret_header_value(bridge_.credential.secret->value(),
+                                                                           "authorization")}}}},
+                         write ? std::nullopt : std::optional<std::uint64_t>{0}, ""));
     try {
-      if (write) write([&](std::string_view bytes) { connection.send(bytes); });
-      connection.end();
+      if (write) write([&](std::string_view bytes) { wait_for(exchange.write_body(bytes)); });
+      wait_for(exchange.end({}));
     } catch (const net::TransportError&) {  // NOLINT(bugprone-empty-catch): the reply says why it stopped
                                             // reading
     }
-    const auto reply = connection.read_reply();
+    const auto reply = wait_for(exchange.read_head());
     if (!reply) throw net::TransportError{"it closed the connection"};
-    const net::BodySource body = [&] { return connection.read_body(); };
+    const net::BodySource body = [&] { return wait_for(exchange.read_body()); };
     if (reply->status < 300) return read(body);
     const auto text = net::read_whole(body, 1 * MiB);
     if (!text.starts_with(R"({"error":{"code")"))

@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "document/lines.h"
 #include "document/source_file.h"
-#include "group/compose.h"
 #include "tree/walker.h"
 #include "workspace/ignore.h"
 #include "workspace/mounts.h"
@@ -49,7 +48,7 @@ void add_files(HostFiles& files, const fs::path& top, const std::string& prefix,
            "remove what is not needed");
     }
     if (file.entry.kind == tree::Kind::link && !choice.boundary.empty()) {
-      add_files(files, group::within_task(file.source, choice.boundary), file.entry.path, choice);
+      add_files(files, within_task(file.source, choice.boundary), file.entry.path, choice);
     } else {
       files.push_back(std::move(file));
     }
@@ -72,7 +71,7 @@ HostFiles list_task_files(const fs::path& folder, const fs::path& task) {
   const auto keep = [&](const HostFile& file) {
     return !ignored.verdict(file.entry.path, file.entry.is_folder()).value_or(false);
   };
-  auto files = list_files(group::within_task(folder, task), {task, keep});
+  auto files = list_files(within_task(folder, task), {task, keep});
   for (auto& [entry, source] : files) {
     if (entry.path == "test.sh" || entry.path == "solve.sh") entry.mode = 0755;
   }
@@ -89,7 +88,7 @@ HostFiles list_project_files(const fs::path& folder, const std::vector<fs::path>
 }
 
 std::string read_task_file(const fs::path& file, const fs::path& task) {
-  const auto text = document::read_source(group::within_task(file, task), limits::task_file_bytes);
+  const auto text = document::read_source(within_task(file, task), limits::task_file_bytes);
   document::require_utf8(document::lines_of(text), file);
   return std::string{without_bom(text)};
 }
@@ -142,6 +141,19 @@ Source Bundle::stream() const {
     at += count;
     return static_cast<std::size_t>(count);
   };
+}
+
+fs::path within_task(const fs::path& path, const fs::path& task) {
+  // Whether a path outside exists is not told.
+  std::error_code error;
+  auto resolved = fs::weakly_canonical(path, error);
+  if (error || !workspace::is_within(resolved, task))
+    throw document::ErrorInFile{ErrorCode::invalid_argument,
+                                printable(path.string()) + " leads out of the task", "copy it into the task"};
+  if (!exists(path, error))
+    throw document::ErrorInFile{ErrorCode::invalid_argument, printable(path.string()) + " is missing",
+                                "add it to the task"};
+  return resolved;
 }
 
 }  // namespace sandboxctl::eval

@@ -57,4 +57,8 @@ class Bundle {
   UniqueFd spool_;
 };
 
+/// Gives `path` with its links resolved. Throws UsageError if that is outside `task`, which must be a
+/// canonical path.
+std::filesystem::path within_task(const std::filesystem::path& path, const std::filesystem::path& task);
+
 }  // namespace sandboxctl::eval

@@ -9,7 +9,7 @@
 
 #include <sandboxctl/eval.h>
 
-#include "group/service.h"
+#include "group/service_container.h"
 
 // These types hold a Harbor task once it is read. Defaults are filled in, and variables are expanded.
 namespace sandboxctl::eval {
@@ -18,6 +18,9 @@ namespace fs = std::filesystem;
 using group::Duration;
 using group::main_service;
 using group::Words;
+
+/// A `main` with this command and no entrypoint needs no process.
+inline Words idle_command() { return {"sh", "-c", "sleep infinity"}; }
 
 inline constexpr auto agent_logs = "/logs/agent";
 inline constexpr auto verifier_logs = "/logs/verifier";
@@ -34,7 +37,7 @@ struct NetworkMode {
 
 struct TaskEnvironment {
   /// The first service is `main`.
-  std::vector<group::Service> services{};
+  std::vector<project::Service> services{};
   /// This folder, if there is one, is copied into the working folder.
   fs::path files{};
   Duration start_timeout{};

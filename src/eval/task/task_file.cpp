@@ -1,16 +1,19 @@
 #include "eval/task/task_file.h"
 
+#include <arpa/inet.h>
+
 #include <cmath>
 
 #include "base/names.h"
 #include "base/text.h"
+#include "document/source_file.h"
 #include "eval/limits.h"
 #include "eval/task/files.h"
 #include "eval/task/misspelled_keys.h"
 #include "eval/task/toml.h"
-#include "group/compose.h"
-#include "group/variables.h"
 #include "policy/rules.h"
+#include "project/compose.h"
+#include "project/compose_tree.h"
 #include "wire/limits.h"
 #include "wire/requests.h"
 #include "workspace/mounts.h"
@@ -25,6 +28,18 @@ constexpr auto compose_name = "docker-compose.yaml";
 
 [[noreturn]] void refuse_value(const std::string& message, const std::string& hint) {
   fail(ErrorCode::invalid_argument, printable(message), hint);
+}
+
+// In task.toml only a whole value can be `${NAME}` or `${NAME:-DEFAULT}`.
+std::string expand_whole(const std::string& value, const Environment& variables) {
+  if (!value.starts_with("${") || !value.ends_with('}')) return value;
+  const auto inside = value.substr(2, value.size() - 3);
+  const auto name = inside.substr(0, inside.find(":-"));
+  if (name.empty() || name.find_first_of(":}") != std::string::npos) return value;
+  if (variables.contains(name)) return variables.at(name);
+  if (name != inside) return inside.substr(name.size() + 2);
+  fail(ErrorCode::invalid_argument, "it needs the variable " + printable(name) + ", which was not listed",
+       project::how_to_list_variable);
 }
 
 // This is one table of task.toml.
@@ -84,16 +99,34 @@ class Table {
   wire::Fields fields_;
 };
 
+// A rule of the gateway names one host, so only a small range can be listed.
+std::vector<std::string> addresses_in(const std::string& range) {
+  const auto slash = range.find('/');
+  const auto prefix = parse_integer<unsigned>(range.substr(slash + 1)).value_or(0);
+  in_addr first{};
+  if (prefix < 22 || prefix > 32 || ::inet_pton(AF_INET, range.substr(0, slash).c_str(), &first) != 1)
+    refuse_value("the range " + in_quotes(range) + " in 'allowed_hosts' is not supported",
+                 "list names, or IPv4 ranges from /22 to /32");
+  std::vector<std::string> all(1U << (32 - prefix));
+  auto next = ntohl(first.s_addr) >> (32 - prefix) << (32 - prefix);
+  for (auto& text : all) {
+    const in_addr address{htonl(next++)};
+    std::array<char, INET_ADDRSTRLEN> buffer{};
+    text = ::inet_ntop(AF_INET, &address, buffer.data(), buffer.size());
+  }
+  return all;
+}
+
 std::optional<NetworkMode> read_network_mode(const Table& table) {
   constexpr auto modes = names<NetworkMode::Kind>("public", "no-network", "allowlist");
   NetworkMode network_mode{modes.parse(table.text("network_mode", "public"), "a network_mode")};
   for (const auto& host : table.fields().texts("allowed_hosts")) {
     if (network_mode.kind != NetworkMode::Kind::listed)
       refuse_value("'allowed_hosts' needs the network_mode 'allowlist'", "set that, or remove it");
-    if (contains(host, "/"))
-      refuse_value("the range " + in_quotes(host) + " in 'allowed_hosts' is not supported", "list names");
-    network_mode.hosts.push_back(
-        policy::parse_host_pattern(std::ranges::count(host, ':') > 1 ? "[" + host + "]" : host));
+    for (const auto& one : contains(host, "/") ? addresses_in(host) : std::vector{host}) {
+      network_mode.hosts.push_back(
+          policy::parse_host_pattern(std::ranges::count(one, ':') > 1 ? "[" + one + "]" : one));
+    }
   }
   if (table.has("network_mode")) return network_mode;
   if (table.has("allow_internet") && !table.fields().flag("allow_internet"))
@@ -203,23 +236,24 @@ class TaskReader {
  private:
   [[nodiscard]] Environment variables_in(const Table& table) const {
     auto env = table.fields().text_map("env");
-    for (auto& entry : env) entry.second = group::expand_whole(entry.second, context_.variables);
+    for (auto& entry : env) entry.second = expand_whole(entry.second, context_.variables);
     wire::validate_environment(env);
     return env;
   }
 
-  [[nodiscard]] std::vector<group::Service> read_services(const Table& table, const fs::path& folder,
-                                                          const std::string& image) const {
-    group::Service main{.name = main_service,
-                        .image = {image},
-                        .env = variables_in(table),
-                        .command = group::idle_command(),
-                        .cpus = table.amount("cpus", 4096),
-                        .memory = table.size("memory")};
+  [[nodiscard]] std::vector<project::Service> read_services(const Table& table, const fs::path& folder,
+                                                            const std::string& image) const {
+    project::Service main{.name = main_service,
+                          .image = project::ImageSource{image},
+                          .env = variables_in(table),
+                          .command = idle_command(),
+                          .cpus = table.amount("cpus", 4096),
+                          .memory = table.size("memory")};
     if (table.has("workdir")) main.workdir = workspace::normal_guest_path(table.text("workdir"));
     if (image.empty() && exists(folder / "Dockerfile"))
-      main.image.context = group::within_task(folder, folder_);
-    std::vector<group::Service> services{main};
+      main.image = {.context = within_task(folder, folder_),
+                    .dockerfile = within_task(folder / "Dockerfile", folder_)};
+    std::vector<project::Service> services{main};
     if (const auto file = folder / compose_name; exists(file)) {
       Environment variables{{"CONTEXT_DIR", "."},
                             {"MAIN_IMAGE_NAME", main_service},
@@ -233,11 +267,12 @@ class TaskReader {
                {"AGENT_LOGS", agent_logs}, {"VERIFIER_LOGS", verifier_logs}, {"ARTIFACTS", artifact_logs}}) {
         variables["HOST_" + name + "_PATH"] = name;
         variables["ENV_" + name + "_PATH"] = logs;
-        main.volumes.push_back({.target = logs, .name = name});
+        main.mounts.push_back({.source = name, .target = logs});
       }
-      services = group::read_compose(read_task_file(file, folder_), file, folder_, main, variables);
+      project::Project files{folder_, {.variables = variables}, true};
+      services = project::read_services(files, project::load_compose_tree(files, {file}), main);
     }
-    if (services.front().image.reference.empty() && services.front().image.context.empty())
+    if (!services.front().image.is_given())
       refuse_value("it has no image", "set docker_image, or add " +
                                           (folder / "Dockerfile").lexically_relative(folder_).string());
     return services;
@@ -286,7 +321,7 @@ class TaskReader {
     for (const auto& tests : {folder_ / "tests", own_tests}) {
       if (exists(tests)) step.tests.push_back(tests);
     }
-    group::within_task(
+    within_task(
         (!own_tests.empty() && exists(own_tests / "test.sh") ? own_tests : folder_ / "tests") / "test.sh",
         folder_);
   }
@@ -323,7 +358,7 @@ class TaskReader {
     if (!step.name.empty() && exists(home / "workdir")) step.workdir = home / "workdir";
     if (context_.is_for_oracle) {
       step.solution = (exists(home / "solution") ? home : folder_) / "solution";
-      group::within_task(step.solution / "solve.sh", folder_);
+      within_task(step.solution / "solve.sh", folder_);
       step.agent.env = variables_in(top_.table("solution"));
     }
     add_evidence(step, top_);
@@ -343,8 +378,9 @@ auto with_task_file(const fs::path& given, const TaskContext& context, Work work
   const auto json = parse_toml(read_task_file(file, folder), file);
   try {
     return std::invoke(work, TaskReader{folder, json, context});
+  } catch (const document::ErrorInFile&) {
+    throw;
   } catch (const Error& error) {
-    if (std::string_view{error.what()}.starts_with(folder.native())) throw;
     fail(error.code(), printable(file.string() + ": " + error.what()), error.hint());
   }
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <list>
 #include <thread>
 
 #include "eval/trial/trial_policy.h"
@@ -24,12 +23,11 @@ class Egress {
   void serve(std::shared_ptr<client::Client> server, const std::stop_token& stop);
 
  private:
-  void listen(gateway::EgressAcceptor& acceptor, UniqueFd stream, const std::stop_token& stop);
+  void listen(const std::shared_ptr<client::Client>& server, UniqueFd events, const std::stop_token& stop);
 
   policy::PolicyMatcher matcher_;
   policy::AuditLog audit_;
-  gateway::Gateway gateway_;
-  std::list<gateway::EgressAcceptor> acceptors_;
+  tls::CertificateAuthority& authority_;
   std::vector<std::jthread> listeners_;
 };
 

@@ -1,28 +1,11 @@
 #include "eval/trial/task_group.h"
 
 #include "backend/network_rules.h"
+#include "lifecycle/group/link.h"
 #include "net/network.h"
 #include "wire/limits.h"
 
 namespace sandboxctl::eval {
-namespace {
-
-template <typename Amount>
-std::optional<Amount> lesser(const std::optional<Amount>& asked, const std::optional<Amount>& ceiling) {
-  if (!asked || *asked == Amount{}) return ceiling;
-  return ceiling ? std::min(*asked, *ceiling) : asked;
-}
-
-Words names_in(const TaskEnvironment& environment) {
-  Words names;
-  for (const auto& service : environment.services) {
-    names.push_back(service.name);
-    std::ranges::copy(service.aliases, std::back_inserter(names));
-  }
-  return names;
-}
-
-}  // namespace
 
 Duration TrialContext::scaled(Duration timeout) const {
   return std::clamp(std::chrono::round<Duration>(timeout * timeout_multiplier), Duration{1},
@@ -59,14 +42,27 @@ TaskGroup::TaskGroup(const TrialContext& trial, const TaskEnvironment& environme
 
 void TaskGroup::start(const std::stop_token& stop) {
   const bool is_beside = options_.beside != nullptr;
-  if (const auto limit = lesser(environment_.storage, trial_.terms.quotas.disk))
+  if (const auto limit = lifecycle::lesser(environment_.storage, trial_.terms.quotas.disk))
     limit_disk(*limit, trial_.on_disk_excess);
-  for (const auto& one : std::span{environment_.services}.first(is_beside ? 1 : environment_.services.size()))
-    add_service(one, stop);
+  auto services = environment_.services;
+  std::vector<backend::Image> images(services.size());
+  std::ranges::transform(services, images.begin(), [&](const auto& one) { return image_for(one, stop); });
+  if (auto& first = services.front();
+      first.entrypoint.value_or(images.front().entrypoint).empty() && first.command == idle_command())
+    first.command = Words{};
+  auto plans = lifecycle::plan_group(services, images, {*trial_.context->backend});
+  lifecycle::Group planned;
+  for (const auto& plan : plans) planned.services.push_back(plan.service);
+  if (options_.snapshot) leave_out_what_exists(plans.front());
+  for (std::size_t index = 0; index < (is_beside ? 1 : services.size()); ++index) {
+    const auto spec = spec_for(services[index], plans[index].service.is_online);
+    add(services[index], std::move(plans[index]), images[index], spec, stop);
+  }
   if (options_.snapshot) main().adopt_image();
   if (network_owner_.has_gateway_) {
-    for (auto& container : containers())
-      container.server()->apply_policy(trial_.policy.guest_policy(names_in(environment_)), stop);
+    auto guest_policy = trial_.policy.guest_policy();
+    lifecycle::bypass_proxy_for(guest_policy, planned.host_names());
+    for (auto& container : containers()) container.server()->apply_policy(guest_policy, stop);
   }
   configure();
   for (const auto* folder : {agent_logs, verifier_logs, artifact_logs}) main().make_folder(folder);
@@ -76,47 +72,51 @@ void TaskGroup::start(const std::stop_token& stop) {
     main().put_into(main().workdir, trial_.bundle(environment_.files).stream());
 }
 
-Spec TaskGroup::spec_for(const group::Service& service) {
+Spec TaskGroup::spec_for(const project::Service& service, bool is_online) {
   const auto& quotas = trial_.terms.quotas;
   const bool is_open =
-      !network_owner_.has_gateway_ && environment_.network_mode.kind == NetworkMode::Kind::open;
+      is_online && !network_owner_.has_gateway_ && environment_.network_mode.kind == NetworkMode::Kind::open;
   Spec spec{.image = service.image.reference.empty() ? lifecycle::built_repository : service.image.reference,
             .name = "trial-" + id() + "-" + std::to_string(containers().size()),
             .workdir = service.workdir,
             .labels = trial_.labels,
             .network = is_open ? trial_.terms.network : "none",
             .pull = trial_.terms.pull,
+            .platform = service.image.platform,
             .runtime = trial_.terms.runtime,
-            .cpus = lesser(service.cpus, quotas.cpus),
-            .memory = lesser(service.memory, quotas.memory),
-            .pids = quotas.pids,
-            .shm_size = service.shm_size};
+            .cpus = quotas.cpus,
+            .memory = quotas.memory,
+            .pids = quotas.pids};
+  lifecycle::limit_spec(spec, service, *trial_.context->backend);
   if (spec.network == "public")
     spec.allow_hosts = backend::resolve_allowed_hosts(trial_.terms.allow_hosts, trial_.terms.variables,
                                                       net::host_network().resolve);
   spec.labels["eval.service"] = service.name;
-  // An engine refuses more cores than it has.
-  if (spec.cpus) spec.cpus = lesser<double>(trial_.context->backend->info().cores, spec.cpus);
   // With no image store, the start includes the pull.
   if (trial_.context->backend->images() == nullptr)
     spec.start_timeout = trial_.scaled(environment_.start_timeout);
   return spec;
 }
 
-void TaskGroup::add_service(group::Service service, const std::stop_token& stop) {
-  const auto image = options_.snapshot
-                         ? *options_.snapshot
-                         : trial_.images.obtain(*trial_.context, service.image, trial_.terms.pull, stop);
-  // What the candidate left running must not reach the verifier's own folders.
-  if (options_.beside != nullptr) {
-    std::erase_if(service.volumes, [](const workspace::Volume& volume) {
-      return std::ranges::any_of(Words{verifier_logs, "/tests"}, [&](const std::string& own) {
-        return workspace::is_within(own, volume.target) || workspace::is_within(volume.target, own);
-      });
-    });
-  }
-  const auto spec = spec_for(service);
-  add(std::move(service), image, spec, stop);
+backend::Image TaskGroup::image_for(const project::Service& service, const std::stop_token& stop) {
+  if (options_.snapshot && service.name == main_service) return *options_.snapshot;
+  const auto& terms = trial_.terms;
+  const auto image = trial_.images.obtain(*trial_.context, service.image,
+                                          {.pull = terms.pull, .registry = terms.registry}, stop);
+  return service.name == main_service ? image
+                                      : trial_.context->backend->with_settings(image, terms.pull, stop);
+}
+
+// A snapshot has its copies already, and so do the volumes of the group that this one is beside. What the
+// candidate left running there must not reach the verifier's own folders.
+void TaskGroup::leave_out_what_exists(lifecycle::PlannedService& plan) const {
+  const bool is_beside = options_.beside != nullptr;
+  std::erase_if(plan.uploads, [&](const lifecycle::Upload& one) { return is_beside || !one.is_in_volume; });
+  std::erase_if(plan.options.volumes, [&](const state::GroupVolume& volume) {
+    return is_beside && std::ranges::any_of(Words{verifier_logs, "/tests"}, [&](const std::string& own) {
+             return workspace::is_within(own, volume.target) || workspace::is_within(volume.target, own);
+           });
+  });
 }
 
 void TaskGroup::set_network_mode(const std::optional<NetworkMode>& network_mode) {
@@ -128,7 +128,12 @@ void TaskGroup::open_gateway(const NetworkMode& network_mode, const fs::path& re
   egress_.reset();
   auto& egress =
       egress_.emplace(trial_.policy, network_mode, Egress::Files{request_count, trial_.audit_file});
-  for (auto& container : containers()) egress.serve(container.server(), container.stop);
+  for (unsigned index = 0; auto& container : containers()) {
+    const auto& service = container.command.service;
+    if (service.network_of == index && (service.is_online || index == 0))
+      egress.serve(container.server(), container.stop);
+    ++index;
+  }
   network_mode_ = network_mode;
   request_count_ = request_count;
 }

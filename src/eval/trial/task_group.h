@@ -54,8 +54,9 @@ class TaskGroup : public group::Group {
 
  private:
   void start(const std::stop_token& stop);
-  Spec spec_for(const group::Service& service);
-  void add_service(group::Service service, const std::stop_token& stop);
+  Spec spec_for(const project::Service& service, bool is_online);
+  backend::Image image_for(const project::Service& service, const std::stop_token& stop);
+  void leave_out_what_exists(lifecycle::PlannedService& plan) const;
   void open_gateway(const NetworkMode& network_mode, const fs::path& request_count);
 
   const TrialContext& trial_;

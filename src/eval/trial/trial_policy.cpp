@@ -56,11 +56,9 @@ tls::CertificateAuthority& TrialPolicy::authority() {
   return *authority_;
 }
 
-wire::GuestPolicy TrialPolicy::guest_policy(const Words& neighbours) {
+wire::GuestPolicy TrialPolicy::guest_policy() {
   authority();
-  auto guest_policy = guest_policy_for(rules_, policy::Placeholders{seed}, certificate_, {});
-  guest_policy.env["NO_PROXY"] = guest_policy.env["no_proxy"] += "," + join(neighbours, ",");
-  return guest_policy;
+  return guest_policy_for(rules_, policy::Placeholders{seed}, certificate_, {});
 }
 
 }  // namespace sandboxctl::eval

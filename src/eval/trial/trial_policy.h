@@ -25,8 +25,7 @@ class TrialPolicy {
   [[nodiscard]] Environment variables_for_tasks(const Environment& listed) const;
 
   [[nodiscard]] policy::Rules rules_for(const NetworkMode& network_mode) const;
-  /// `neighbours` are the host names that resolve to loopback, and so bypass the proxy.
-  wire::GuestPolicy guest_policy(const Words& neighbours);
+  wire::GuestPolicy guest_policy();
   tls::CertificateAuthority& authority();
 
   const std::string seed;

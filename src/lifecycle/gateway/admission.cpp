@@ -30,7 +30,9 @@ std::vector<std::string> origins_of(const std::vector<Mount>& mounts) {
 }  // namespace
 
 lifecycle::GatewayPlan lifecycle::plan_for(const Spec& spec) {
-  GatewayPlan plan{.policy = spec.policy.value_or(Policy{}), .providers = spec.providers};
+  GatewayPlan plan{.policy = spec.policy.value_or(Policy{}),
+                   .providers = spec.providers,
+                   .model_policy = spec.model_policy};
   if (spec.bridge) plan.bridge = {spec.bridge->url, fs::current_path() / spec.bridge->token_file};
   policy::read_rules(plan.policy, plan.providers, [&] { return plan.remotes = origins_of(spec.mounts); });
   // The gateway runs in another folder.
@@ -40,8 +42,9 @@ lifecycle::GatewayPlan lifecycle::plan_for(const Spec& spec) {
 
 void lifecycle::refuse_exposure(const Spec& spec, const policy::Secret& secret) {
   const auto& source = secret.source;
+  const auto& file = source.login ? source.login->file : source.file;
   for (const auto& mount : spec.mounts) {
-    if (!source.file.empty() && workspace::is_within(fs::weakly_canonical(source.file), mount.host))
+    if (!file.empty() && workspace::is_within(fs::weakly_canonical(file), mount.host))
       workspace::refuse_mount(mount, "it holds the secret " + secret.describe(),
                               "keep that file outside all mounts");
   }
@@ -86,12 +89,19 @@ std::vector<std::string> describe_policy(const Spec& spec) { return describe(lif
 
 Decision check_request(const Spec& spec, const std::string& method, const std::string& url) {
   policy::PolicyMatcher matcher{lifecycle::rules_of(spec), ""};
+  if (url.starts_with("tcp://")) {
+    const auto site = net::parse_site(url.substr(6), false);
+    if (const auto permit = matcher.route_tcp(site)) return {true, permit->rule};
+    const auto denial = policy::denial_of_tcp(site);
+    return {false, denial.hint(), denial.what()};
+  }
   const auto normal_method = policy::parse_method(method);
   const policy::Request request{normal_method, net::parse_url(url)};
   try {
     const auto permit = matcher.route(request);
     const auto& site = request.url.site;
-    if (permit.upstream == nullptr) policy::require_public(site, net::numeric_addresses(site.host));
+    if (permit.upstream == nullptr && !permit.answer)
+      policy::require_public(site, net::numeric_addresses(site.host));
     return {true, permit.rule, permit.condition};
   } catch (const Error& error) {
     return {false, error.hint(), error.what()};

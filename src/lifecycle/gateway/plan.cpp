@@ -6,12 +6,13 @@
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "policy/policy_file.h"
+#include "policy/rule_changes.h"
 #include "wire/json.h"
 
 namespace sandboxctl::lifecycle {
 namespace {
 
-constexpr int gateway_format = 1;
+constexpr int gateway_format = 2;
 constexpr auto gateway_plan_name = "gateway.json";
 
 enum class GatewayLock : off_t { launch, service };
@@ -51,6 +52,10 @@ policy::UpstreamService service_for(const BridgeLink& bridge) {
 
 policy::Rules GatewayPlan::rules() const {
   auto rules = policy::read_rules(policy, providers, [this] { return remotes; });
+  if (model_policy && !rules.inference) {
+    rules.inference = policy::read_rules(*model_policy, {}, {}).inference;
+    check_tcp_rules(rules);
+  }
   if (!bridge) return rules;
   if (std::ranges::count(rules.services, "bridge", &policy::UpstreamService::name) > 0)
     fail(ErrorCode::invalid_argument, "the policy has a service 'bridge' of its own", "rename it");
@@ -73,7 +78,12 @@ void GatewayFolder::save(const GatewayPlan& plan) const {
                   {"container_id", plan.container_id},
                   {"seed", plan.seed},
                   {"route", to_string(plan.route)},
-                  {"audit_file", plan.audit_file}};
+                  {"audit_file", plan.audit_file},
+                  {"changes", encode(plan.changes)}};
+  if (plan.model_policy) {
+    wire::put_bytes(json, "model_policy", plan.model_policy->text);
+    wire::put_bytes(json, "model_policy_file", plan.model_policy->file.native());
+  }
   wire::put_bytes(json, "policy", plan.policy.text);
   wire::put_bytes(json, "policy_file", plan.policy.file.native());
   if (plan.bridge) {
@@ -89,12 +99,13 @@ GatewayPlan GatewayFolder::load() const {
     fail(ErrorCode::sandbox_not_found, "there is no such sandbox under a policy", "start one with --policy");
   const auto json = wire::parse_json(*text, ErrorCode::io_error);
   wire::Fields fields{json, ErrorCode::io_error};
-  if (fields.integer("format") != gateway_format) {
+  if (const auto format = fields.integer("format"); format < 1 || format > gateway_format) {
     fail(ErrorCode::unsupported, "the gateway's plan is of a newer format than this sandboxctl knows",
          "use the sandboxctl that started the sandbox, or a newer one");
   }
   const BridgeLink bridge{fields.text("bridge_url"), fields.bytes("bridge_token_file")};
-  return {.policy = {fields.bytes("policy"), fields.bytes("policy_file")},
+  const Policy model_policy{fields.bytes("model_policy"), fields.bytes("model_policy_file")};
+  return {.policy = Policy{fields.bytes("policy"), fields.bytes("policy_file")},
           .providers = fields.texts("providers"),
           .bridge = bridge.url.empty() ? std::nullopt : std::optional{bridge},
           .remotes = fields.texts("remotes"),
@@ -103,7 +114,9 @@ GatewayPlan GatewayFolder::load() const {
           .token = fields.text("token"),
           .route = parse_route(fields.text("route")),
           .seed = fields.text("seed"),
-          .audit_file = fields.text("audit_file")};
+          .audit_file = fields.text("audit_file"),
+          .model_policy = model_policy.text.empty() ? std::nullopt : std::optional{model_policy},
+          .changes = policy::decode_changes(fields.text("changes", "[]"))};
 }
 
 UniqueFd GatewayFolder::lock_launch() const {

@@ -26,6 +26,8 @@ struct GatewayPlan {
   std::string seed{};
   /// This names a file in the state folder's `audit/NAME`.
   std::string audit_file{};
+  std::optional<Policy> model_policy{};
+  std::vector<policy::RuleChange> changes{};
 
   [[nodiscard]] policy::Rules rules() const;
 };
@@ -38,6 +40,8 @@ class GatewayFolder {
   [[nodiscard]] std::filesystem::path authority() const { return path_ / "authority.pem"; }
   [[nodiscard]] std::filesystem::path request_count() const { return path_ / "inference.count"; }
   [[nodiscard]] std::filesystem::path log() const { return path_ / "gateway.log"; }
+  /// A connection here makes the gateway read the plan's changes again. It sends a byte once they hold.
+  [[nodiscard]] std::filesystem::path control_socket() const { return path_ / "gateway.socket"; }
   /// Gives the log of the gateway's process, after the part that was rotated out. It is empty if there is
   /// none.
   [[nodiscard]] std::string read_log() const;

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "client/files.h"
 #include "lifecycle/gateway/audit_folder.h"
+#include "lifecycle/group/link.h"
 #include "policy/guest.h"
 
 namespace sandboxctl::embedded {
@@ -65,28 +66,36 @@ void record_enforcement(state::Record& record, const wire::Enforcement& enforcem
 
 }  // namespace
 
+wire::GuestPolicy guest_policy_of(const state::SandboxFolder& sandbox, const Spec& spec, bool is_for_agent) {
+  const GatewayFolder folder{sandbox};
+  const auto plan = folder.load();
+  const auto certificate = policy::certificate_in(read_whole_file(folder.authority()).value_or(""));
+  auto guest_policy = guest_policy_for(plan.rules(), policy::Placeholders{plan.seed}, certificate, spec);
+  if (const auto group = load_group(sandbox)) bypass_proxy_for(guest_policy, group->host_names());
+  if (!is_for_agent) guest_policy.confinement.reset();
+  return guest_policy;
+}
+
 void apply_policy(PendingSandbox& pending, GatewayPlan plan) {
   const auto& request = pending.request;
-  plan.name = request.spec.name;
+  if (plan.audit_file.empty()) plan.name = request.spec.name;
   plan.container_id = pending.container.id;
   plan.token = pending.record.token;
   plan.route = pending.record.route;
-  plan.audit_file = AuditFolder{request.context->state, plan.name}.new_log(pending.instance);
+  if (plan.audit_file.empty())
+    plan.audit_file = AuditFolder{request.context->state, plan.name}.new_log(pending.instance);
   const GatewayFolder folder{pending.folder};
   folder.save(plan);
   launch_gateway_process(*request.context, pending.instance, request.stop);
 
-  const auto rules = plan.rules();
-  const auto certificate = policy::certificate_in(read_whole_file(folder.authority()).value_or(""));
-  const auto guest_policy =
-      guest_policy_for(rules, policy::Placeholders{plan.seed}, certificate, request.spec);
+  const auto guest_policy = guest_policy_of(pending.folder, request.spec, true);
   record_enforcement(pending.record, pending.client->apply_policy(guest_policy, request.stop));
   if (plan.bridge) {
     client::write_file(*pending.client, "/usr/local/bin/sandboxctl-bridge",
                        client::source_of(embedded::bridge_client()), {.user = "0", .mode = 0755});
   }
   if (plan.remotes.empty()) return;
-  for (const auto& provider : rules.providers)
+  for (const auto& provider : plan.rules().providers)
     request.context->emit(EventLevel::progress,
                           provider.name + " is limited to " + join(provider.repositories, ", "));
 }
@@ -108,8 +117,14 @@ void keep_gateway_alive(const std::shared_ptr<const Manager::Context>& context,
   });
 }
 
+void await_end_of_gateway(const state::SandboxFolder& folder) {
+  poll_until(Deadline{std::chrono::seconds{30}},
+             [gateway = GatewayFolder{folder}] { return gateway.state() != "running"; });
+}
+
 std::string logs_of(const Manager::Context& context, const backend::Container& container) {
-  return GatewayFolder{context.folder_of(container)}.read_log() + context.backend->logs(container.id);
+  return GatewayFolder{context.folder_of(container)}.read_log() +
+         context.backend->logs(context.current_id(container));
 }
 
 std::string with_placeholders(std::string text, const GatewayPlan& from, const std::string& seed) {

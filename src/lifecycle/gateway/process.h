@@ -13,10 +13,17 @@ void apply_policy(PendingSandbox& pending, GatewayPlan plan);
 void keep_gateway_alive(const std::shared_ptr<const Manager::Context>& context,
                         const backend::Container& container, client::Client& client);
 
+/// A gateway ends a moment after its container has gone.
+void await_end_of_gateway(const state::SandboxFolder& folder);
+
 /// Gives the log of the sandbox's gateway, if it has one, and then that of its container.
 std::string logs_of(const Manager::Context& context, const backend::Container& container);
 
 /// Replaces the placeholders of the plan `from` in `text` with those of `seed`.
 std::string with_placeholders(std::string text, const GatewayPlan& from, const std::string& seed);
+
+/// Gives what a container with `spec` is told of the sandbox's gateway, which must have started. Only the
+/// agent is confined.
+wire::GuestPolicy guest_policy_of(const state::SandboxFolder& sandbox, const Spec& spec, bool is_for_agent);
 
 }  // namespace sandboxctl::lifecycle

@@ -3,8 +3,8 @@
 #include <stop_token>
 #include <string>
 
-#include "lifecycle/context.h"
-#include "workspace/build_context.h"
+#include "lifecycle/image/source.h"
+#include "provision/installer.h"
 
 namespace sandboxctl::lifecycle {
 
@@ -13,6 +13,7 @@ struct Installation {
   std::vector<std::string> packages{};
   std::vector<Tool> tools{};
   bool sudo = false;
+  std::vector<provision::InstallStep> steps{};
 };
 
 /// Describes the image from which a sandbox's container is made.
@@ -28,6 +29,12 @@ struct BaseImage {
   bool skip_agent_account = false;
   /// With no image store there is no prepared image, so each sandbox installs this itself.
   std::optional<Installation> missing{};
+  /// A project's files add these to the prepared image. They get the `public` network, unless they are
+  /// trusted.
+  std::vector<provision::InstallStep> steps{};
+  bool are_steps_trusted = false;
+  /// The user's image has this name, which for a build is known only afterwards.
+  std::string reference{};
 
   /// Gives the ids of the account `agent`, which exists even when the agent is root.
   [[nodiscard]] Identity account() const;
@@ -35,24 +42,19 @@ struct BaseImage {
   [[nodiscard]] bool is_ready() const;
 };
 
-/// Builds an image, filling in the context and output fields of `request`. Gives the image's id, since a
-/// concurrent build may move the tag.
-std::string build_image(const Manager::Context& context, const workspace::BuildContext& build_context,
-                        backend::BuildRequest request);
+BaseImage base_image_of(const ObtainedImage& obtained, const Spec& spec);
 /// Pulls or builds a resolved spec's image.
 BaseImage find_base_image(const Manager::Context& context, const Spec& spec, const std::stop_token& stop);
 /// Puts the prepared image in the base's place, if there is one.
 BaseImage prefer_prepared(const Manager::Context& context, const Spec& spec, BaseImage base);
 
-/// Gives the tag for the image that Spec::build builds. Each Dockerfile has one tag, so a rebuild leaves the
-/// old image untagged.
+/// Gives a name that stands for the image of Spec::build until that is built, and by which a pool is matched.
 std::string built_reference(const std::filesystem::path& build);
 /// Gives a text that is equal for two specs that install the same things.
 std::string installation_recipe(const Spec& spec);
 /// The reference holds a digest of all that a prepared image depends on.
 std::string prepared_reference(const Spec& spec, const BaseImage& base);
 
-inline constexpr auto built_repository = "sandboxctl-built";
 inline constexpr auto prepared_repository = "sandboxctl-prepared";
 
 }  // namespace sandboxctl::lifecycle

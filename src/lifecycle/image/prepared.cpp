@@ -55,33 +55,37 @@ class BuildLock {
 };
 
 // No agent has run yet, so root can have the image's whole PATH, as in a Dockerfile.
-Environment builder_variables(const backend::ImageStore& images, const backend::Image& image) {
-  auto env = images.proxy_variables();
-  if (!image.path.empty()) env["PATH"] = image.path;
+Environment builder_variables(Environment env, const backend::Image& image) {
+  if (image.env.contains("PATH")) env["PATH"] = image.env.at("PATH");
   return env;
 }
 
 std::string install_and_commit(const std::shared_ptr<const Manager::Context>& context, const Spec& spec,
                                const BaseImage& base, const std::stop_token& stop) {
-  context->emit(EventLevel::progress, "preparing an image from " + spec.image);
+  const auto& from = base.reference.empty() ? spec.image : base.reference;
+  context->emit(EventLevel::progress, "preparing an image from " + from);
+  const bool runs_features = std::ranges::any_of(base.steps, &provision::InstallStep::needs_network);
+  const bool is_confined = runs_features && !base.are_steps_trusted;
+  const auto* const network = is_confined ? "public" : "open";
   auto& images = context->backend->require_images("a prepared image");
   const auto builder =
       launch(StartRequest{.context = context,
-                          .spec = {.image = spec.image,
-                                   .name = "prepare-" + random_hex(4),
-                                   .network = installs_anything(spec) ? "open" : "none",
-                                   .sudo = spec.sudo,
-                                   .start_timeout = spec.start_timeout},
+                          .spec = Spec{.image = spec.image,
+                                       .name = "prepare-" + random_hex(4),
+                                       .network = installs_anything(spec) || runs_features ? network : "none",
+                                       .sudo = spec.sudo,
+                                       .start_timeout = spec.start_timeout,
+                                       .allow_hosts = spec.allow_hosts},
                           .stop = stop,
                           .base = {.image = base.image, .source = base.image.id, .agent = base.account()}})
           ->finish();
   const Rollback remove{[&] { context->clean_up([&] { close(*context, builder->container); }); }};
-  require_files_in_engine(*builder);
-  install(*builder->client, {spec.packages, spec.tools, spec.sudo}, context->emit, stop,
-          builder_variables(images, base.image));
+  require_files_in_engine(*builder->context, builder->container.id, *builder->client);
+  install(*builder->client, {spec.packages, spec.tools, spec.sudo, base.steps}, context->emit, stop,
+          builder_variables(is_confined ? Environment{} : images.proxy_variables(), base.image));
 
   auto labels = backend::image_labels(backend::read_image_labels(base.image.labels));
-  labels.insert({{format_of_prepared_label, "1"}, {from_label, spec.image}});
+  labels.insert({{format_of_prepared_label, "1"}, {from_label, from}});
   return images.commit(
       builder->container.id,
       {.reference = prepared_reference(spec, base), .env = {{wire::config_variable, ""}}, .labels = labels});
@@ -98,6 +102,7 @@ void install(client::Client& builder, Installation installation, const EventHand
   const provision::Installer installer{builder, emit, stop, std::move(env)};
   if (installation.sudo && !installer.has_program("sudo")) installation.packages.emplace_back("sudo");
   installer.install(std::move(installation.packages), installation.tools);
+  for (const auto& step : installation.steps) installer.install(step);
 }
 
 BaseImage prepare_image(const std::shared_ptr<const Manager::Context>& context, const Spec& spec,

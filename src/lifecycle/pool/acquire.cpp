@@ -18,7 +18,7 @@ namespace {
 void adopt(PendingSandbox& taken, state::Record record, Naming naming) {
   auto& spec = taken.request.spec;
   if (naming == Naming::keep) spec.name = record.spec.name;
-  spec.durable = false;
+  record.is_resumable = std::exchange(spec.durable, false);
   for (std::size_t index = 0; index < spec.mounts.size(); ++index)
     spec.mounts[index].mode = record.spec.mounts.at(index).mode;
   taken.container = {.id = record.container_id,
@@ -39,7 +39,7 @@ void rename_container(PendingSandbox& taken, const PoolFolder& pool) {
   }
 }
 
-void acquire_server(PendingSandbox& taken, bool will_detach) {
+void acquire_server(PendingSandbox& taken) {
   const auto& context = *taken.request.context;
   const auto& spec = taken.request.spec;
   taken.folder.show_owner(taken.folder.owner_lock());
@@ -48,18 +48,18 @@ void acquire_server(PendingSandbox& taken, bool will_detach) {
   taken.client = context.connect(taken.container, taken.record);
   // A server that has no control directory finds that out, and asks for a lease.
   auto lifetime = lifetime_of(spec, taken.folder, *context.backend);
-  // No owner will close it after a time limit, so it must end by itself to be saved.
-  if (will_detach && !needs_container(taken.record)) lifetime.stays_for_work = false;
+  // The engine would remove its container after a time limit, and leave nothing to resume.
+  if (taken.record.is_resumable) lifetime.stays_for_work = lifetime.keeps_sessions = true;
   taken.health = taken.client->claim(lifetime, taken.request.stop);
   // The shell that waited has none of the settings.
   if (needs_settings(spec)) taken.client->close_session("default");
 }
 
 // Gives false for a sandbox that has ended.
-bool acquire_sandbox(PendingSandbox& taken, const PoolFolder& pool, Naming naming, bool will_detach) {
+bool acquire_sandbox(PendingSandbox& taken, const PoolFolder& pool, Naming naming) {
   try {
     if (naming == Naming::rename) taken.request.step("rename", [&] { rename_container(taken, pool); });
-    taken.request.step("claim", [&] { acquire_server(taken, will_detach); });
+    taken.request.step("claim", [&] { acquire_server(taken); });
     return true;
   } catch (const Error& error) {
     if (error.code() == ErrorCode::name_in_use || error.code() == ErrorCode::cancelled) throw;
@@ -88,10 +88,10 @@ std::unique_ptr<Sandbox::State> take_from(const PoolFolder& pool, const StartReq
     if (!record || !is_of(request.base, folder, *record)) continue;
     auto owner_lock = state::OwnerLock::take_from(pool.slot(instance), folder.owner_lock());
     if (!owner_lock) continue;
-    PendingSandbox taken{request, instance, std::move(*owner_lock)};
+    PendingSandbox taken{request, instance, std::move(owner_lock)};
     adopt(taken, std::move(*record), naming);
     Rollback after_failure{[&] { const RefillLaunch refill{request.context, pool}; }};
-    if (!acquire_sandbox(taken, pool, naming, request.spec.durable)) continue;
+    if (!acquire_sandbox(taken, pool, naming)) continue;
     taken.begin_fills();
     auto state = taken.finish();
     after_failure.cancel();

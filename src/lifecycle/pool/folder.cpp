@@ -59,7 +59,7 @@ std::optional<PoolPlan> read_plan(wire::Fields fields) {
       .place = fields.text("place"),
       .shape = fields.text("shape"),
       .spec = record->spec,
-      .base = {.image = {.id = fields.text("image")},
+      .base = {.image = backend::Image{.id = fields.text("image")},
                .source = fields.text("source"),
                .agent = record->agent,
                .is_prepared = fields.flag("is_prepared"),

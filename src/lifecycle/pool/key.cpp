@@ -49,8 +49,10 @@ Spec waiting_spec(Spec spec) {
   spec.env.clear();
   spec.init.clear();
   spec.packages.clear();
+  spec.build_secrets.clear();
   spec.tools.clear();
   spec.policy.reset();
+  spec.model_policy.reset();
   spec.providers.clear();
   spec.bridge.reset();
   spec.ttl = spec.idle_timeout = std::nullopt;

@@ -6,6 +6,8 @@
 #include "backend/labels.h"
 #include "base/deadline.h"
 #include "base/text.h"
+#include "lifecycle/group/sidecars.h"
+#include "lifecycle/locked_sandbox.h"
 #include "lifecycle/work/reader.h"
 #include "lifecycle/work/saved.h"
 #include "lifecycle/work/session.h"
@@ -13,8 +15,13 @@
 
 namespace sandboxctl::lifecycle {
 
+bool keeps_files_at_end(const Manager::Context& context, const backend::Container& container) {
+  return context.backend->features().keeps_ended_files && !container.auto_remove;
+}
+
 bool end_keeping_work(const Manager::Context& context, const backend::Container& container) {
   const auto record = context.require_record(container);
+  remove_sidecars(context, context.folder_of(container));
   if (!needs_container(record)) {
     context.backend->remove(record.container_id);
     return true;
@@ -38,7 +45,7 @@ WorkAccess::WorkAccess(const Manager::Context& context, backend::Container conta
   if (!has_tracked_mounts(container_)) return;
   require_known_protocol(container_);
   const auto folder = context.folder_of(container_);
-  lock_ = folder.lock();
+  lock_ = lock_sandbox(context, container_);
   if (folder.phase() != state::Phase::active) std::ignore = context.find_again(container_);
   record_ = context.require_record(container_);
   name_ = SavedNotes{folder}.name(record_.spec.name);
@@ -73,9 +80,14 @@ void WorkAccess::connect() {
   try {
     client_ = context_.connect(own_.value_or(container_), record_);
     const bool has_expired = client_->health().has_expired;
-    if (!has_expired || has_live_owner(context_.folder_of(container_)) ||
-        !end_keeping_work(context_, container_))
+    if (!has_expired || has_live_owner(context_.folder_of(container_))) return;
+    if (record_.is_resumable) {
+      has_expired_ = !keeps_files_at_end(context_, own_.value_or(container_));
+      if (has_expired_) return;
+      context_.backend->stop(record_.container_id);
+    } else if (!end_keeping_work(context_, container_)) {
       return;
+    }
     client_.reset();
     own_ = context_.backend->find(record_.container_id);
   } catch (const SandboxError&) {
@@ -105,7 +117,7 @@ client::Client& WorkAccess::client() {
   if (client_) return *client_;
   if (is_running()) {
     fail(ErrorCode::sandbox_dead, "the sandbox " + in_quotes(name_) + " is paused",
-         "run: docker unpause " + backend::container_name(name_));
+         "run: sandboxctl resume " + name_);
   }
   if (!reader_) reader_ = Reader::of_mounts(context_, instance(), stored_);
   return reader_->client();
@@ -121,7 +133,8 @@ std::vector<tree::Entry> WorkAccess::list_layer_with_marks(const workspace::Trac
 }
 
 void WorkAccess::update_saved() {
-  if (is_running() || tracked_.empty() || !may_hold_work(context_.folder_of(container_))) return;
+  if ((is_running() && !has_expired_) || tracked_.empty() || !may_hold_work(context_.folder_of(container_)))
+    return;
   // The call that came before has done its job, whatever becomes of this.
   context_.clean_up([this] {
     if (const auto work = count(); !work.text.empty() || !may_be_removed()) {
@@ -152,7 +165,11 @@ void WorkAccess::keep(const WorkSummary& work) {
 }
 
 void WorkAccess::remove() {
-  if (!tracked_.empty()) WorkspaceSession{*this}.keep_ignored_files();
+  if (!tracked_.empty()) {
+    WorkspaceSession session{*this};
+    session.keep_checkpoints();
+    session.keep_ignored_files();
+  }
   if (tracked_.empty() && !stored_.lost.empty()) context_.emit(EventLevel::warning, explain_loss());
   const auto began = Clock::now();
   reader_.reset();

@@ -14,6 +14,9 @@ namespace sandboxctl::lifecycle {
 class Reader;
 struct WorkSummary;
 
+/// The container must come from Backend::find.
+bool keeps_files_at_end(const Manager::Context& context, const backend::Container& container);
+
 /// Ends a sandbox's processes and keeps its mounts, with the container if that holds one. If an ended
 /// container would lose that mount, the sandbox is detached instead, and this gives false.
 bool end_keeping_work(const Manager::Context& context, const backend::Container& container);
@@ -48,6 +51,8 @@ class WorkAccess {
   WorkSummary count();
   /// Says whether the sandbox's owner has died.
   [[nodiscard]] bool is_orphan() const { return is_orphan_; }
+  /// Says whether it is detached, and only its server runs on after a time limit.
+  [[nodiscard]] bool has_expired() const { return has_expired_; }
   /// Says whether the sandbox can be removed if it has no work: it has no owner, and no log that someone may
   /// ask for.
   [[nodiscard]] bool may_be_removed() const;
@@ -67,7 +72,7 @@ class WorkAccess {
   UniqueFd lock_;
   state::Record record_;
   std::vector<workspace::Tracked> tracked_;
-  bool is_orphan_ = false;
+  bool is_orphan_ = false, has_expired_ = false;
   /// This is the sandbox's container as it is now, if it has one.
   std::optional<backend::Container> own_;
   std::shared_ptr<client::Client> client_;

@@ -10,8 +10,7 @@ namespace sandboxctl::lifecycle {
 
 using workspace::HistoryKind;
 
-void WorkHistory::open(HistoryKind kind) {
-  auto found = history_.find(owner_.instance, kind);
+void WorkHistory::open(std::optional<workspace::HistoryEntry> found) {
   if (!found) return;
   const auto& entry = entries_.emplace_back(std::move(*found));
   for (const auto& folder : entry.folders) {
@@ -23,6 +22,7 @@ void WorkHistory::open(HistoryKind kind) {
 }
 
 void WorkHistory::open_unapplied(const Selection& selection) {
+  if (label_) return open(history_.find_checkpoint(owner_, *label_));
   open(HistoryKind::undone);
   if (selection.all) open(HistoryKind::ignored);
   if (!folders_.empty()) return;
@@ -53,7 +53,7 @@ std::optional<workspace::HistoryEntry> WorkHistory::record(HistoryKind kind) con
 
 void WorkHistory::write(const Selection& selection) const {
   for (const auto& folder : folders_) write_edits(folder.changes);
-  if (!selection.paths.empty()) return;
+  if (!selection.paths.empty() || label_) return;
   // Recording may have pruned an old entry.
   for (const auto& entry : entries_) {
     if (exists(entry.path)) entry.mark_restored();
@@ -61,6 +61,9 @@ void WorkHistory::write(const Selection& selection) const {
 }
 
 Diff WorkHistory::diff(const DiffOptions& options) {
+  if (!options.since.empty())
+    fail(ErrorCode::sandbox_not_found, "there is no sandbox " + in_quotes(owner_.name) + " any more",
+         "see a checkpoint's unapplied work with 'sandboxctl diff " + owner_.name + "@LABEL'");
   open_unapplied(options.select);
   return find(options.select).describe(options.detail);
 }

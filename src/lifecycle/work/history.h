@@ -13,8 +13,13 @@ namespace sandboxctl::lifecycle {
 /// Gives access to the undo history of one sandbox, which may be gone. It needs no engine.
 class WorkHistory {
  public:
-  WorkHistory(const Manager::Context& context, workspace::HistoryOwner owner)
-      : context_(context), owner_(std::move(owner)), history_(context.state.path()) {}
+  /// With a label, `diff` and `apply` cover only the unapplied work of that checkpoint.
+  WorkHistory(const Manager::Context& context, workspace::HistoryOwner owner,
+              std::optional<std::string> label = {})
+      : context_(context),
+        owner_(std::move(owner)),
+        label_(std::move(label)),
+        history_(context.state.path()) {}
 
   /// Reverses the last apply that has not been undone.
   Diff undo(const ApplyOptions& options);
@@ -30,7 +35,8 @@ class WorkHistory {
     workspace::Changes changes;
   };
 
-  void open(workspace::HistoryKind kind);
+  void open(workspace::HistoryKind kind) { open(history_.find(owner_.instance, kind)); }
+  void open(std::optional<workspace::HistoryEntry> found);
   void open_unapplied(const Selection& selection);
   workspace::Overview find(const Selection& selection);
   std::optional<workspace::HistoryEntry> record(workspace::HistoryKind kind) const;
@@ -38,6 +44,7 @@ class WorkHistory {
 
   const Manager::Context& context_;
   workspace::HistoryOwner owner_;
+  std::optional<std::string> label_;
   workspace::History history_;
   std::list<workspace::HistoryEntry> entries_;
   std::list<Folder> folders_;

@@ -77,7 +77,7 @@ bool has_live_owner(const state::SandboxFolder& folder) {
 std::optional<backend::Container> saved_container(const Manager::Context& context,
                                                   const std::string& instance) {
   const auto folder = context.state.of(instance);
-  const auto record = may_hold_work(folder) ? folder.load() : std::nullopt;
+  const auto record = may_hold_work(folder) || exists(folder.rollback_plan()) ? folder.load() : std::nullopt;
   if (!record || !context.is_engine_of(*record) || folder.is_of_another_machine()) return std::nullopt;
   const auto made = status_at(AT_FDCWD, folder.path() / "machine");
   return backend::Container{.id = record->container_id,
@@ -106,7 +106,7 @@ void describe_work(const state::SandboxFolder& folder, const backend::Container&
   for (const auto& mount : record->spec.mounts) {
     if (workspace::is_tracked(mount)) summary.folders.push_back(mount.host);
   }
-  if (!has_ended(container) || !may_hold_work(folder)) return;
+  if ((!has_ended(container) && summary.state != expired_state) || !may_hold_work(folder)) return;
   const auto count = SavedNotes{folder}.count();
   if (count && count->work.text.empty()) return;
   summary.state = saved_state;

@@ -11,7 +11,7 @@
 // itself.
 namespace sandboxctl::lifecycle {
 
-inline constexpr auto saved_state = "saved";
+inline constexpr auto saved_state = "saved", expired_state = "expired";
 inline constexpr auto advice_on_saved_work =
     "list it with 'sandboxctl ls', and drop the old with 'sandboxctl gc --saved --older-than 7d'";
 

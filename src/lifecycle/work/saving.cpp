@@ -5,6 +5,7 @@
 #include "backend/labels.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "lifecycle/resume.h"
 #include "lifecycle/work/saved.h"
 #include "lifecycle/work/session.h"
 
@@ -13,14 +14,18 @@ namespace {
 
 // The server of such a sandbox stays after its time limit, for the owner that has since detached it.
 bool may_have_expired(const state::SandboxFolder& folder) {
-  const auto spec = folder.load().value_or(state::Record{}).spec;
-  return !spec.durable && (spec.ttl || spec.idle_timeout) && !has_live_owner(folder) && !folder.is_locked();
+  const auto record = folder.load().value_or(state::Record{});
+  const auto& spec = record.spec;
+  return !spec.durable && !record.is_resumable && (spec.ttl || spec.idle_timeout) &&
+         !has_live_owner(folder) && !folder.is_locked();
 }
 
-bool needs_settling(const state::SandboxFolder& folder, const backend::Container& container) {
+bool needs_settling(const Manager::Context& context, const state::SandboxFolder& folder,
+                    const backend::Container& container) {
   if (!may_hold_work(folder) || !folder.load() || folder.is_of_another_machine()) return false;
   if (has_dead_owner(folder)) return true;
   const SavedNotes notes{folder};
+  if (state_told_by_server(context, container) == expired_state) return !notes.count();
   if (!has_ended(container)) {
     // The user may have started the container again.
     notes.forget_count();
@@ -49,7 +54,7 @@ Disposition save_or_remove(const Manager::Context& context, const backend::Conta
   const auto folder = context.folder_of(container);
   try {
     WorkAccess access{context, container};
-    if (access.is_running() && !access.is_orphan()) return Disposition::kept;
+    if (access.is_running() && !access.is_orphan() && !access.has_expired()) return Disposition::kept;
     const auto work = access.count();
     const bool goes = work.text.empty() && access.may_be_removed();
     if (dry_run) return goes ? Disposition::removed : Disposition::kept;
@@ -72,7 +77,7 @@ std::optional<backend::Container> counted(const Manager::Context& context,
                                           const backend::Container& container, bool dry_run) {
   const auto folder = context.folder_of(container);
   std::optional now{container};
-  if (needs_settling(folder, container)) {
+  if (needs_settling(context, folder, container)) {
     if (save_or_remove(context, container, dry_run) == Disposition::removed) return std::nullopt;
     now = context.backend->find(container.id);
     if (!now) now = saved_container(context, instance_of(container).value_or("none"));

@@ -42,14 +42,18 @@ std::optional<std::uint64_t> WorkspaceSession::actions() {
   return access_.is_running() ? access_.client().health().actions : std::nullopt;
 }
 
-workspace::Overview WorkspaceSession::find(const Selection& selection) {
+workspace::Overview WorkspaceSession::select(const Selection& selection) {
   if (mounts().empty()) {
     fail(ErrorCode::unsupported, "the sandbox " + in_quotes(access_.name()) + " has no cow or copy mount",
          "start one with --mount DIR; what is written to an rw mount is on the host already");
   }
   std::vector<const workspace::Changes*> folders;
   for (const auto& mount : mounts_) folders.push_back(&mount.files.changes);
-  workspace::Overview overview{folders, selection.paths};
+  return {folders, selection.paths};
+}
+
+workspace::Overview WorkspaceSession::find(const Selection& selection) {
+  auto overview = select(selection);
   for (auto& mount : mounts_) {
     const auto paths = overview.selected_in(mount.files.changes);
     if (!paths) continue;
@@ -73,6 +77,7 @@ Diff WorkspaceSession::describe(const workspace::Overview& overview, Detail deta
 
 // A server of the first release cannot say whether a command has run, so its diffs hold no apply back.
 Diff WorkspaceSession::diff(const DiffOptions& options) {
+  if (!options.since.empty()) return diff_since(options);
   const auto count = access_.tracked().empty() ? std::nullopt : actions();
   const auto overview = find(options.select);
   auto diff = describe(overview, options.detail);

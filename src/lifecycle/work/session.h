@@ -43,12 +43,17 @@ class WorkspaceSession {
   /// Puts the ignored files into the undo history, and reports them. Call it before removing a sandbox that
   /// has no work.
   void keep_ignored_files();
+  /// Does the same for the unapplied work that the checkpoints hold.
+  void keep_checkpoints();
 
  private:
   struct Mount;
 
   /// Reads the mounts' listings on first use.
   std::list<Mount>& mounts();
+  /// Gives an overview of mounts whose changes have not been found yet.
+  workspace::Overview select(const Selection& selection);
+  Diff diff_since(const DiffOptions& options);
   /// Finds the selected changes at one instant.
   workspace::Overview find(const Selection& selection);
   [[nodiscard]] Diff describe(const workspace::Overview& overview, Detail detail) const;

@@ -55,6 +55,18 @@ std::vector<std::string> volumes_of_single_files(const state::Record& record) {
   return points;
 }
 
+std::vector<std::string> volumes_of(const state::Record& record, const backend::Image& image) {
+  const auto of_files = volumes_of_single_files(record);
+  std::set<std::string> points{of_files.begin(), of_files.end()};
+  for (const auto& volume : image.volumes) points.insert(workspace::normal_guest_path("/" + volume));
+  std::ranges::copy(record.service.mount_points(), std::inserter(points, points.end()));
+  for (const auto& volume : record.service.volumes) {
+    if (volume.kind != state::GroupVolume::Kind::kept) points.erase(volume.target);
+  }
+  std::erase_if(points, [&](const std::string& point) { return has_mount_at(record.spec, point); });
+  return {points.begin(), points.end()};
+}
+
 std::string storage_of(const Mount& mount, const state::Record& record) {
   if (mount.mode == MountMode::cow || record.volumes.contains(mount.guest)) return mount.guest;
   std::error_code unreadable;
@@ -76,11 +88,24 @@ bool needs_container(const state::Record& record) {
   });
 }
 
+workspace::Tracked tracked_mount_of(const state::Record& record, std::size_t index,
+                                    const state::SandboxFolder& folder) {
+  auto tracked = workspace::track(record.spec, index, folder.mounts());
+  tracked.copies_all = std::ranges::count(record.whole_copies, tracked.mount.guest) > 0;
+  const auto prefix = tracked.mount.guest + "/";
+  for (const auto& point : record.service.mount_points()) {
+    if (point.starts_with(prefix)) tracked.covered.push_back(point.substr(prefix.size()));
+  }
+  return tracked;
+}
+
 std::vector<workspace::Tracked> tracked_mounts_of(const state::Record& record,
                                                   const state::SandboxFolder& folder) {
-  auto all = workspace::tracked_mounts(record.spec, folder.mounts());
-  for (auto& tracked : all)
-    tracked.copies_all = std::ranges::count(record.whole_copies, tracked.mount.guest) > 0;
+  std::vector<workspace::Tracked> all;
+  for (std::size_t index = 0; index < record.spec.mounts.size(); ++index) {
+    if (workspace::is_tracked(record.spec.mounts[index]))
+      all.push_back(tracked_mount_of(record, index, folder));
+  }
   return all;
 }
 

@@ -17,12 +17,18 @@ bool is_work_volume(const std::string& name, const std::string& instance);
 /// mounts of the spec.
 std::vector<std::string> volumes_of_single_files(const state::Record& record);
 
+/// Gives those, the image's VOLUMEs that no mount covers, and a service's tmpfs and the volumes that it
+/// keeps.
+std::vector<std::string> volumes_of(const state::Record& record, const backend::Image& image);
+
 /// Gives the mount point of the overlay or volume in which a tracked mount lies. It is empty for a mount that
 /// only the container holds.
 std::string storage_of(const Mount& mount, const state::Record& record);
 /// Says whether the work in any mount would be lost with the container.
 bool needs_container(const state::Record& record);
 
+workspace::Tracked tracked_mount_of(const state::Record& record, std::size_t index,
+                                    const state::SandboxFolder& folder);
 std::vector<workspace::Tracked> tracked_mounts_of(const state::Record& record,
                                                   const state::SandboxFolder& folder);
 

@@ -36,6 +36,7 @@ std::optional<Permit> Forges::route(const Request& request) {
   }
   if (on_host.empty()) return follow_link(request);
 
+  if (request.method == websocket_method) deny("a provider takes no WebSocket");
   const Grants grants{on_host};
   Permit permit;
   try {
@@ -60,9 +61,16 @@ std::optional<Permit> Forges::follow_link(const Request& request) {
   return Permit{.rule = "a provider's link", .request = request, .is_signed_link = true};
 }
 
-void Forges::note_link(const std::string& url) try {
-  const auto hash = sha256_hex(net::parse_url(url).text());
+bool Forges::has_link_to(const std::string& host) const {
   const std::scoped_lock lock{mutex_};
+  return linked_hosts_.contains(host);
+}
+
+void Forges::note_link(const std::string& url) try {
+  const auto parsed = net::parse_url(url);
+  const auto hash = sha256_hex(parsed.text());
+  const std::scoped_lock lock{mutex_};
+  if (linked_hosts_.size() < limits::links) linked_hosts_.insert(parsed.site.host);
   if (links_.insert(hash).second) links_by_age_.push_back(hash);
   if (links_.size() <= limits::links) return;
   links_.erase(links_by_age_.front());

@@ -17,6 +17,8 @@ class Forges {
 
   /// Gives nothing for a request to an unrelated host, and throws to deny a request to a provider's host.
   std::optional<Permit> route(const Request& request);
+  /// Says whether a provider has pointed to this host.
+  [[nodiscard]] bool has_link_to(const std::string& host) const;
 
  private:
   std::optional<Permit> follow_link(const Request& request);
@@ -25,10 +27,11 @@ class Forges {
   std::string amend_lfs_batch(const Request& request, std::string_view reply);
 
   const std::vector<Provider>& providers_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   /// Only the links' hashes are kept, since a signed URL can take kilobytes.
   std::set<std::string> links_;
   std::deque<std::string> links_by_age_;
+  std::set<std::string> linked_hosts_;
 };
 
 }  // namespace sandboxctl::policy

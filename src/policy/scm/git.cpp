@@ -13,6 +13,7 @@ Permit to_push(const Provider& provider, const Request& request) {
   auto permit = permit_for(provider, request);
   permit.condition = "if it only makes or moves branches that start with " + provider.branch_prefix;
   permit.max_body = limits::push_bytes;
+  permit.inspected_bytes = 2 * limits::push_commands_bytes;
   permit.inspect = [&provider](Permit& self, Inspection& inspection) {
     auto head = read_push_head([&] { return inspection.read_some(); });
     check_push(head, provider.branch_prefix);

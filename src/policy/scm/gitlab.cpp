@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "policy/limits.h"
 #include "policy/scm/grants.h"
 #include "wire/url.h"
 
@@ -121,6 +122,7 @@ Permit route_gitlab(const Grants& grants, const Request& request, const std::str
   }
   auto permit = permit_for(grants.any(), request);
   permit.condition = "if that is the number of a named project, and the same request by name would pass";
+  permit.inspected_bytes = limits::api_body;
   permit.inspect = [grants, request, path](Permit& self, Inspection& inspection) {
     const auto own_parts = split(path, '/');
     auto named =

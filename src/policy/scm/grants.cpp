@@ -47,6 +47,7 @@ void inspect_json(Permit& permit, std::string condition,
   const bool is_lfs = request.headers.get("content-type").starts_with("application/vnd.git-lfs+json");
   request.headers.set("content-type", is_lfs ? "application/vnd.git-lfs+json" : "application/json");
   permit.condition = std::move(condition);
+  permit.max_body = permit.inspected_bytes = limits::api_body;
   permit.inspect = [check = std::move(check)](Permit& self, Inspection& inspection) {
     const auto json = wire::parse_json(inspection.read_all(limits::api_body), ErrorCode::invalid_argument);
     if (!json.is_object()) deny("the body must be one JSON object, not a batch");
@@ -81,10 +82,6 @@ std::optional<std::string> path_below(const net::Url& base, const net::Url& url)
   const auto prefix = base.prefix();
   if (url.site != base.site || !(url.path + "/").starts_with(prefix + "/")) return std::nullopt;
   return url.path.substr(prefix.size());
-}
-
-bool is_among(std::string_view word, std::string_view words) {
-  return std::ranges::count(split(words, ' '), word) > 0;
 }
 
 }  // namespace sandboxctl::policy

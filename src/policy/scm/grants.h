@@ -40,8 +40,6 @@ void require_own_branch(const Provider& provider, const std::string& repository,
 
 /// Gives the part of the path below `base`, with its leading slash.
 std::optional<std::string> path_below(const net::Url& base, const net::Url& url);
-/// Says whether `word` is in `words`, which is a space-separated list.
-bool is_among(std::string_view word, std::string_view words);
 
 /// Each throws to deny the request. `path` is the part below the provider's URL.
 Permit route_git(const Grants& grants, const Request& request, const std::string& path);

@@ -27,7 +27,8 @@ struct StartRepository {
 std::vector<StartRepository> start_repositories(const Tracked& tracked);
 void save_start_repositories(const Tracked& tracked, const std::vector<StartRepository>& repositories);
 
-/// Gives a fork's state folder all of its parent's start data. Call it before the fork gets any file.
+/// Gives a fork's state folder all of its parent's start data, but for snapshots that they share by a link.
+/// Call it before the fork gets any file.
 void share_start(const Tracked& parent, const Tracked& fork);
 
 /// Gives the folder, within a mount's state folder, that holds the snapshots.

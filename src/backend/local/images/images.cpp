@@ -7,6 +7,7 @@
 #include "backend/docker/proxies.h"
 #include "backend/local/containers.h"
 #include "backend/local/images/archive.h"
+#include "backend/local/images/checkpoints.h"
 #include "backend/local/images/layer_reader.h"
 #include "backend/local/images/pull.h"
 #include "base/atomic_file.h"
@@ -21,6 +22,8 @@ namespace sandboxctl::backend::local {
 namespace {
 
 constexpr auto config_file = "config.json";
+
+bool is_checkpoint(const std::string& reference) { return reference.starts_with(checkpoint_prefix); }
 
 std::string tag_key(const std::string& reference) { return parse_reference(reference).text(); }
 
@@ -68,6 +71,7 @@ std::string LocalImages::id_spelled(const std::string& text) const {
 }
 
 std::optional<ImageConfig> LocalImages::load(const std::string& reference) const {
+  if (is_checkpoint(reference)) return RootCheckpoints{store_}.load(reference);
   auto id = id_spelled(reference);
   if (id.empty()) id = read_tags()[tag_key(reference)].id;
   auto text = id.empty() ? std::nullopt : read_whole_file(folder_of(id) / config_file);
@@ -138,6 +142,7 @@ std::string LocalImages::add(const ImageConfig& config, const std::string& refer
 }
 
 void LocalImages::keep_with(const std::string& id, const std::string& layer) const {
+  if (is_checkpoint(id)) return;
   const UniqueFd note{::open((folder_of(id) / layer).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
 }
 
@@ -148,7 +153,7 @@ void LocalImages::discard(const std::string& id) const {
 
 void LocalImages::remove_unused_layers() const {
   Layers{store_}.remove_unused([&] {
-    std::set<std::string> used;
+    auto used = RootCheckpoints{store_}.layers_in_use();
     for (const auto& record : Containers{store_}.records())
       used.insert(record.layers.begin(), record.layers.end());
     for (const auto& digits : names_in(store_ / "images")) {
@@ -163,7 +168,7 @@ void LocalImages::remove_unused_layers() const {
 // An image names all its layers, so it has no parents to keep or to prune. The tags are written last, since
 // that needs room on the disk.
 bool LocalImages::remove(const std::string& image, Parents /*parents*/) {
-  const auto config = load(image);
+  const auto config = is_checkpoint(image) ? std::nullopt : load(image);
   if (!config) return false;
   const auto& id = config->image.id;
   const auto name = id_spelled(image).empty() ? tag_key(image) : "";
@@ -245,8 +250,7 @@ std::string LocalImages::take(const ForeignImage& image, const std::string& refe
 
 std::string LocalImages::build(const BuildRequest& request) {
   store_.provide();
-  const TempFolder scratch{store_, random_hex(8)};
-  const auto built = others_.build(request, scratch.path());
+  const auto built = others_.build(request);
   const auto known = read_tags()[tag_key(request.reference)];
   if (known.foreign_id == built.id && load(known.id)) return known.id;
   return take(built, request.reference, request.stop);
@@ -264,6 +268,16 @@ std::string LocalImages::commit(const std::string& container_id, const CommitReq
   const auto pin = Layers{store_}.obtain(record.layers.emplace_back(random_hex(32)), copy, {});
   return add(derive_image_config(require(record.container.image), record.layers, request),
              new_tag_key(request.reference));
+}
+
+std::uint64_t LocalImages::checkpoint(const std::string& container_id, const CommitRequest& request) {
+  const auto record = Containers{store_}.require(container_id);
+  return RootCheckpoints{store_}.add(record, require(record.container.image), request);
+}
+
+void LocalImages::remove_checkpoints(const std::vector<std::string>& references) {
+  for (const auto& reference : references) RootCheckpoints{store_}.release(reference);
+  remove_unused_layers();
 }
 
 // The archive is written through an overlay, so that it follows the image's links and replaces its folders.
@@ -284,11 +298,7 @@ std::string LocalImages::add_files(const std::string& base, const Source& tar, c
   };
   auto stack = config.layers;
   const auto pin = layers.obtain(stack.emplace_back(random_hex(32)), write, {});
-  auto id = add(derive_image_config(config, stack, {}), new_tag_key(reference));
-  // The new image names the base's layers itself.
-  if (!std::ranges::any_of(read_tags(), [&](const auto& tag) { return tag.second.id == config.image.id; }))
-    remove(config.image.id, Parents::keep);
-  return id;
+  return add(derive_image_config(config, stack, {}), new_tag_key(reference));
 }
 
 // An image that came from another engine follows it, so that a rebuild there is never missed.
@@ -297,9 +307,9 @@ Image LocalImages::obtain(const WantedImage& wanted, const EventHandler& emit, c
   const auto architecture = provision::architecture_of(wanted.platform);
   if (!architecture.empty()) provision::require_server(architecture);
   store_.provide();
-  auto image = find(reference);
-  if (!id_spelled(reference).empty())
+  if (!id_spelled(reference).empty() || is_checkpoint(reference))
     return require_image(require(reference).image, reference, architecture, {});
+  auto image = find(reference);
 
   const auto suits = [&] { return image && image->suits(architecture); };
   const auto foreign_id = read_tags()[tag_key(reference)].foreign_id;

@@ -25,6 +25,9 @@ class LocalImages final : public ManagedImageStore {
   void make_empty(const std::string& reference) override;
   std::vector<StoredImage> import_archive(const Source& archive, const std::string& reference,
                                           const std::stop_token& stop) override;
+  std::optional<std::string> find_base(const std::string& reference) override {
+    return others_.find_base(reference);
+  }
   std::string build(const BuildRequest& request) override;
   [[nodiscard]] Environment proxy_variables() const override;
   bool may_hide_changes(const std::string& /*container_id*/) override { return false; }
@@ -32,6 +35,8 @@ class LocalImages final : public ManagedImageStore {
     return true;
   }
   std::string commit(const std::string& container_id, const CommitRequest& request) override;
+  std::uint64_t checkpoint(const std::string& container_id, const CommitRequest& request) override;
+  void remove_checkpoints(const std::vector<std::string>& references) override;
   std::string add_files(const std::string& base, const Source& tar, const std::string& reference,
                         const EventHandler& emit) override;
 

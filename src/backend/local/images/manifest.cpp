@@ -91,10 +91,6 @@ ImageConfig read_image_config(std::string text) {
     refuse_image("it is for " + in_quotes(printable(fields.text("os"))) + ", not Linux");
   ImageConfig config{
       describe_image("sha256:" + sha256_hex(text), fields.text("architecture"), fields.object("config"))};
-  for (const auto& assignment : fields.object("config").texts("Env")) {
-    if (const auto equals = assignment.find('='); equals != std::string::npos && equals > 0)
-      config.env[assignment.substr(0, equals)] = assignment.substr(equals + 1);
-  }
   for (const auto& digest : fields.object("rootfs").texts("diff_ids"))
     config.layers.emplace_back(digits_of(checked_digest(digest)));
   require_few_layers(config.layers.size());
@@ -109,7 +105,7 @@ ImageConfig derive_image_config(const ImageConfig& base, const std::vector<std::
   json["created"] = utc_now();
   auto& settings = json["config"];
   auto env = changes.env;
-  env.insert(base.env.begin(), base.env.end());
+  env.insert(base.image.env.begin(), base.image.env.end());
   settings["Env"] = wire::Json::array();
   for (const auto& [name, value] : env)
     settings["Env"].push_back(std::string{name}.append("=").append(value));

@@ -35,7 +35,6 @@ Manifest choose_manifest(Manifest manifest, const std::string& architecture,
 struct ImageConfig {
   /// Its id is the digest of `text`.
   Image image{};
-  Environment env{};
   /// Each is the digits of a layer's digest before compression. The top layer comes last.
   std::vector<std::string> layers{};
   std::string text{};

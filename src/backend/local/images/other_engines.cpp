@@ -3,9 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
-#include <future>
-
+#include "backend/docker/build.h"
 #include "backend/docker/images.h"
 #include "backend/local/cgroups.h"
 #include "backend/local/user_namespace.h"
@@ -20,20 +18,6 @@ namespace {
 
 using Argv = std::vector<std::string>;
 
-// Gives the exit status. Another thread waits, so that a stop can end the program while this one reads.
-int run_tool(Argv argv, int input, const Sink& on_output, const std::stop_token& stop) {
-  auto output = make_pipe();
-  const auto child = spawn_program({.argv = std::move(argv), .env = own_environment()},
-                                   {input, output.write.get(), output.write.get()});
-  output.write.reset();
-  auto status = std::async(std::launch::async, wait_for_program, child, stop);
-  const auto read_end = std::move(output.read);
-  std::array<char, 4096> buffer{};
-  while (const auto bytes = read_some(read_end.get(), buffer)) on_output(*bytes);
-  throw_if_cancelled(stop);
-  return status.get();
-}
-
 void export_with(Argv argv, const std::stop_token& stop) {
   const auto program = argv.front();
   std::string said;
@@ -41,8 +25,9 @@ void export_with(Argv argv, const std::stop_token& stop) {
     said += bytes;
     said.erase(0, said.size() - std::min(said.size(), 2 * KiB));
   };
-  if (run_tool(std::move(argv), -1, keep_end, stop) != 0)
-    fail(ErrorCode::engine_error, program + " cannot save the image: " + printable(trim(said)), "try again");
+  if (run_streaming({.argv = std::move(argv), .env = own_environment()}, -1, keep_end, stop) != 0)
+    fail(ErrorCode::engine_error, program + " cannot export the image: " + printable(trim(said)),
+         "try again");
 }
 
 ForeignImage in_engine(std::shared_ptr<docker::DockerBackend> engine, const std::string& id) {
@@ -72,41 +57,40 @@ std::optional<ForeignImage> find_with_podman(const std::string& reference) {
       }};
 }
 
-ForeignImage build_with_buildah(const BuildRequest& request, const std::filesystem::path& scratch) {
+SubprocessEnd ask_buildah(const std::filesystem::path& buildah, Argv arguments) {
+  arguments.insert(arguments.begin(), buildah);
+  return run_subprocess(
+      {.argv = std::move(arguments), .env = own_environment(), .timeout = std::chrono::seconds{30}});
+}
+
+// It gets an archive, since a bind mount of its context would show the ignored files too.
+ForeignImage build_with_buildah(const BuildRequest& request) {
   const auto buildah = find_installed("buildah");
   if (!buildah) {
-    fail(ErrorCode::unsupported,
-         "the local engine builds with Buildah or a running Docker, and there is neither",
+    fail(ErrorCode::unsupported, "a build here needs Buildah or a running Docker, and there is neither",
          "run: sudo apt-get install buildah");
   }
-  const auto context = make_spool(scratch);
-  std::string buffer(128 * KiB, '\0');
-  while (const auto count = request.context(buffer))
-    write_all(context.get(), {buffer.data(), count}, "to the store");
-  ::lseek(context.get(), 0, SEEK_SET);
-
-  Argv argv{*buildah,       "build", "--layers",        "--format=docker", "--iidfile",
-            scratch / "id", "--tag", request.reference, "--file",          request.dockerfile};
-  if (!request.platform.empty()) argv.push_back("--platform=" + request.platform);
+  const auto said = ask_buildah(*buildah, {"--version"}).out;
+  require_features(request, {BuildTool::Kind::buildah, std::string{split(said + "   ", ' ')[2]}});
+  Argv argv{*buildah, "build", "--layers", "--format=docker",
+            "--file=" + workspace::dockerfile_in_archive(request.context)};
+  std::ranges::move(common_build_flags(request, request.arguments), std::back_inserter(argv));
   // crun refuses a host that has both versions of cgroups.
   if (find_cgroups().is_hybrid && !variable("BUILDAH_RUNTIME") && find_installed("runc"))
     argv.emplace_back("--runtime=runc");
-  if (request.pulls_base) argv.emplace_back("--pull-always");
-  for (const auto& [name, value] : request.arguments)
-    argv.push_back(std::string{"--build-arg="}.append(name).append("=").append(value));
+  if (request.pull != PullPolicy::missing) argv.push_back("--pull-" + std::string{to_string(request.pull)});
+  if (request.confined_to) argv.emplace_back("--http-proxy=false");
   argv.emplace_back("-");
-  if (const int status = run_tool(std::move(argv), context.get(), request.on_output, request.stop);
-      status != 0) {
-    fail(ErrorCode::build_failed,
-         "cannot build the Dockerfile: Buildah exited with status " + std::to_string(status),
-         "correct what its output names");
-  }
-  const std::string id{trim(read_whole_file(scratch / "id").value_or(""))};
-  return {id, [program = *buildah, id](const std::filesystem::path& path, const std::stop_token& stop) {
-            export_with(
-                {program, "push", "--quiet", id.substr(id.find(':') + 1), "docker-archive:" + path.string()},
-                stop);
-          }};
+  const auto id = run_build_tool(request, {.argv = std::move(argv), .env = own_environment()},
+                                 archive_context(request).get());
+  const auto push_to = [program = *buildah, id](const std::string& place, const std::stop_token& stop) {
+    export_with({program, "push", "--quiet", id.substr(id.find(':') + 1), place}, stop);
+  };
+  return {id,
+          [push_to](const std::filesystem::path& path, const std::stop_token& stop) {
+            push_to("docker-archive:" + path.string(), stop);
+          },
+          std::bind_front(push_to, "docker://" + request.reference, request.stop)};
 }
 
 }  // namespace
@@ -127,11 +111,28 @@ std::optional<ForeignImage> OtherEngines::find(const std::string& reference) con
   return find_with_podman(reference);
 }
 
-ForeignImage OtherEngines::build(const BuildRequest& request, const std::filesystem::path& scratch) const {
-  auto engine = answering_engine();
-  if (!engine) return build_with_buildah(request, scratch);
-  const auto id = engine->require_images("--build").build(request);
-  return in_engine(std::move(engine), id);
+std::optional<Image> OtherEngines::describe(const std::string& reference) const {
+  const auto engine = answering_engine();
+  return engine ? engine->images()->find(reference) : std::nullopt;
+}
+
+std::optional<std::string> OtherEngines::find_base(const std::string& reference) const {
+  if (const auto engine = answering_engine()) return engine->builder().find_base(reference);
+  const auto buildah = find_installed("buildah");
+  if (!buildah) return std::nullopt;
+  const auto end =
+      ask_buildah(*buildah, {"inspect", "--type=image", "--format={{.FromImageID}}", "--", reference});
+  return end.status == 0 ? std::optional{end.out} : std::nullopt;
+}
+
+ForeignImage OtherEngines::build(const BuildRequest& request) const {
+  const auto engine = answering_engine();
+  if (!engine) return build_with_buildah(request);
+  auto image = in_engine(engine, engine->builder().build(request));
+  image.push = [engine, reference = request.reference, stop = request.stop] {
+    docker::push_image(engine->api(), reference, stop);
+  };
+  return image;
 }
 
 }  // namespace sandboxctl::backend::local

@@ -16,9 +16,11 @@ struct ForeignImage {
   std::string id{};
   /// Writes the archive of `docker save` to a file, whose path it takes.
   std::function<void(const std::filesystem::path&, const std::stop_token&)> save{};
+  /// Only a build fills this. It sends the image to the registry that its reference names.
+  std::function<void()> push{};
 };
 
-/// These are the user's other tools, from which the local engine takes images and builds.
+/// These are the user's other tools, from which a back end takes the images and builds that it cannot make.
 class OtherEngines {
  public:
   OtherEngines(std::chrono::milliseconds timeout, state::StateFolder state)
@@ -26,8 +28,11 @@ class OtherEngines {
 
   /// An engine that is missing, down or closed to this user has no image.
   [[nodiscard]] std::optional<ForeignImage> find(const std::string& reference) const;
-  /// Builds with an engine that answers, or else with Buildah. `scratch` is an empty folder.
-  [[nodiscard]] ForeignImage build(const BuildRequest& request, const std::filesystem::path& scratch) const;
+  /// Gives the settings of an image in an engine that answers.
+  [[nodiscard]] std::optional<Image> describe(const std::string& reference) const;
+  /// These two are as in Builder. They use an engine that answers, or else Buildah.
+  [[nodiscard]] std::optional<std::string> find_base(const std::string& reference) const;
+  [[nodiscard]] ForeignImage build(const BuildRequest& request) const;
 
  private:
   [[nodiscard]] std::shared_ptr<docker::DockerBackend> answering_engine() const;

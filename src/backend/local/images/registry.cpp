@@ -4,6 +4,7 @@
 
 #include "backend/docker/config_file.h"
 #include "base/alarm.h"
+#include "base/atomic_file.h"
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/ip_address.h"
@@ -81,11 +82,12 @@ Challenge parse_challenge(std::string_view header) {
   return challenge;
 }
 
-Registry::Registry(Reference reference, Sink tell, std::stop_token stop)
+Registry::Registry(Reference reference, Sink tell, std::stop_token stop, bool is_public_only)
     : reference_(std::move(reference)),
       tell_(std::move(tell)),
       stop_(std::move(stop)),
       is_local_(is_this_machine(net::parse_site(reference_.registry, true).host)),
+      is_public_only_(is_public_only),
       origin_("https://" +
               (reference_.registry == "docker.io" ? "registry-1.docker.io" : reference_.registry)) {}
 
@@ -102,7 +104,15 @@ net::Download Registry::request_to(const std::string& url) const {
   return {.url = url,
           .ca_file = ca_file_for(reference_.registry),
           .is_local = is_local_ && is_this_machine(net::parse_url(url).site.host),
-          .stop = stop_};
+          .stop = stop_,
+          .is_public_only = is_public_only_};
+}
+
+std::string Registry::read_blob(const Descriptor& blob, std::uint64_t largest) {
+  if (blob.size > largest) give_up("it is over " + format_size(largest), "use a smaller one");
+  const auto file = make_spool(std::filesystem::temp_directory_path());
+  fetch_blob(blob, file.get(), [](std::uint64_t) {});
+  return read_from_start(file.get());
 }
 
 std::string Registry::ask_for_token(Challenge challenge, const docker::Login& login) {

@@ -23,11 +23,13 @@ Challenge parse_challenge(std::string_view header);
 /// it is asked to, tries again after a fault that may pass, verifies each digest, and throws image_not_found.
 class Registry {
  public:
-  /// `tell` gets a line for the user before each new try.
-  Registry(Reference reference, Sink tell, std::stop_token stop);
+  /// `tell` gets a line for the user before each new try. For `is_public_only`, see net::Download.
+  Registry(Reference reference, Sink tell, std::stop_token stop, bool is_public_only = false);
 
   /// Takes a tag or a digest.
   std::string manifest(const std::string& version);
+  /// Gives a blob of up to `largest` bytes.
+  std::string read_blob(const Descriptor& blob, std::uint64_t largest);
   /// Writes a blob to an empty file, and tells `on_progress` how much has come.
   void fetch_blob(const Descriptor& blob, int file, const std::function<void(std::uint64_t)>& on_progress);
 
@@ -42,7 +44,7 @@ class Registry {
   Reference reference_;
   Sink tell_;
   std::stop_token stop_;
-  bool is_local_;
+  bool is_local_, is_public_only_;
   std::recursive_mutex mutex_;
   std::string origin_, authorization_;
   std::optional<docker::Credentials> credentials_;
