@@ -11,8 +11,11 @@ inline constexpr auto word_server =
     R"([perl, -MIO::Socket::INET, -e, '$$s = IO::Socket::INET->new(LocalPort => 8000, Listen => 5, ReuseAddr => 1) or die; )"
     R"(while ($$c = $$s->accept) { print $$c "$$ENV{WORD}\n"; close $$c }'])";
 
-/// This line for bash defines `ask HOST`, which prints that answer, or else `none`.
-inline constexpr auto define_ask = "ask() { cat 2>/dev/null </dev/tcp/$1/8000 || echo none; } 2>/dev/null; ";
+/// This line for bash defines `ask HOST`, which prints that answer, or else `none`. It waits for the port,
+/// since a start promises that only of a service with a health check.
+inline constexpr auto define_ask =
+    "ask() { local end=$((SECONDS + 30)); until cat </dev/tcp/$1/8000; do "
+    "((SECONDS < end)) || { echo none; return; }; sleep 0.05; done; } 2>/dev/null; ";
 
 /// Holds a project's files in a rig's scratch folder. In their text, IMAGE and SERVER stand for the Debian
 /// image and for `word_server`.

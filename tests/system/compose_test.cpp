@@ -246,7 +246,8 @@ TEST_CASE("under a policy the services reach one another, and all else only thro
 services:
   main: {image: )"} + devcontainer + R"(, network_mode: 'service:db'}
   db: {image: IMAGE, command: SERVER, environment: {WORD: db}, ports: ['8000']}
-  web: {image: )" + devcontainer + R"(, command: python3 -m http.server 80}
+  web: {image: )" + devcontainer + R"(, command: python3 -m http.server 80,
+        healthcheck: {test: "bash -c ': </dev/tcp/127.0.0.1/80'", interval: 100ms, retries: 600}}
 )"}}};
   const auto& rig = project.rig;
   const WebServer server{[](const std::string& request) { return WebServer::reply(request); }, "localhost",
@@ -278,6 +279,7 @@ services:
   for (const bool is_rolled_back : {false, true}) {
     const auto port = std::to_string(box.info().services.at(0).ports.at(0).local);
     if (is_rolled_back) box.rollback(box.checkpoint());
+    CHECK(ask(box, "db") == "db\n");
     CHECK(output_of({"bash", "-c", "cat </dev/tcp/127.0.0.1/" + port}) == "db");
     CHECK(run({"bash", "-c", "cat </dev/tcp/127.0.0.2/" + port}).status != 0);
     // Opening a UDP socket only asks the routing table.

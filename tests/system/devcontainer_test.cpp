@@ -75,7 +75,11 @@ TEST_CASE("a dev container of Compose files runs the services that it names, and
                                {".devcontainer/compose.yaml", R"(
 services:
   app: {image: IMAGE, command: sleep infinity, volumes: ['../..:/workspaces:cached']}
-  db: {image: IMAGE, command: SERVER, environment: {WORD: db}}
+  db:
+    image: IMAGE
+    command: SERVER
+    environment: {WORD: db}
+    healthcheck: {test: "bash -c ': </dev/tcp/127.0.0.1/8000'", interval: 100ms, retries: 600}
   other: {image: IMAGE, command: 'false'}
 )"}}};
   auto box = project.start({.devcontainer = project.path});

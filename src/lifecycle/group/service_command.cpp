@@ -39,6 +39,8 @@ void ServiceCommand::launch() {
          error.hint());
   }
   if (!service.keeps_stdin && !service.has_terminal) process_->close_input();
+  // The time that those calls took is no sign that the command is idle.
+  last_busy_ = Clock::now();
 }
 
 std::string ServiceCommand::output(const std::stop_token& stop) const {
