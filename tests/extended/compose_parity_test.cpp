@@ -133,7 +133,7 @@ services:
 constexpr auto probe = R"(
   id -u; id -g; pwd; cat /built /data/seed /site/index /index /common/index /run/secrets/* /etc/inline
   for name in A B C D E WHO UNSET FORMS ROOT BASE_FILE LATER WORD NUMBER SWITCH GONE; do echo "$name=${!name-unset}"; done
-  ask() { cat </dev/tcp/$1/8000 || echo none; }
+  ask() { until cat </dev/tcp/$1/8000; do ((SECONDS < 30)) || break; sleep 0.05; done; }
   for host in localhost db store database cache sandboxctl-test-parity-db; do
     if grep -qw $host <<<"localhost $REACHES"; then echo $host $(ask $host); fi
   done
