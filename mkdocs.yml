@@ -25,6 +25,7 @@ nav:
       - how-to/offline-dependencies.md
       - how-to/after-fetch.md
       - how-to/pools.md
+      - how-to/training.md
       - how-to/kubernetes.md
   - Integrations:
       - how-to/integrations/mcp.md
@@ -50,6 +51,7 @@ nav:
       - reference/policy.md
       - reference/providers.md
       - reference/evaluations.md
+      - reference/results.md
       - reference/bridge.md
       - reference/engines.md
       - reference/local-engine.md

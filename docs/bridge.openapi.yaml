@@ -18,7 +18,7 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [tasks, verifier, uploaded_tasks, images, quotas, ceilings]
+                required: [tasks, verifier, uploaded_tasks, images, quotas, ceilings, agents, prices]
                 properties:
                   tasks:
                     type: array
@@ -30,7 +30,12 @@ paths:
                   uploaded_tasks: {type: boolean}
                   images: {type: array, items: {type: string}}
                   quotas: {type: object, additionalProperties: {type: [number, "null"]}}
-                  ceilings: {type: object, additionalProperties: {type: number}}
+                  ceilings: {type: object, additionalProperties: {type: [number, "null"]}}
+                  agents: {type: array, items: {type: string}}
+                  prices:
+                    description: By model, in dollars for a million tokens
+                    type: object
+                    additionalProperties: {type: object, additionalProperties: {type: number}}
         default: {$ref: "#/components/responses/Error"}
   /v1/uploads:
     post:
@@ -57,7 +62,7 @@ paths:
             schema:
               type: object
               additionalProperties: false
-              required: [candidate]
+              anyOf: [{required: [candidate]}, {required: [agents], properties: {agents: {minItems: 1}}}]
               properties:
                 candidate: {$ref: "#/components/schemas/Digest"}
                 tasks:
@@ -76,6 +81,19 @@ paths:
                 attempts: {type: integer, minimum: 1, maximum: 1000, default: 1}
                 retries: {type: integer, minimum: 0, maximum: 100, default: 0}
                 timeout_multiplier: {type: number, minimum: 0.01, maximum: 100, default: 1}
+                agents:
+                  description: Each is one of the catalog's, as `NAME` or `NAME=MODEL`. A model that no agent can take is a 409.
+                  type: array
+                  uniqueItems: true
+                  maxItems: 64
+                  items: {type: string}
+                models:
+                  description: The candidate, and each agent that names no model, runs with each of these.
+                  type: array
+                  maxItems: 64
+                  items: {type: string}
+                max_tokens: {description: For each trial. The default is the ceiling., type: integer, minimum: 1, maximum: 1000000000000}
+                max_cost: {description: The same in dollars, type: number, exclusiveMinimum: 0}
       responses:
         "202": {$ref: "#/components/responses/Status"}
         "200": {$ref: "#/components/responses/Status"}
@@ -222,7 +240,7 @@ components:
         error: {type: [string, "null"]}
         created: {type: string, format: date-time}
         finished: {type: [string, "null"], format: date-time}
-        candidate: {$ref: "#/components/schemas/Digest"}
+        candidate: {oneOf: [{$ref: "#/components/schemas/Digest"}, {type: "null"}]}
         total: {description: The number of its trials, type: integer}
     Grade:
       type: object
@@ -239,7 +257,7 @@ components:
       allOf:
         - $ref: "#/components/schemas/Grade"
         - type: object
-          required: [task, attempt, reward_valid, retries, duration_ms, steps]
+          required: [task, attempt, reward_valid, retries, duration_ms, steps, agent, model, usage]
           properties:
             task: {type: string}
             attempt: {type: integer}
@@ -247,3 +265,10 @@ components:
             retries: {type: integer}
             duration_ms: {type: integer}
             steps: {type: array, items: {$ref: "#/components/schemas/Grade"}}
+            agent: {type: string}
+            model: {type: [string, "null"]}
+            usage:
+              type: object
+              required: [requests, input_tokens, cached_tokens, output_tokens, cost]
+              additionalProperties: {type: integer}
+              properties: {cost: {description: In dollars, type: [number, "null"]}}

@@ -8,6 +8,7 @@ usage: sandboxctl-bridge catalog                 the tasks, and the limits on wh
        sandboxctl-bridge run CANDIDATE [TASK...] submit a folder with a main.py, and wait for its rewards
        sandboxctl-bridge submit CANDIDATE [TASK...]   the same, without waiting
            --attempts N  --retries N  --timeout-multiplier X  --request-id ID  --upload-tasks FOLDER
+           --agent NAME[=MODEL]  --model NAME  --max-tokens N  --max-cost DOLLARS; CANDIDATE may then be -
        sandboxctl-bridge list | status JOB | wait JOB | cancel JOB
        sandboxctl-bridge artifacts JOB FOLDER    the logs and artifacts of a job that has ended
        sandboxctl-bridge open TASK               start a task's environment, to look around in it
@@ -75,28 +76,35 @@ upload() {
 }
 
 submit() {
-  local members='' tasks='' candidate='' name
+  local members='' tasks='' candidate='' agents='' models='' name
   while (($# > 0)); do
     case $1 in
-      --attempts | --retries | --timeout-multiplier)
+      --attempts | --retries | --timeout-multiplier | --max-tokens | --max-cost)
         [[ ${2:-} =~ ^[0-9.]+$ ]] || wrong_usage
         name=${1#--}
         members+=",\"${name//-/_}\":$2" && shift
         ;;
+      --agent) agents+=,$(quote "${2:?}") && shift ;;
+      --model) models+=,$(quote "${2:?}") && shift ;;
       --request-id) members+=",\"request_id\":$(quote "${2:?}")" && shift ;;
       --upload-tasks)
         upload "${2:?}" tasks
         members+=",\"uploaded_tasks\":\"$(field digest)\"" && shift
         ;;
-      -*) wrong_usage ;;
+      -?*) wrong_usage ;;
       *) if [[ -z $candidate ]]; then candidate=$1; else tasks+=,$(quote "$1"); fi ;;
     esac
     shift
   done
   [[ -n $candidate ]] || wrong_usage
   [[ -z $tasks ]] || members+=",\"tasks\":[${tasks#,}]"
-  upload "$candidate" candidate
-  post evaluations "{\"candidate\":\"$(field digest)\"$members}"
+  [[ -z $agents ]] || members+=",\"agents\":[${agents#,}]"
+  [[ -z $models ]] || members+=",\"models\":[${models#,}]"
+  if [[ $candidate != - ]]; then
+    upload "$candidate" candidate
+    members+=",\"candidate\":\"$(field digest)\""
+  fi
+  post evaluations "{${members#,}}"
 }
 
 await() {

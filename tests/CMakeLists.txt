@@ -18,7 +18,7 @@ set(system_tests
   system/agent_test system/login_test system/compose_test system/devcontainer_test
   system/apply_test system/checkpoint_test system/checkpoint_fault_test system/checkpoint_property_test system/resume_test
   system/build_test system/cli_test system/command_test system/completion_test system/copy_test
-  system/death_test system/doctor_test system/engine_test system/eval_test system/file_test system/freeze_test
+  system/death_test system/doctor_test system/engine_test system/episode_test system/eval_test system/file_test system/freeze_test
   system/gateway_test system/git_folder_test system/git_work_test system/hidden_files_test system/hostile_shell_test
   system/http_api_test
   system/image_test system/isolation_test system/lfs_filter_test system/lifecycle_test system/limit_test
@@ -33,7 +33,7 @@ set(system_tests
 # [local] shows a limit that only the local engine meets.
 set(only_on_docker build_test engine_test idmap_dir_test pull_test start_failure_test)
 set(also_on_docker agent_test checkpoint_test checkpoint_property_test compose_test resume_test
-  death_test doctor_test gateway_test image_test isolation_test lifecycle_test lost_work_test
+  death_test doctor_test episode_test gateway_test image_test isolation_test lifecycle_test lost_work_test
   mount_test ownership_test port_test prepare_test public_network_test saved_work_test workspace_test)
 set(extended_tests
   extended/builder_test extended/compose_parity_test
@@ -45,7 +45,7 @@ set(cluster_tests cluster/cluster_access_test cluster/cluster_lifetime_test clus
 # Those in which the library, or its caller, has several threads.
 if(SANDBOXCTL_SANITIZE_THREADS)
   set(unit_tests unit/client_test)
-  set(system_tests system/command_test system/eval_test system/gateway_test system/load_test system/pool_test
+  set(system_tests system/command_test system/episode_test system/eval_test system/gateway_test system/load_test system/pool_test
     system/port_test)
 else()
   set(server_parts shell_server_core)

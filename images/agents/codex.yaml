@@ -46,7 +46,7 @@ start: |
       'tui.show_tooltips = false' \
       '[model_providers.sandboxctl]' \
       'name = "sandboxctl"' \
-      'base_url = "https://inference.local/v1"' \
+      "base_url = \"$OPENAI_BASE_URL\"" \
       'env_key = "OPENAI_API_KEY"' \
       "[projects.\"${folder//\"/\\\"}\"]" \
       'trust_level = "trusted"'

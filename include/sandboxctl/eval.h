@@ -17,6 +17,24 @@ namespace sandboxctl {
 
 using Rewards = std::map<std::string, double>;
 
+/// What an agent has asked of the model.
+struct TokenUsage {
+  std::uint64_t requests = 0;
+  /// The input includes the tokens that the server had cached.
+  std::uint64_t input_tokens = 0, cached_tokens = 0, output_tokens = 0;
+  /// In US dollars. It is known only if every model that answered has a price.
+  std::optional<double> cost{};
+
+  TokenUsage& operator+=(const TokenUsage& more);
+};
+
+/// In US dollars for a million tokens.
+struct Price {
+  double input = 0, output = 0;
+  /// Each of these is `input` unless it is given.
+  std::optional<double> cached_input{}, cache_write{};
+};
+
 struct StepResult {
   std::string name{};
   Rewards rewards{};
@@ -44,6 +62,9 @@ struct TrialResult {
   std::chrono::milliseconds duration{};
   /// Only for a task with steps.
   std::vector<StepResult> steps{};
+  /// The agent's name, or `candidate`, `oracle` or `nop`. The model is the one that was asked for, if any.
+  std::string agent{}, model{};
+  TokenUsage usage{};
 };
 
 /// It is false for a trial that failed through the infrastructure, which a resume runs again.
@@ -62,7 +83,7 @@ struct JobResult {
   /// Holds Harbor's layout of results.
   std::filesystem::path folder{};
   Execution execution = Execution::local;
-  /// By task, then by attempt.
+  /// By task, then by agent, model and attempt.
   std::vector<TrialResult> trials{};
   /// Over the trials for which counts_in_mean() holds. One with no valid reward counts as 0.
   Rewards mean{};
@@ -106,6 +127,10 @@ struct EvalTerms {
   std::vector<std::string> allow_hosts{};
   /// As in Spec.
   std::string registry{};
+  /// By the name of a model, in which `*` is any text.
+  std::map<std::string, Price> prices{};
+  /// The Python and the dependencies of agents and candidates are installed in this image, and copied out.
+  std::string runtime_image = "default";
 };
 
 using TrialHandler = std::function<void(const TrialResult&)>;
@@ -113,13 +138,15 @@ using TrialHandler = std::function<void(const TrialResult&)>;
 struct EvalOptions {
   /// Nothing else decides this, and neither falls back on the other.
   Execution execution = Execution::local;
-  /// A task's folder, or a folder of them. With a bridge, empty takes its catalog, and a folder is uploaded.
+  /// A task's folder, a folder of them, or a git repository as `URL[#REVISION[:FOLDER]]`. With a bridge,
+  /// empty takes its catalog, and any other is uploaded.
   std::filesystem::path tasks{};
   /// Names of tasks, in which `*` is any text. An empty `only` takes all.
   std::vector<std::string> only{}, exclude{};
 
-  /// Exactly one of these two: a folder with a main.py, or each task's own solution.
+  /// A folder with a main.py, or with what `command` needs.
   std::filesystem::path candidate{};
+  /// Runs each task's own solution.
   bool oracle = false;
 
   std::size_t attempts = 1;
@@ -144,11 +171,27 @@ struct EvalOptions {
   /// Called on the caller's thread, as each trial ends.
   TrialHandler on_trial{};
   std::stop_token stop{};
+
+  /// Each is a built-in agent, an agent's file, `nop` or `oracle`. It runs with each of `models`, unless it
+  /// is written as `AGENT=MODEL`.
+  std::vector<std::string> agents{}, models{};
+  /// A line for bash that starts the candidate, in place of its main.py.
+  std::string command{};
+  /// The budget of each trial. An agent that has used it up is stopped, and graded.
+  std::optional<std::uint64_t> max_tokens{};
+  std::optional<double> max_cost{};
+
+  /// Takes only this many of the tasks, in the order of their names.
+  std::optional<std::size_t> limit{};
+  /// `I/N` takes every Nth of those, from the Ith.
+  std::string shard{};
 };
 
 /// Such as `0.5`, or `speed=1 style=0` where `reward` is not the only key.
 std::string format_rewards(const Rewards& rewards);
 
+/// Reads `INPUT,OUTPUT[,CACHED_INPUT[,CACHE_WRITE]]`.
+Price parse_price(std::string_view text);
 Execution parse_execution(std::string_view text);
 VerifierMode parse_verifier_mode(std::string_view text);
 std::string_view to_string(Execution execution);

@@ -12,6 +12,7 @@
 #include <sandboxctl/error.h>
 #include <sandboxctl/eval.h>
 #include <sandboxctl/info.h>
+#include <sandboxctl/jobs.h>
 #include <sandboxctl/pool.h>
 #include <sandboxctl/process.h>
 #include <sandboxctl/result.h>
@@ -38,6 +39,7 @@ std::string to_json(const std::vector<Finding>& findings);
 std::string to_json(const AuditEntry& entry);
 std::string to_json(const Decision& decision);
 std::string to_json(const JobResult& job);
+std::string to_json(const Statistics& statistics);
 std::string to_json(const std::vector<TaskCheck>& checks);
 std::string to_json(const std::vector<CatalogTask>& tasks);
 /// The effective configuration. Of variables it has only the names.

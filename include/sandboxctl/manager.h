@@ -11,6 +11,7 @@
 #include <sandboxctl/audit.h>
 #include <sandboxctl/bridge.h>
 #include <sandboxctl/doctor.h>
+#include <sandboxctl/episode.h>
 #include <sandboxctl/eval.h>
 #include <sandboxctl/event.h>
 #include <sandboxctl/info.h>
@@ -137,6 +138,8 @@ class Manager {
   JobResult evaluate(const EvalOptions& options) const;
   /// Reads the tasks as evaluate() would, and starts nothing. It needs no candidate.
   [[nodiscard]] std::vector<TaskCheck> check_tasks(const EvalOptions& options) const;
+  /// Sets a task up once, for a caller that acts in it, forks it, grades it and resets it.
+  [[nodiscard]] Episode open_task(const EpisodeOptions& options) const;
   /// Returns once it listens.
   [[nodiscard]] Bridge bridge(const BridgeOptions& options) const;
 

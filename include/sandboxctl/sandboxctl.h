@@ -2,6 +2,7 @@
 
 // The whole public API. Start at Manager.
 #include <sandboxctl/error.h>
+#include <sandboxctl/jobs.h>
 #include <sandboxctl/json.h>
 #include <sandboxctl/manager.h>
 #include <sandboxctl/spec_file.h>

@@ -19,7 +19,8 @@ concept IsEnum = std::is_enum_v<T>;
 /// These stay C++ objects, which Python holds.
 template <typename T>
 concept IsHandle = std::same_as<T, Sandbox> || std::same_as<T, Pool> || std::same_as<T, Process> ||
-                   std::same_as<T, Terminal> || std::same_as<T, Bridge> || std::same_as<T, AgentRun>;
+                   std::same_as<T, Terminal> || std::same_as<T, Bridge> || std::same_as<T, AgentRun> ||
+                   std::same_as<T, Episode>;
 
 /// A result that is `bytes` in Python.
 struct Bytes {

@@ -69,6 +69,7 @@ void bind_manager(nb::module_& core) {
       .def("find_earlier_run", blocking(&Manager::find_earlier_run))
       .def("check_tasks", blocking(&Manager::check_tasks))
       .def("evaluate", blocking(&Manager::evaluate))
+      .def("open_task", blocking(&Manager::open_task))
       .def("bridge", blocking(&Manager::bridge))
       .def("list", blocking(&Manager::list))
       .def("inspect", blocking(&Manager::inspect))
@@ -92,6 +93,16 @@ void bind_what_a_manager_starts(nb::module_& core) {
       .def("finish", blocking(&AgentRun::finish))
       .def("save_conversation", blocking(&AgentRun::save_conversation))
       .def("keep", blocking(&AgentRun::keep));
+  nb::class_<Episode>{core, "Episode"}
+      .def("instruction", blocking(&Episode::instruction))
+      .def("is_over", blocking(&Episode::is_over))
+      .def("sandbox", blocking(&Episode::sandbox))
+      .def("checkpoint", blocking(&Episode::checkpoint))
+      .def("rollback", blocking(&Episode::rollback))
+      .def("reset", blocking(&Episode::reset))
+      .def("fork", blocking(&Episode::fork))
+      .def("grade", blocking(&Episode::grade))
+      .def("close", blocking(&Episode::close));
   nb::class_<Pool>{core, "Pool"}
       .def("start", blocking(&Pool::start))
       .def("fill", blocking(&Pool::fill))
@@ -233,6 +244,22 @@ void bind_functions(nb::module_& core) {
       });
 }
 
+// These read many files, so they run as methods do, without the GIL.
+void bind_jobs(nb::module_& core) {
+  struct Jobs {};
+  using Path = const std::filesystem::path&;
+  using Paths = const std::vector<std::filesystem::path>&;
+  using Key = const std::string&;
+  nb::class_<Jobs>{core, "Jobs"}
+      .def(nb::init<>())
+      .def("load", blocking(+[](Jobs&, Path job) { return load_job(job); }))
+      .def("statistics",
+           blocking(+[](Jobs&, Paths jobs, Key reward) { return job_statistics(jobs, reward); }))
+      .def("report",
+           blocking(+[](Jobs&, Paths jobs, Path file, Key reward) { write_report(jobs, file, reward); }))
+      .def("merge", blocking(+[](Jobs&, Paths shards, Path folder) { return merge_jobs(shards, folder); }));
+}
+
 }  // namespace
 }  // namespace sandboxctl::python
 
@@ -246,4 +273,5 @@ NB_MODULE(_core, core) {
   bind_sandbox(core);
   bind_handles(core);
   bind_functions(core);
+  bind_jobs(core);
 }

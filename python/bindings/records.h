@@ -27,6 +27,8 @@ struct Record;
 
 RECORD(ApplyOptions, select, force, dry_run, undo);
 RECORD(AgentOptions, agent, spec, allows_public_hosts, prompt, model, arguments, continues);
+RECORD(AgentStatistics, label, job, agent, model, trials, left_out, pending, reward, tasks, pass_at, errors,
+       usage);
 RECORD(AllowOptions, protocol, methods, paths);
 RECORD(AuditEntry, time, event, subject, rule, reason, command, input_tokens, output_tokens);
 RECORD(AuditOptions, denied_only, follow, stop);
@@ -39,6 +41,7 @@ RECORD(Change, path, kind, old_mode, new_mode, conflict, binary, added_lines, re
        renamed_from, renamed_to);
 RECORD(CheckpointInfo, label, created, bytes, workspace, automatic);
 RECORD(CheckpointOptions, workspace);
+RECORD(Comparison, baseline, other, difference, p_value, wins, losses, ties, changed_tasks);
 RECORD(CommandOptions, timeout, session, user, cwd, env, input, input_fd, on_output, max_output, terminal,
        sensitive, stop, detachable);
 RECORD(CopyOptions, follow_link, max_size, on_progress, stop);
@@ -48,9 +51,13 @@ RECORD(DiffOptions, select, detail, since);
 RECORD(Distribution, id, version, like);
 RECORD(DoctorOptions, image, policy, providers, stop);
 RECORD(EarlierRun, sandbox, has_conversation);
+RECORD(EpisodeOptions, task, terms, timeout_multiplier, logs, stop);
+RECORD(Estimate, mean, count, low, high);
 RECORD(EvalOptions, execution, tasks, only, exclude, candidate, oracle, attempts, retries, concurrency,
-       timeout_multiplier, jobs, job_name, terms, bridge, on_trial, stop);
-RECORD(EvalTerms, verifier, policy, variables, quotas, images, pull, runtime, network, allow_hosts, registry);
+       timeout_multiplier, jobs, job_name, terms, bridge, on_trial, stop, agents, models, command, max_tokens,
+       max_cost, limit, shard);
+RECORD(EvalTerms, verifier, policy, variables, quotas, images, pull, runtime, network, allow_hosts, registry,
+       prices, runtime_image);
 RECORD(FetchedRef, repository, ref, commit);
 RECORD(FileInfo, name, type, size, mode, uid, gid, modified, target);
 RECORD(FileOptions, user, mode, recursive, max_size, trust_links);
@@ -69,6 +76,7 @@ RECORD(Policy, text, file);
 RECORD(PoolInfo, id, image, size, ready, detached, problem);
 RECORD(PoolOptions, size, max_wait, detached, program, stop);
 RECORD(Port, guest, local);
+RECORD(Price, input, output, cached_input, cache_write);
 RECORD(ProcessInfo, id, command, result, has_terminal, is_attached);
 RECORD(ProcessOptions, timeout, user, cwd, env, terminal, sensitive);
 RECORD(ProcessOutput, data, offset, finished);
@@ -89,6 +97,7 @@ RECORD(Spec, image, build, name, mounts, workdir, env, labels, init, network, po
        pull_secrets, node_selector, tolerations, discard_work, plain_env, allow_hosts, show_secrets,
        model_policy, build_args, build_target, build_secrets, registry, compose, service, profiles,
        devcontainer, variables, skipped_keys, trusted_keys);
+RECORD(Statistics, reward, agents, comparisons);
 RECORD(StepResult, name, rewards, error_type, error, verifier);
 RECORD(StopOptions, force);
 RECORD(TaskCheck, name, error, hint);
@@ -96,8 +105,9 @@ RECORD(TerminalSize, rows, columns);
 RECORD(Tool, name, description, usage, needs, packages, install, verify, env_variables, files, setup,
        uninstall, uninstall_packages, source_files);
 RECORD(ToolFile, content, destination, permissions);
+RECORD(TokenUsage, requests, input_tokens, cached_tokens, output_tokens, cost);
 RECORD(TrialResult, task, name, attempt, rewards, reward_valid, error_type, error, verifier, retries,
-       duration, steps);
+       duration, steps, agent, model, usage);
 RECORD(WaitOptions, timeout, process, stop);
 
 #undef RECORD

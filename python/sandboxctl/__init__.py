@@ -2,8 +2,9 @@
 
 from . import _core
 from ._agent import AgentRun
-from ._async import AsyncProcess, AsyncSandbox, call_async
+from ._async import AsyncEpisode, AsyncProcess, AsyncSandbox, call_async
 from ._bridge import Bridge, read_catalog
+from ._episode import Episode
 from ._errors import (
     Cancelled,
     EngineError,
@@ -14,7 +15,16 @@ from ._errors import (
     StartError,
     UsageError,
 )
-from ._eval import EvalOptions, eval_config
+from ._eval import (
+    EpisodeOptions,
+    EvalOptions,
+    EvalTerms,
+    eval_config,
+    job_statistics,
+    load_job,
+    merge_jobs,
+    write_report,
+)
 from ._handles import CancelScope, Forward, Process, Terminal
 from ._manager import Manager
 from ._options import (
@@ -30,16 +40,19 @@ from ._pool import Pool
 from ._sandbox import Sandbox
 from ._spec import Spec, builtin_tools, check_request, describe_policy, load_policy, load_spec, load_tool
 from ._values import (
+    AgentStatistics,
     AuditEntry,
     BridgeLink,
     CachedImage,
     CatalogTask,
     Change,
     CheckpointInfo,
+    Comparison,
     Decision,
     Diff,
     Distribution,
     EarlierRun,
+    Estimate,
     FetchedRef,
     FileInfo,
     Finding,
@@ -52,6 +65,7 @@ from ._values import (
     Policy,
     PoolInfo,
     Port,
+    Price,
     ProcessInfo,
     ProcessOutput,
     Quotas,
@@ -62,10 +76,12 @@ from ._values import (
     SavedWork,
     ServiceInfo,
     Skill,
+    Statistics,
     StepResult,
     StoredImage,
     TaskCheck,
     TerminalSize,
+    TokenUsage,
     Tool,
     ToolFile,
     TrialResult,
@@ -76,6 +92,8 @@ __version__ = _core.version()
 
 __all__ = [
     "AgentRun",
+    "AgentStatistics",
+    "AsyncEpisode",
     "AsyncProcess",
     "AsyncSandbox",
     "AuditEntry",
@@ -88,14 +106,19 @@ __all__ = [
     "Change",
     "CheckpointInfo",
     "CommandOptions",
+    "Comparison",
     "CopyOptions",
     "Decision",
     "Diff",
     "Distribution",
     "EarlierRun",
     "EngineError",
+    "Episode",
+    "EpisodeOptions",
     "Error",
+    "Estimate",
     "EvalOptions",
+    "EvalTerms",
     "ExecOptions",
     "FetchedRef",
     "FileError",
@@ -115,6 +138,7 @@ __all__ = [
     "Pool",
     "PoolInfo",
     "Port",
+    "Price",
     "Process",
     "ProcessInfo",
     "ProcessOptions",
@@ -133,11 +157,13 @@ __all__ = [
     "Skill",
     "Spec",
     "StartError",
+    "Statistics",
     "StepResult",
     "StoredImage",
     "TaskCheck",
     "Terminal",
     "TerminalSize",
+    "TokenUsage",
     "Tool",
     "ToolFile",
     "TrialResult",
@@ -147,9 +173,13 @@ __all__ = [
     "check_request",
     "describe_policy",
     "eval_config",
+    "job_statistics",
+    "load_job",
     "load_policy",
     "load_spec",
     "load_tool",
+    "merge_jobs",
     "printable",
     "read_catalog",
+    "write_report",
 ]

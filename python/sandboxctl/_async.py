@@ -4,22 +4,27 @@ import asyncio
 import builtins
 import contextlib
 import contextvars
+import copy
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack
 
+from ._episode import Episode
 from ._errors import UsageError
+from ._eval import EpisodeOptions
 from ._handles import CancelScope, Process
 from ._manager import Manager
 from ._options import ProcessOptions
 from ._sandbox import Sandbox
 from ._spec import Spec
+from ._values import HostPath
 
 P = ParamSpec("P")
 R = TypeVar("R")
 Blocking = TypeVar("Blocking")
+Closable = TypeVar("Closable", bound=Sandbox | Episode)
 
 
 class _Callbacks:
@@ -127,7 +132,23 @@ class AsyncProcess(_Wrapper[Process]):
     remove = _awaitable(Process.remove)
 
 
-class AsyncSandbox(_Wrapper[Sandbox]):
+class _Startable(_Wrapper[Closable]):
+    _start: Callable[[], Closable]
+
+    async def start(self) -> Self:
+        """Starts it, unless it has started, and gives this object."""
+        if self._blocking is None:
+            self._blocking = await call_async(self._start)
+        return self
+
+    async def __aenter__(self) -> Self:
+        return await self.start()
+
+    async def __aexit__(self, *_: object) -> None:
+        await call_async(self.sync.close)
+
+
+class AsyncSandbox(_Startable[Sandbox]):
     """A `Sandbox` whose methods are awaited. It starts in `async with`, or at `start`.
 
     Cancelling a task stops its command. An `async` callback runs on the event loop, and any other on another thread.
@@ -146,18 +167,6 @@ class AsyncSandbox(_Wrapper[Sandbox]):
     async def attach(cls, name: str, *, manager: Manager | None = None) -> Self:
         """As `Sandbox.attach`."""
         return cls._around(await call_async(Sandbox.attach, name, manager=manager))
-
-    async def start(self) -> Self:
-        """Starts the sandbox, unless it has started, and gives this object."""
-        if self._blocking is None:
-            self._blocking = await call_async(self._start)
-        return self
-
-    async def __aenter__(self) -> Self:
-        return await self.start()
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
 
     @property
     def name(self) -> str:
@@ -223,3 +232,40 @@ class AsyncSandbox(_Wrapper[Sandbox]):
     detach = _awaitable(Sandbox.detach)
     stop = _awaitable(Sandbox.stop)
     close = _awaitable(Sandbox.close)
+
+
+class AsyncEpisode(_Startable[Episode]):
+    """An `Episode` whose methods are awaited. It starts in `async with`, or at `start`."""
+
+    def __init__(self, task: HostPath, *, manager: Manager | None = None, **options: Unpack[EpisodeOptions]) -> None:
+        self._start = functools.partial(Episode, task, manager=manager, **options)
+
+    def _around(self, episode: Episode) -> Self:
+        wrapper = copy.copy(self)
+        wrapper._blocking = episode
+        return wrapper
+
+    @property
+    def instruction(self) -> str:
+        """As `Episode.instruction`."""
+        return self.sync.instruction
+
+    @property
+    def is_over(self) -> bool:
+        """As `Episode.is_over`."""
+        return self.sync.is_over
+
+    @property
+    def sandbox(self) -> AsyncSandbox:
+        """As `Episode.sandbox`."""
+        return AsyncSandbox._around(self.sync.sandbox)
+
+    async def fork(self, count: int = 1, *, checkpoint: str = "") -> list[Self]:
+        """As `Episode.fork`."""
+        return [self._around(fork) for fork in await call_async(self.sync.fork, count, checkpoint=checkpoint)]
+
+    checkpoint = _awaitable(Episode.checkpoint)
+    rollback = _awaitable(Episode.rollback)
+    reset = _awaitable(Episode.reset)
+    grade = _awaitable(Episode.grade)
+    close = _awaitable(Episode.close)

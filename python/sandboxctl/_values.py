@@ -542,6 +542,29 @@ class StepResult:
 
 
 @dataclass(frozen=True)
+class TokenUsage:
+    """What an agent has asked of the model."""
+
+    requests: int
+    input_tokens: int
+    """It includes `cached_tokens`."""
+    cached_tokens: int
+    output_tokens: int
+    cost: float | None
+    """In US dollars. It is known only if every model that answered has a price."""
+
+
+@dataclass(frozen=True)
+class Price:
+    """In US dollars for a million tokens. The last two are `input` unless they are given."""
+
+    input: float
+    output: float
+    cached_input: float | None = None
+    cache_write: float | None = None
+
+
+@dataclass(frozen=True)
 class TrialResult:
     """One attempt at one task. Its text comes from the sandbox: see `printable`."""
 
@@ -560,6 +583,10 @@ class TrialResult:
     retries: int
     duration: float
     steps: list[StepResult]
+    agent: str
+    """The agent's name, or `candidate`, `oracle` or `nop`."""
+    model: str
+    usage: TokenUsage
 
 
 @dataclass(frozen=True)
@@ -571,3 +598,60 @@ class JobResult:
     trials: list[TrialResult]
     mean: dict[str, float]
     """A trial with no valid reward counts as 0, unless it failed through the infrastructure."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean of `count` values, with its 95% confidence interval if the values give one."""
+
+    mean: float
+    count: int
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class AgentStatistics:
+    """The results of one agent with one model in one job."""
+
+    label: str
+    job: str
+    agent: str
+    model: str
+    trials: int
+    left_out: int
+    """These failed through the infrastructure, and are in no mean."""
+    pending: int
+    """These have no result yet."""
+    reward: Estimate
+    """Over the means of the tasks."""
+    tasks: dict[str, Estimate]
+    pass_at: list[float]
+    """The first is pass@1."""
+    errors: dict[str, int]
+    usage: TokenUsage
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Compares two entries on the tasks that both have."""
+
+    baseline: str
+    other: str
+    difference: Estimate
+    """The other's mean of each task, less the baseline's."""
+    p_value: float | None
+    wins: int
+    losses: int
+    ties: int
+    changed_tasks: int
+    """These are left out, since their files differ between the two jobs."""
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """What `job_statistics` gives. The first entry is the baseline of each comparison."""
+
+    reward: str
+    agents: list[AgentStatistics]
+    comparisons: list[Comparison]

@@ -21,7 +21,7 @@ build_first_release() {
   rm -r "$folder/source"
 }
 
-install_packages git iproute2 strace e2fsprogs qemu-system-x86 openssl tmux
+install_packages git iproute2 strace e2fsprogs qemu-system-x86 openssl tmux chromium
 images/build.sh agents clients engines fresh machine
 use_python_tools
 use_conda grpcurl grpcurl

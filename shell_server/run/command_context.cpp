@@ -62,6 +62,7 @@ CommandContext::CommandContext(wire::Config config, Environment image_env)
   for (const auto& folder : config_.folders) provide_folder(folder, agent_);
   for (const auto& top : config_.overlays) std::ignore = ::lchown(top.c_str(), agent_.uid, agent_.gid);
   agent_.may_set_id_modes = !config_.forbid_setid_modes;
+  if (!config_.default_user.empty()) default_account_ = account(config_.default_user);
   configure({});
 }
 
@@ -97,7 +98,7 @@ wire::Enforcement CommandContext::apply_policy(const wire::GuestPolicy& guest_po
 }
 
 Account CommandContext::account(const std::string& user) const {
-  auto account = user.empty() ? agent_ : find_account(user);
+  auto account = user.empty() ? default_account() : find_account(user);
   account.may_set_id_modes = account.uid != agent_.uid || agent_.may_set_id_modes;
   account.dropped_capabilities = config_.dropped_capabilities;
   // Where the agent is root, other users keep what their image gives them, as under `docker exec`.

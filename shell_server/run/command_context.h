@@ -26,7 +26,11 @@ class CommandContext {
   /// cannot write there.
   [[nodiscard]] std::vector<std::string> closed_folders() const;
   [[nodiscard]] const Account& agent() const { return agent_; }
-  /// An empty `user` means the agent.
+  /// Shells run as this account, which is usually the agent.
+  [[nodiscard]] const Account& default_account() const {
+    return default_account_ ? *default_account_ : agent_;
+  }
+  /// An empty `user` means the default account.
   [[nodiscard]] Account account(const std::string& user) const;
   /// Tells whether `account` has rights that the agent could gain by planting a link or a program.
   [[nodiscard]] bool must_beware_of_agent(const Account& account) const;
@@ -50,6 +54,7 @@ class CommandContext {
   Environment image_env_;
   bool has_added_shell_;
   Account agent_;
+  std::optional<Account> default_account_;
   std::string workdir_;
 };
 

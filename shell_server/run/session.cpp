@@ -36,7 +36,7 @@ Session::Session(Supervisor& supervisor, const CommandContext& context, std::fun
     : supervisor_(supervisor),
       context_(context),
       on_saved_(std::move(on_saved)),
-      files_(context.agent().gid),
+      files_(context.default_account().gid),
       reports_readable_(supervisor.loop, Readiness::readable, [this] { read_reports(); }),
       checkup_(supervisor.loop, [this] { check_shell(); }) {
   files_.write("driver", embedded::shell_driver());
@@ -104,7 +104,7 @@ void Session::start_shell() {
     // By its path, or it would search PATH for itself.
     execute(bash, {bash, "--norc", "--noprofile", "--noediting", "+H", "-i"});
   };
-  const auto& agent = context_.agent();
+  const auto& agent = context_.default_account();
   shell_ = supervisor_.spawn_command(
       {.account = agent, .env = context_.environment(agent, std::nullopt), .main = main},
       {.in = std::move(input.read)});
@@ -135,7 +135,7 @@ std::string Session::startup_script() const {
   if (!state) return script;
 
   script += "\\__sbx_clear";
-  for (const auto& variable : context_.environment(context_.agent(), std::nullopt)) {
+  for (const auto& variable : context_.environment(context_.default_account(), std::nullopt)) {
     script += " " + shell_quote(variable.first);
   }
   // Bash's own read-only variables fail to load, as they should.
@@ -144,8 +144,8 @@ std::string Session::startup_script() const {
 
 std::string Session::write_terminal_rc(const std::string& terminal_type) const {
   auto script = ". " + files_.path("driver") + "\n" + startup_script();
-  auto attended = context_.environment(context_.agent(), terminal_type);
-  for (const auto& [name, value] : context_.environment(context_.agent(), std::nullopt)) {
+  auto attended = context_.environment(context_.default_account(), terminal_type);
+  for (const auto& [name, value] : context_.environment(context_.default_account(), std::nullopt)) {
     const auto wanted = attended.find(name);
     if (wanted == attended.end()) {
       script += "unset -v " + shell_quote(name) + "\n";

@@ -5,6 +5,8 @@
 #include <sandboxctl/agent.h>
 #include <sandboxctl/text.h>
 
+#include "agent/program.h"
+#include "base/sha256.h"
 #include "base/text.h"
 #include "spec/tool_file.h"
 #include "wire/requests.h"
@@ -91,7 +93,7 @@ Agent parse_agent(std::string_view text, const std::filesystem::path& file) {
     if (find(top, key) == nullptr)
       document.refuse(top, in_quotes(key) + " is missing", "add it, as docs/reference/agents.md shows");
   }
-  Agent agent{.file = file, .login_hint = "provide one of those"};
+  Agent agent{.file = file, .digest = sha256_hex(text), .login_hint = "provide one of those"};
   document.take(top, "name", agent.name, parse_plain_name);
   document.take(top, "login_hint", agent.login_hint, std::identity{});
   document.take(top, "conversation", agent.conversation, parse_inner_path);
@@ -124,6 +126,11 @@ Agent load_agent(const std::string& name_or_file) {
   }
   fail(ErrorCode::invalid_argument, "there is no built-in agent " + in_quotes(printable(name_or_file)),
        "use one of " + join(builtin_agents(), ", ") + "; or an agent's YAML file");
+}
+
+std::string start_script(const Agent& agent) {
+  return "set -e; mode=$1 prompt=$2 model=$3 continues=$4 program=" +
+         shell_quote(agent.program ? program_path(*agent.program) : "") + "; shift 4\n" + agent.start + "\n";
 }
 
 }  // namespace agent

@@ -33,6 +33,8 @@ struct Agent {
   std::string name{};
   std::filesystem::path file{};
   std::vector<std::filesystem::path> source_files{};
+  /// This is the SHA-256 of the file's text.
+  std::string digest{};
   std::optional<ProgramSource> program{};
   std::optional<Tool> installation{};
   Environment env{};
@@ -48,5 +50,8 @@ struct Agent {
 Agent parse_agent(std::string_view text, const std::filesystem::path& file);
 /// Throws UsageError.
 Agent load_agent(const std::string& name_or_file);
+
+/// Gives the script that takes the mode, the prompt, the model, whether to go on, and the agent's arguments.
+std::string start_script(const Agent& agent);
 
 }  // namespace sandboxctl::agent

@@ -37,9 +37,6 @@ namespace agent {
 namespace {
 
 constexpr auto script_path = "/opt/agents/start.bash";
-constexpr auto registries_policy =
-    "registries: [alpine, azurelinux, conda-forge, crates, debian, go, maven, nodejs, npm, pypi, rubygems, "
-    "ubuntu]";
 constexpr auto public_hosts_policy = "allow: [{host: '*', methods: '*', encoded_slashes: true}]";
 
 std::filesystem::path folder_of(const AgentOptions& options) {
@@ -110,11 +107,6 @@ Sandbox start_with_program(const Manager& manager, const Manager::Context& conte
   return sandbox;
 }
 
-std::string script_of(const Agent& agent) {
-  return "set -e; mode=$1 prompt=$2 model=$3 continues=$4 program=" +
-         shell_quote(agent.program ? program_path(*agent.program) : "") + "; shift 4\n" + agent.start + "\n";
-}
-
 std::string command_for(const AgentOptions& options, bool has_conversation) {
   std::vector<std::string> words{options.prompt ? "headless" : "terminal", options.prompt.value_or(""),
                                  options.model, has_conversation ? "yes" : ""};
@@ -178,7 +170,7 @@ AgentRun Manager::start_agent(const AgentOptions& options, const std::stop_token
   auto sandbox = earlier ? resume(note.sandbox) : start_with_program(*this, *context_, agent, spec, stop);
   auto run = std::make_unique<AgentRun::State>(
       AgentRun::State{context_, agent, history, note, std::move(sandbox), std::move(lock)});
-  run->sandbox.write_file(script_path, script_of(agent), {.user = "root"});
+  run->sandbox.write_file(script_path, start_script(agent), {.user = "root"});
   if (!earlier) {
     run->note.sandbox = run->sandbox.name();
     run->note.instance = instance_of(context_->find(run->note.sandbox)).value_or("");

@@ -57,4 +57,15 @@ Mount mount_of_program(const ProgramSource& source, const std::string& platform,
   return {cached_wheel_folder(source, architecture, emit, stop), guest_folder(source), MountMode::ro};
 }
 
+Mount mount_of_pinned_program(const ProgramSource& source, const std::string& architecture,
+                              const EventHandler& emit, const std::stop_token& stop) {
+  if (source.package.empty()) return mount_of_program(source, "linux/" + architecture, emit, stop);
+  return {cached_wheel_folder(source, architecture, emit, stop), guest_folder(source), MountMode::ro};
+}
+
+std::string loader_of(const ProgramSource& source, const Mount& mount) {
+  const auto elf = read_program_header(is_directory(mount.host) ? mount.host / source.path : mount.host);
+  return elf ? elf->interpreter.value_or("") : "";
+}
+
 }  // namespace sandboxctl::agent

@@ -15,5 +15,11 @@ std::string program_path(const ProgramSource& source);
 /// otherwise its maker's package. `platform` is Spec::platform.
 Mount mount_of_program(const ProgramSource& source, const std::string& platform, const EventHandler& emit,
                        const std::stop_token& stop);
+/// Does the same, but takes the package if the source names one, so that the version is known.
+Mount mount_of_pinned_program(const ProgramSource& source, const std::string& architecture,
+                              const EventHandler& emit, const std::stop_token& stop);
+
+/// Gives the dynamic loader that an image must have for the program of such a mount, or else nothing.
+std::string loader_of(const ProgramSource& source, const Mount& mount);
 
 }  // namespace sandboxctl::agent

@@ -1,11 +1,12 @@
 #include "agent/wheel.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "agent/cache.h"
 #include "archive/tar_reader.h"
 #include "base/alarm.h"
 #include "base/atomic_file.h"
@@ -14,7 +15,6 @@
 #include "base/folder.h"
 #include "base/sha256.h"
 #include "base/text.h"
-#include "document/source_file.h"
 #include "net/download.h"
 #include "workspace/git_config.h"
 
@@ -129,33 +129,23 @@ class WheelFetcher {
 }  // namespace
 
 fs::path cached_wheel_folder(const ProgramSource& source, const std::string& architecture,
-                             const EventHandler& emit, const std::stop_token& stop) try {
-  const auto cache =
-      document::path_from({}, variable("XDG_CACHE_HOME").value_or("~/.cache")) / "sandboxctl/agents";
-  auto folder =
+                             const EventHandler& emit, const std::stop_token& stop) {
+  const auto cache = cache_folder("agents");
+  const auto folder =
       cache /
       join({source.package, source.version, architecture, sha256_hex(source.folder).substr(0, 8)}, "-");
-  if (exists(folder / source.path)) return folder;
-  create_directories(cache);
-  const auto lock = open_file(cache, O_RDONLY | O_DIRECTORY);
-  while (::flock(lock.get(), LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
-    throw_if_cancelled(stop);
-    pause_for(std::chrono::milliseconds{100}, stop);
-  }
-  if (exists(folder / source.path)) return folder;
-  emit(EventLevel::progress,
-       "downloading " + source.package + " " + source.version + " into " + cache.string());
-  const WheelFetcher fetcher{source, architecture, stop};
-  const auto wheel = make_spool(cache);
-  fetcher.download_to(wheel.get());
-  const auto partial = cache / "partial";
-  for (const auto& stale : {partial, folder}) remove_tree(stale);
-  fetcher.unpack(wheel.get(), partial);
-  rename(partial, folder);
-  return folder;
-} catch (const fs::filesystem_error& error) {
-  fail(ErrorCode::io_error, std::string{"cannot cache the agent's program: "} + error.what(),
-       "name another folder in XDG_CACHE_HOME");
+  // A cleaner of caches may have left only the folders.
+  if (std::error_code missing; exists(folder, missing) && !exists(folder / source.path, missing))
+    remove_tree(folder);
+  const auto fill = [&](const fs::path& partial) {
+    emit(EventLevel::progress,
+         "downloading " + source.package + " " + source.version + " into " + cache.string());
+    const WheelFetcher fetcher{source, architecture, stop};
+    const auto wheel = make_spool(cache);
+    fetcher.download_to(wheel.get());
+    fetcher.unpack(wheel.get(), partial);
+  };
+  return fill_once(folder, fill, stop);
 }
 
 }  // namespace sandboxctl::agent

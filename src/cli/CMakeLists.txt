@@ -11,7 +11,7 @@ target_include_directories(sandboxctl_verbs PUBLIC .)
 target_link_libraries(sandboxctl_verbs PUBLIC sandboxctl_mcp Threads::Threads PRIVATE CLI11::CLI11)
 
 add_executable(sandboxctl_service
-  service/agent.cpp service/agent_review.cpp service/bridge.cpp service/completion.cpp service/doctor.cpp service/eval.cpp
+  service/agent.cpp service/agent_review.cpp service/bridge.cpp service/completion.cpp service/doctor.cpp service/eval.cpp service/eval_view.cpp
   service/gateway.cpp service/main.cpp service/manual.cpp service/question.cpp)
 set_target_properties(sandboxctl_service PROPERTIES OUTPUT_NAME sandboxctl-service)
 target_link_libraries(sandboxctl_service PRIVATE sandboxctl_verbs sandboxctl::sandboxctl)

@@ -19,7 +19,21 @@ inline constexpr std::size_t attempts = 1000;
 inline constexpr std::size_t retries = 100;
 inline constexpr std::size_t concurrency = 256;
 inline constexpr std::size_t trials = 100'000;
-inline constexpr std::chrono::seconds agent_setup{360};
+/// This limits the agents of a job, each with its model.
+inline constexpr std::size_t agents = 64;
+/// These limit the installation of an agent's or a candidate's runtime.
+inline constexpr std::chrono::minutes runtime_setup{30};
+inline constexpr std::uint64_t runtime_bytes = 16 * GiB;
+inline constexpr std::size_t runtime_files = 500'000;
+/// Past the first, a trajectory's steps have no text. Past the second, they are left out too.
+inline constexpr std::uint64_t trajectory_bytes = 64 * MiB;
+inline constexpr std::size_t trajectory_steps = 100'000;
+/// A call to the model is recorded if it ends within this time of its agent.
+inline constexpr std::chrono::seconds open_model_call{5};
+inline constexpr std::size_t tokens = 1'000'000'000'000;
+inline constexpr std::size_t forks = 256;
+/// These limit the text of one log or message in a report, and of all its trials.
+inline constexpr std::size_t reported_text = 32 * KiB, reported_trials = 256 * MiB;
 
 inline constexpr std::size_t archive_entries = 20'000;
 inline constexpr std::size_t archive_path_bytes = 1024;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "async/tasks.h"
+#include "gateway/model_observer.h"
 #include "net/limits.h"
 #include "net/network.h"
 #include "policy/audit.h"
@@ -20,6 +21,8 @@ struct Gateway {
   std::string sandbox_name{};
   std::size_t max_clients = policy::limits::clients;
   Clock::duration silence = net::limits::silence;
+  /// With an observer, the proxy's port is also the model's own, so that a client needs no name and no CA.
+  ModelObserver* model_observer = nullptr;
 
   /// This counts the bytes of bodies that are in memory.
   std::size_t held_bytes = 0;

@@ -91,6 +91,13 @@ ProxiedRequest::ProxiedRequest(RequestContext& context, Exchange& client)
 
 ProxiedRequest::~ProxiedRequest() {
   const auto usage = usage_ ? usage_->finish() : policy::Usage{};
+  if (usage_ && model_call_) model_call_->end(usage);
+  if (usage.tells_of_outage) {
+    gateway_.audit.try_to_add({.event = "failed",
+                               .subject = subject_,
+                               .rule = policy::inference_rule,
+                               .reason = "the model's server failed during its reply"});
+  }
   if (usage.input_tokens + usage.output_tokens == 0) return;
   gateway_.audit.try_to_add({.event = "usage",
                              .subject = usage.model,
@@ -99,8 +106,12 @@ ProxiedRequest::~ProxiedRequest() {
 }
 
 policy::Request ProxiedRequest::parse_request() {
-  const auto& tunnel = context_.tunnel;
+  auto tunnel = context_.tunnel;
   const bool is_path = head_.target.starts_with('/');
+  if (is_path && !tunnel && gateway_.model_observer != nullptr) {
+    tunnel = net::Site{.host = policy::inference_host};
+    head_.headers.set("host", policy::inference_host);
+  }
   if (is_path && !tunnel) fail(ErrorCode::invalid_argument, "this is a proxy: send a whole URL, or CONNECT");
   if (head_.method == policy::websocket_method || head_.method == "CONNECT")
     fail(ErrorCode::invalid_argument, head_.method + " cannot be used here");
@@ -228,6 +239,14 @@ Task<> ProxiedRequest::add_secret() {
   sent_secret_ = std::move(secret.text);
 }
 
+void ProxiedRequest::show_to_observer() {
+  if (gateway_.model_observer == nullptr || !permit_.reports_usage) return;
+  model_call_ = gateway_.model_observer->begin(permit_.body);
+  if (model_call_ && permit_.request.url.path.ends_with("/completions") &&
+      policy::ask_for_usage(permit_.body))
+    usage_filter_.emplace();
+}
+
 Task<> ProxiedRequest::call_server() {
   const auto& request = permit_.request;
   // Without TLS a server cannot say that it speaks HTTP/2, but gRPC has no other way.
@@ -239,6 +258,7 @@ Task<> ProxiedRequest::call_server() {
   if (!is_allowed_) {
     if (monitor_.site) gateway_.matcher.refuse_if_denied(*monitor_.site);
     if (permit_.charge) permit_.charge();
+    show_to_observer();
     gateway_.audit.add({.event = "allowed", .subject = subject_, .rule = permit_.rule});
     is_allowed_ = true;
   }
@@ -305,6 +325,12 @@ void ProxiedRequest::scrub(net::Headers& headers) const {
   }
 }
 
+void ProxiedRequest::count_usage(bool is_event_stream) {
+  usage_.emplace(is_event_stream, [this](std::string_view document) {
+    if (model_call_) model_call_->read(document);
+  });
+}
+
 // NOLINTBEGIN(bugprone-unchecked-optional-access): await_reply() has thrown unless there is a reply
 Task<> ProxiedRequest::relay_reply() {
   auto& reply = *reply_;
@@ -318,7 +344,7 @@ Task<> ProxiedRequest::relay_reply() {
   if (permit_.amend_headers) permit_.amend_headers(reply.headers);
   if (reply.status / 100 == 3 && permit_.on_redirect) permit_.on_redirect(reply.headers.get("location"));
   if (permit_.reports_usage && reply.status == 200)
-    usage_.emplace(!contains(reply.headers.get("content-type"), "json"));
+    count_usage(!contains(reply.headers.get("content-type"), "json"));
   if (gateway_.matcher.receives_secrets(permit_.request.url.site)) {
     reply.reason = scrubber_.emplace(gateway_.matcher.rules.known_secret_values()).scrub(reply.reason);
     scrub(reply.headers);
@@ -339,6 +365,7 @@ Task<> ProxiedRequest::relay_body() {
     amended = permit_.amend_reply(amended);
     reply.length = amended.size();
   }
+  if (usage_filter_) reply.length.reset();
   net::drop_hop_headers(reply.headers);
   has_replied_ = waits_for_client_ = true;
   co_await client_.write_head(std::move(reply), amended);
@@ -347,9 +374,11 @@ Task<> ProxiedRequest::relay_body() {
     const auto piece = co_await body.read_body();
     monitor_.note_activity();
     waits_for_client_ = true;
-    if (piece.empty()) break;
     if (usage_) usage_->feed(piece);
-    co_await client_.write_body(piece);
+    if (usage_filter_) amended = usage_filter_->feed(piece);
+    const auto passed = usage_filter_ ? std::string_view{amended} : piece;
+    if (!passed.empty()) co_await client_.write_body(passed);
+    if (piece.empty()) break;
   }
   auto trailers = call_->exchange().trailers();
   scrub(trailers);

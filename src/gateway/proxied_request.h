@@ -35,11 +35,13 @@ class ProxiedRequest {
   async::Task<> discard_request_body();
   async::Task<> inspect_body();
   async::Task<> add_secret();
+  void show_to_observer();
   async::Task<> call_server();
   async::Task<> send_rest_of_body();
   async::Task<> fetch_reply();
   async::Task<> await_reply();
   async::Task<> relay_reply();
+  void count_usage(bool is_event_stream);
   async::Task<> relay_body();
   async::Task<> relay_websocket();
   async::Task<> scrub_websocket(async::Stream& server, async::Stream& client);
@@ -59,7 +61,9 @@ class ProxiedRequest {
   std::optional<net::Head> reply_;
   /// There is a scrubber only if the server gets secrets.
   std::optional<policy::Scrubber> scrubber_;
+  std::unique_ptr<ModelCall> model_call_;
   std::optional<policy::UsageCounter> usage_;
+  std::optional<policy::UsageEventFilter> usage_filter_;
   std::string sent_secret_;
   std::uint64_t body_read_ = 0;
   bool awaits_continue_ = false, is_allowed_ = false, has_replied_ = false, waits_for_client_ = false;

@@ -213,6 +213,11 @@ policy::Answer ask(const net::Network& network, const policy::Upstream& upstream
   request.headers = {{{"User-Agent", "sandboxctl"}, {"Content-Type", "application/json"}}};
   if (const auto& secret = upstream.credential.secret)
     request.headers.all.push_back({"Authorization", secret_header_value(secret->value(), "authorization")});
+  return send(network, upstream, request, body, stop);
+}
+
+policy::Answer send(const net::Network& network, const policy::Upstream& upstream,
+                    const policy::Request& request, std::string_view body, const std::stop_token& stop) {
   async::Loop loop;
   std::size_t held_bytes = 0;
   UpstreamPool pool{network, held_bytes};

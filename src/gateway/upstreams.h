@@ -71,5 +71,8 @@ std::string secret_header_value(const std::string& secret, const std::string& he
 /// Sends a request of the gateway's own, with any secret of the upstream's. It blocks, on a loop of its own.
 policy::Answer ask(const net::Network& network, const policy::Upstream& upstream, policy::Request request,
                    std::string_view body = {}, const std::stop_token& stop = {});
+/// Does the same with the request's own headers, and adds none.
+policy::Answer send(const net::Network& network, const policy::Upstream& upstream,
+                    const policy::Request& request, std::string_view body, const std::stop_token& stop);
 
 }  // namespace sandboxctl::gateway

@@ -17,15 +17,18 @@ void Group::limit_disk(std::uint64_t bytes, std::function<void(std::uint64_t)> o
 }
 
 void Group::add(project::Service service, lifecycle::PlannedService plan, const backend::Image& image,
-                const Spec& spec, const std::stop_token& stop) {
-  lifecycle::GroupMembership membership{.options = std::move(plan.options), .disk = disk_limit_};
+                ServiceStart start, const std::stop_token& stop) {
+  auto& membership = start.group;
+  membership.options = std::move(plan.options);
+  membership.disk = disk_limit_;
+  if (start.restorer != nullptr) plan.uploads.clear();
   membership.options.group = owner_.id_;
   if (const auto holder = plan.service.network_of; &owner_ != this || holder != containers_.size()) {
     membership.network_of = std::next(owner_.containers_.begin(), holder)->id();
     membership.options.hostname.clear();
   }
-  const auto& made = containers_.emplace_back(context_, std::move(service), plan.service, image, spec,
-                                              std::move(membership), stop);
+  const auto& made =
+      containers_.emplace_back(context_, std::move(service), plan.service, image, std::move(start), stop);
   uploads_.push_back(std::move(plan.uploads));
   if (disk_) disk_->add(made);
 }

@@ -22,9 +22,9 @@ class Group {
   /// This comes before the first `add`. `on_excess` is called on any thread, unless the back end enforces the
   /// limit.
   void limit_disk(std::uint64_t bytes, std::function<void(std::uint64_t)> on_excess);
-  /// The first service is `main`.
+  /// The first service is `main`. This fills in the rest of ServiceStart::group.
   void add(project::Service service, lifecycle::PlannedService plan, const backend::Image& image,
-           const Spec& spec, const std::stop_token& stop);
+           ServiceStart start, const std::stop_token& stop);
   /// Gives each service its address, its files and the names of the others. This comes after the last `add`.
   void configure();
   /// Launches the services in the order of their dependencies, and waits until each is healthy.

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "client/files.h"
 #include "client/trees.h"
+#include "lifecycle/checkpoint/restorer.h"
 #include "lifecycle/snapshot.h"
 #include "lifecycle/start.h"
 #include "wire/config.h"
@@ -13,35 +14,41 @@ namespace {
 
 // A service runs as its image says, so the agent is root and the image's accounts stay as they are.
 std::unique_ptr<Sandbox::State> start_service(const std::shared_ptr<const Manager::Context>& context,
-                                              Spec spec, const backend::Image& image,
-                                              lifecycle::GroupMembership group, const std::stop_token& stop) {
+                                              const backend::Image& image, ServiceStart start,
+                                              const std::stop_token& stop) {
+  auto& spec = start.spec;
   spec.root = spec.discard_work = spec.plain_env = true;
-  spec = lifecycle::resolve_again(*context, spec);
-  return lifecycle::launch({.context = context,
-                            .spec = std::move(spec),
-                            .stop = stop,
-                            .base = {.image = image, .source = image.id, .skip_agent_account = true},
-                            .group = std::move(group)})
-      ->finish();
+  auto request =
+      start.restorer != nullptr
+          ? start.restorer->start_request(context, spec)
+          : lifecycle::StartRequest{.context = context,
+                                    .spec = lifecycle::resolve_again(*context, spec),
+                                    .stop = {},
+                                    .base = lifecycle::BaseImage{.image = image, .source = image.id}};
+  request.stop = stop;
+  request.base.skip_agent_account = true;
+  request.group = std::move(start.group);
+  return lifecycle::launch(std::move(request))->finish();
 }
 
 }  // namespace
 
 ServiceContainer::ServiceContainer(const std::shared_ptr<const Manager::Context>& context,
                                    project::Service its_service, const lifecycle::GroupService& planned,
-                                   backend::Image its_image, const Spec& spec,
-                                   lifecycle::GroupMembership group, std::stop_token its_stop)
+                                   backend::Image its_image, ServiceStart start, std::stop_token its_stop)
     : service(std::move(its_service)),
-      options(group.options),
+      options(start.group.options),
       image(std::move(its_image)),
       workdir(planned.workdir),
       stop(std::move(its_stop)),
       box_([&] {
-        auto state = start_service(context, spec, image, std::move(group), stop);
+        auto state = start_service(context, image, std::move(start), stop);
         state_ = state.get();
         return state;
       }()),
       command(planned, server(), service.env) {
+  // The server's default user may be another than root.
+  if (command.service.user.empty()) command.service.user = "0";
   if (workdir == wire::starting_folder) command.service.workdir = workdir = server()->health(stop).workdir;
 }
 
@@ -90,14 +97,14 @@ void ServiceContainer::make_folder(const std::string& path) {
 // Not by removing it, since it may be a volume; and not by a program, which a candidate may have replaced.
 void ServiceContainer::empty_folder(const std::string& path) {
   make_folder(path);
-  for (const auto& entry : box_.list(path)) {
+  for (const auto& entry : box_.list(path, {.user = "0"})) {
     throw_if_cancelled(stop);
     remove(path + "/" + entry.name);
   }
 }
 
 void ServiceContainer::remove(const std::string& path) try {
-  box_.remove(path, {.recursive = true});
+  box_.remove(path, {.user = "0", .recursive = true});
 } catch (const FileError& error) {
   if (error.code() != ErrorCode::not_found) throw;
 }
@@ -114,5 +121,9 @@ void ServiceContainer::adopt_image() {
 }
 
 void ServiceContainer::stop_container() { state_->context->backend->stop(id()); }
+
+Sandbox ServiceContainer::attach() const {
+  return Sandbox{std::make_unique<Sandbox::State>(state_->context, state_->name, found(), server())};
+}
 
 }  // namespace sandboxctl::group

@@ -15,14 +15,22 @@ using project::Words;
 /// The first service of a task has this name. The others are its sidecars.
 inline constexpr auto main_service = "main";
 
+/// Says how a service's sandbox starts.
+struct ServiceStart {
+  Spec spec{};
+  lifecycle::GroupMembership group{};
+  /// With this, the sandbox has the files of a checkpoint.
+  const lifecycle::Restorer* restorer = nullptr;
+};
+
 /// This is one service of a group, in a sandbox. All of its output is untrusted, including the server's
 /// replies.
 class ServiceContainer {
  public:
   /// `its_stop` also ends every later call, which then throws Cancelled.
   ServiceContainer(const std::shared_ptr<const Manager::Context>& context, project::Service its_service,
-                   const lifecycle::GroupService& planned, backend::Image its_image, const Spec& spec,
-                   lifecycle::GroupMembership group, std::stop_token its_stop);
+                   const lifecycle::GroupService& planned, backend::Image its_image, ServiceStart start,
+                   std::stop_token its_stop);
 
   /// Runs a program in the service's folder and with its variables. The default user is the service's.
   Result run(const Words& argv, CommandOptions how = {});
@@ -48,9 +56,12 @@ class ServiceContainer {
   backend::Image snapshot();
   void adopt_image();
   void stop_container();
+  /// Gives a handle whose end leaves the sandbox running.
+  [[nodiscard]] Sandbox attach() const;
 
   [[nodiscard]] std::string absolute(const std::string& path) const { return fs::path{workdir} / path; }
   [[nodiscard]] const std::string& id() const { return state_->container.id; }
+  [[nodiscard]] const backend::Container& found() const { return state_->container; }
   [[nodiscard]] const Manager::Context& context() const { return *state_->context; }
   [[nodiscard]] const std::shared_ptr<client::Client>& server() const { return state_->client; }
 

@@ -137,7 +137,8 @@ wire::Config server_config(const PendingSandbox& pending, const workspace::Attac
           .lifetime = lifetime,
           .plain_env = spec.plain_env,
           .dropped_capabilities = pending.record.service.dropped_capabilities,
-          .is_sidecar = pending.record.service.is_sidecar};
+          .is_sidecar = pending.record.service.is_sidecar,
+          .default_user = request.group.default_user};
 }
 
 backend::ContainerRequest container_request(const PendingSandbox& pending, workspace::Attachments mounts) {

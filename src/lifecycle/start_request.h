@@ -17,6 +17,8 @@ struct GroupMembership {
   state::ServiceOptions options{};
   /// This limit is in bytes, and is for a back end that enforces one.
   std::optional<std::uint64_t> disk{};
+  /// This becomes wire::Config::default_user.
+  std::string default_user{};
 };
 
 /// A rollback or a resume gives a container to a sandbox that exists.

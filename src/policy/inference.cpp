@@ -49,12 +49,15 @@ void for_each_member(std::string_view object, Visitor visit) {
   }
 }
 
+bool is_json_object(std::string_view body) {
+  return body.starts_with('{') && !contains(body, {"\0", 1}) && wire::Json::accept(body);
+}
+
 }  // namespace
 
 std::string with_model(std::string_view body, const std::string& model) {
   body = trim(body);
-  if (!body.starts_with('{') || contains(body, {"\0", 1}) || !wire::Json::accept(body))
-    fail(ErrorCode::invalid_argument, "the body is not a JSON object");
+  if (!is_json_object(body)) fail(ErrorCode::invalid_argument, "the body is not a JSON object");
   auto rewritten = R"({"model":)" + wire::dump(model);
   for_each_member(body.substr(1, body.size() - 2), [&](std::string_view key, std::string_view member) {
     // Servers written in Go ignore case, and routers fall back on `models`.
@@ -62,6 +65,27 @@ std::string with_model(std::string_view body, const std::string& model) {
     if (name != "model" && name != "models") rewritten.append(",").append(member);
   });
   return rewritten += '}';
+}
+
+bool ask_for_usage(std::string& body) {
+  const auto object = trim(body);
+  if (!is_json_object(object)) return false;
+  std::string rewritten = R"({"stream_options":{"include_usage":true})";
+  bool is_stream = false;
+  bool has_asked = false;
+  for_each_member(object.substr(1, object.size() - 2), [&](std::string_view key, std::string_view member) {
+    const auto name = wire::Json::parse(key).get<std::string>();
+    const auto value = trim(member.substr(key.size() + 1));
+    if (name == "stream") is_stream = value == "true";
+    if (name != "stream_options") {
+      rewritten.append(",").append(member);
+    } else if (value.starts_with('{') && value.size() < KiB) {
+      has_asked = wire::Json::parse(value)["include_usage"] == true;
+    }
+  });
+  if (!is_stream || has_asked) return false;
+  body = rewritten + '}';
+  return true;
 }
 
 Permit InferenceRoute::route(Request request) {

@@ -29,4 +29,8 @@ class InferenceRoute {
 /// for byte. Throws UsageError.
 std::string with_model(std::string_view body, const std::string& model);
 
+/// A stream of completions tells its usage only on request. If `body` asks for a stream without that, this
+/// adds the request and gives true.
+bool ask_for_usage(std::string& body);
+
 }  // namespace sandboxctl::policy

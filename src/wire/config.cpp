@@ -60,7 +60,8 @@ std::string encode(const Config& config) {
                {"awaits_network_rules", config.awaits_network_rules},
                {"last_process_id", config.last_process_id},
                {"dropped_capabilities", config.dropped_capabilities},
-               {"is_sidecar", config.is_sidecar}});
+               {"is_sidecar", config.is_sidecar},
+               {"default_user", config.default_user}});
 }
 
 Config decode_config(std::string_view text) {
@@ -84,7 +85,8 @@ Config decode_config(std::string_view text) {
           .awaits_network_rules = fields.flag("awaits_network_rules"),
           .last_process_id = static_cast<std::uint64_t>(fields.integer("last_process_id")),
           .dropped_capabilities = static_cast<std::uint64_t>(fields.integer("dropped_capabilities")),
-          .is_sidecar = fields.flag("is_sidecar")};
+          .is_sidecar = fields.flag("is_sidecar"),
+          .default_user = fields.text("default_user")};
 }
 
 std::string upper_layer_path(std::string_view mount_point) {

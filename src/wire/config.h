@@ -101,6 +101,8 @@ struct Config {
   std::uint64_t dropped_capabilities = 0;
   /// No shell is started ahead of its first use.
   bool is_sidecar = false;
+  /// Shells, and calls that name no user, run as this user instead of the agent.
+  std::string default_user{};
 };
 
 std::string encode(const Lifetime& lifetime);

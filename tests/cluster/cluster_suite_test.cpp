@@ -36,7 +36,7 @@ networks: {front: , back: }
   CHECK_FAILS(project.start(), "unsupported");
 }
 
-TEST_CASE("a Dockerfile is built here, and the nodes pull it from the registry") {
+TEST_CASE("a Dockerfile is built here, also for a set of tasks, and the nodes pull it from the registry") {
   const ProjectFolder project;
   project.write("Dockerfile", "FROM IMAGE\nRUN echo " + project.rig.name + " >/built\n");
   Spec spec{.build = project.path, .name = project.rig.name, .network = "none"};
@@ -64,6 +64,25 @@ TEST_CASE("a Dockerfile is built here, and the nodes pull it from the registry")
   auto box = project.rig.manager.start(spec);
   const Rollback remove{[image = box.info().image] { run({"docker", "rmi", image}); }};
   CHECK(sh(box, "cat /built") == project.rig.name + "\n");
+
+  for (const std::string task : {"tasks/a/", "tasks/b/"}) {
+    project.write(task + "task.toml", "[environment]\nnetwork_mode = 'no-network'");
+    project.write(task + "instruction.md", "");
+    project.write(task + "environment/Dockerfile", read_text(project.path / "Dockerfile"));
+    project.write(task + "tests/test.sh",
+                  "#!/bin/sh\ncat /built /tmp/done | wc -l >/logs/verifier/reward.txt");
+  }
+  const EvalTerms terms{.registry = spec.registry};
+  const auto job = project.rig.manager.evaluate({.tasks = project.path / "tasks",
+                                                 .jobs = project.rig.scratch / "jobs",
+                                                 .terms = terms,
+                                                 .command = "echo >/tmp/done"});
+  CHECK((job.trials.size() == 2 && job.mean.at("reward") == 2));
+  auto episode = project.rig.manager.open_task({.task = project.path / "tasks/a", .terms = terms});
+  CHECK(episode.sandbox().shell("echo >/tmp/done").ok());
+  CHECK_FAILS(episode.fork(), "open the task once for each");
+  episode.reset();
+  CHECK(episode.grade().rewards.at("reward") == 1);
 }
 
 TEST_CASE("a pod's workspace can be checkpointed and rolled back, but not its root") {

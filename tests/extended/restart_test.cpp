@@ -56,8 +56,8 @@ TEST_CASE("after a restart of the engine, resume brings back the files, the shel
   CHECK(manager.inspect(rig.name).state == "saved");
 
   auto again = manager.resume(rig.name);
-  const auto probe = "echo $(greet) $A $FROM_SPEC $PWD $(cat file /copy/file /workspace/file)";
-  CHECK(sh(again, probe) == "hi 2 spec /tmp one two one two one two\n");
+  const auto show_state = "echo $(greet) $A $FROM_SPEC $PWD $(cat file /copy/file /workspace/file)";
+  CHECK(sh(again, show_state) == "hi 2 spec /tmp one two one two one two\n");
   CHECK(again.diff().changes.size() == 2);
   again.rollback();
   CHECK(sh(box, probe) == "hi 1 spec /tmp one one one\n");

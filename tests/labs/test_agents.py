@@ -1,18 +1,16 @@
 """The four built-in agents, as their makers ship them, against a stand-in model."""
 
 import base64
-import hashlib
 import json
 import shlex
 import subprocess
 import time
-from functools import partial
-from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
-from lab import BUILD, PROGRAM, wait_until
-from scripted_model import LAST_WORDS, Script, handler_for, running, serving
-from stand_in_internet import Internet, require_only_loopback
+from lab import PROGRAM, wait_until
+from scripted_model import LAST_WORDS, Script, handler_for, serving
+from stand_in_internet import Internet
 
 KEY = "real-key-5d41402abc4b2a76"
 PROMPT = "Mend the file."
@@ -48,21 +46,6 @@ def command_for(lab, agent, *flags):
     model = {"claude": [], "codex": ["--model", "stand-in"]}.get(agent, ["--model", "openai/stand-in"])
     spec = ["--image", "sandboxctl-local/agents", "--pull", "never", "--name", lab.name]
     return [str(PROGRAM), "agent", agent, *model, *spec, *flags, "--", *(AIDER_FLAGS if agent == "aider" else [])]
-
-
-@pytest.fixture(scope="module")
-def index(tmp_path_factory):
-    """Serves the wheels that scripts/checks/labs.sh has downloaded. Gives the variables that lead to it."""
-    require_only_loopback()
-    folder = tmp_path_factory.mktemp("index")
-    for wheel in (BUILD / "tools/agent-wheels").glob("*.whl"):
-        page = folder / wheel.name.partition("-")[0].replace("_", "-")
-        page.mkdir()
-        (page / wheel.name).symlink_to(wheel)
-        digest = hashlib.sha256(wheel.read_bytes()).hexdigest()
-        (page / "index.html").write_text(f'<a href="{wheel.name}#sha256={digest}">{wheel.name}</a>')
-    with running(ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder))) as port:
-        yield {"PIP_INDEX_URL": f"http://127.0.0.1:{port}", "XDG_CACHE_HOME": str(tmp_path_factory.mktemp("cache"))}
 
 
 @pytest.fixture(params=["claude", "codex", "aider", "mini-swe-agent"])

@@ -1,5 +1,7 @@
 """What the program of commit 391a41e has stored still opens with today's."""
 
+import json
+
 import pytest
 from lab import FIRST_RELEASE, FLAGS, PROGRAM, Lab, wait_until
 
@@ -91,3 +93,22 @@ def test_a_detached_sandbox_forks_and_says_that_it_has_no_checkpoints(lab: Lab, 
     assert lab.files() == AFTER
     lab.cli("stop", fork)
     lab.assert_nothing_is_left()
+
+
+def test_a_job_is_read_and_gets_more_attempts(lab: Lab) -> None:
+    task = lab.scratch / "task"
+    for name, text in {
+        "task.toml": '[environment]\ndocker_image = "sandboxctl-local/devcontainer"\nnetwork_mode = "no-network"',
+        "instruction.md": "",
+        "environment/given": "",
+        "tests/test.sh": "#!/bin/sh\necho 1 >/logs/verifier/reward.txt",
+        "../candidate/main.py": "",
+    }.items():
+        (task / name).parent.mkdir(parents=True, exist_ok=True)
+        (task / name).write_text(text)
+    command = ("eval", "run", task, "--candidate", task / "../candidate", "--job-name", "old", "--json")
+    (old,) = json.loads(lab.run(FIRST_RELEASE, *command))["trials"]
+    (agent,) = json.loads(lab.cli("eval", "stats", "jobs/old", "--json"))["agents"]
+    assert (agent["label"], agent["reward"]["mean"]) == ("candidate", 1)
+    kept, added = json.loads(lab.cli(*command, "--attempts", "2"))["trials"]
+    assert (kept | old, added["attempt"]) == (kept, 2)

@@ -1,11 +1,15 @@
 """Harbor tasks and candidates for the tests."""
 
 import json
+import secrets
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 from textwrap import dedent
 
-from support import DEVCONTAINER, run
+from support import DEVCONTAINER, TOOLS, run
+
+from sandboxctl import Sandbox
 
 PASS = "echo 1 >/logs/verifier/reward.txt"
 IMAGE = f'[environment]\ndocker_image = "{DEVCONTAINER}"\nworkdir = "/tmp"\n'
@@ -46,6 +50,19 @@ def write_task(folder: Path, toml=OFFLINE_IMAGE, *, solve="true", test=PASS, ins
 def write_candidate(folder: Path):
     """One that does as it is told: each task's instruction is Python."""
     return write_files(folder, {"main.py": "import sys\nexec(open(sys.argv[2]).read())"})
+
+
+@contextmanager
+def image_with_pip():
+    image = f"sandboxctl-test-pip-{secrets.token_hex(4)}"
+    with Sandbox(image=DEVCONTAINER, root=True, network="none") as box:
+        box.exec(["mkdir", "-p", "/usr/lib/python3/dist-packages"])
+        box.copy_in(TOOLS / "python-clients/pip", "/usr/lib/python3/dist-packages")
+        box.snapshot(image)
+    try:
+        yield image
+    finally:
+        run("docker", "rmi", image)
 
 
 def eval_run(*arguments, status=0, **options):

@@ -12,7 +12,18 @@ from pathlib import Path
 
 import pytest
 from support import DEVCONTAINER, EXAMPLES, TOOLS, run, sh
-from tasks import ASK, IMAGE, OFFLINE_IMAGE, by_task, containers, passes_if, write_candidate, write_files, write_task
+from tasks import (
+    ASK,
+    IMAGE,
+    OFFLINE_IMAGE,
+    by_task,
+    containers,
+    image_with_pip,
+    passes_if,
+    write_candidate,
+    write_files,
+    write_task,
+)
 
 from sandboxctl import Bridge, Error, Manager, Sandbox, UsageError, read_catalog
 
@@ -178,6 +189,22 @@ def test_a_request_is_narrow(catalog):
             "failed",
             "the files of the task 'quick' have changed since it was pinned",
         )
+
+
+def test_dependencies_come_only_from_what_the_catalog_allows(catalog, upstreams):
+    write_files(Path("candidate"), {"pyproject.toml": '[project]\ndependencies = ["greeting"]'})
+    with image_with_pip() as image:
+        catalog.write_text(f"{catalog.read_text()}runtime_image: {image}\n")
+        with Bridge(catalog) as bridge, pytest.raises(Error, match="the installation ended with status 1"):
+            Manager().evaluate(candidate="candidate", only=["quick"], execution="bridge", bridge=bridge.link())
+        assert upstreams.seen == []
+        write_files(
+            Path(), {"policy.yaml": "registries: pypi", "catalog.yaml": catalog.read_text() + "policy: policy.yaml"}
+        )
+        with Bridge(catalog) as bridge:
+            job = Manager().evaluate(candidate="candidate", only=["quick"], execution="bridge", bridge=bridge.link())
+    assert job.mean == ONE
+    assert list(Path(os.environ["XDG_CACHE_HOME"]).glob("sandboxctl/runtimes/*")) == []
 
 
 def test_callers_are_apart_and_cancel_removes_the_containers(catalog):

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import DEVCONTAINER, TOOLS, run
+from support import DEBIAN, DEVCONTAINER, run
 from tasks import (
     ASK,
     IMAGE,
@@ -14,6 +14,7 @@ from tasks import (
     by_task,
     containers,
     eval_run,
+    image_with_pip,
     passes_if,
     write_candidate,
     write_files,
@@ -77,7 +78,8 @@ JUDGE_KEY = "${OPENAI_API_KEY}"
         tmp_path / "tau",
         IMAGE + toml,
         instruction=ASK + "print(get(json.loads(os.environ['TASK_MCP_SERVERS'])[0]['url']), ask())",
-        test=passes_if(f"{judge} && grep -x '200 airline' /logs/agent/turns && curl -f runtime:8000"),
+        test="cat /proc/self/mountinfo; "
+        + passes_if(f"{judge} && grep -x '200 airline' /logs/agent/turns && curl -f runtime:8000"),
         files={
             "tests/judge.py": ASK + "assert ask() == 200",
             "environment/docker-compose.yaml": compose,
@@ -87,7 +89,6 @@ JUDGE_KEY = "${OPENAI_API_KEY}"
         },
     )
     Path("policy.yaml").write_text(f"inference: {{url: {upstreams.url}, model: pinned, secret: {{env: MODEL_KEY}}}}")
-    volumes = run("docker", "volume", "ls", "--quiet", "--filter", "name=sandboxctl-")
     try:
         for mode, graded_in in (("task", "shared"), ("separate", "snapshot")):
             job = eval_run(
@@ -96,11 +97,12 @@ JUDGE_KEY = "${OPENAI_API_KEY}"
             assert (by_task(job["trials"]), job["trials"][0]["verifier"]) == ({"tau": (ONE, None)}, graded_in)
             assert log_of(job, "tau", "agent/candidate.txt") == "200 200\n"
             assert "GET /mcp" in log_of(job, "tau", "services/runtime.log")
+            (volume,) = set(re.findall(r"sandboxctl-group-\w+", log_of(job, "tau", "verifier/test-stdout.txt")))
+            assert run("docker", "volume", "ls", "--quiet", "--filter", f"name={volume}") == ""
     finally:
         logs = "".join(file.read_text() for file in tmp_path.glob("jobs/*/*/trial.log"))
         run("docker", "rmi", *set(re.findall(r"sandboxctl-built:\w+", logs)))
     assert [json.loads(seen.body)["model"] for seen in upstreams.seen] == ["pinned"] * 8
-    assert set(run("docker", "volume", "ls", "--quiet", "--filter", "name=sandboxctl-").split()) <= set(volumes.split())
 
 
 def test_each_trial_has_its_own_budget_and_each_phase_its_own_network(candidate, upstreams, tmp_path):
@@ -152,17 +154,17 @@ def test_dependencies_are_installed_inside_and_nothing_runs_on_the_host(candidat
     """
     project = {"main.py": main, "pyproject.toml": '[project]\ndependencies = ["greeting>=1"]', ".env": "KEY=1"}
     write_files(candidate, {**project, "setup.py": f"open('{tmp_path}/ran', 'w')", ".git/config": ""})
-    (pip,) = TOOLS.glob("python-clients/pip")
-    task = write_task(
-        candidate / "task",
-        IMAGE + '[environment.env]\nPYTHONPATH = "/tmp"\n[agent]\nuser = "vscode"',
-        instruction="# BENCHMARK CANARY 1\n\nGreet.",
-        files={"environment/main.py": "print('the task has one too')"},
+    toml = (
+        OFFLINE_IMAGE.replace(DEVCONTAINER, DEBIAN) + '[environment.env]\nPYTHONPATH = "/tmp"\n[agent]\nuser = "daemon"'
     )
-    run("cp", "-r", pip, task / "environment")
-    job = eval_run(
-        task, "--candidate", ".", "--policy", write_files(tmp_path, {"p": "registries: pypi"}) / "p", cwd=candidate
-    )
+    hiding = {f"environment/{name}.py": "print('the task has one too')" for name in ("main", "greeting")}
+    task = write_task(candidate / "task", toml, instruction="# BENCHMARK CANARY 1\n\nGreet.", files=hiding)
+    with image_with_pip() as image:
+        job = eval_run(task, "--candidate", ".", "--runtime-image", image, cwd=candidate)
+    # The second job needs neither that image nor the index.
+    asked = len(upstreams.seen)
+    assert eval_run(task, "--candidate", ".", "--runtime-image", image, cwd=candidate)["mean"] == ONE
+    assert len(upstreams.seen) == asked > 0
     assert log_of(job, "task", "agent/candidate.txt").splitlines() == [
         "hello /tmp Greet. --prompt-file --trace-path --summary-path",
         "main.py pyproject.toml setup.py False",

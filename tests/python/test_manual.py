@@ -283,6 +283,12 @@ def test_every_command_in_an_example_has_its_verb_and_flags():
         assert set(re.findall(r"(?<= )--?[a-z][\w-]*", arguments)) <= set(known), verb + arguments
 
 
+def test_the_page_on_training_runs(examples):
+    (program,) = (block.text for block in blocks_of("docs/how-to/training.md") if block.language == "python")
+    printed = run(sys.executable, "-c", program, cwd=examples / "bridge")
+    assert re.findall(r"'reward': (.)", printed) == ["0", "0", "1"]
+
+
 def test_the_python_reference_runs(reader):
     plain, asynchronous = (reader.localised(block.text) for block in blocks_of("docs/reference/python.md"))
     printed = run(sys.executable, "-c", plain.replace('["python",', '["python3",'), cwd=reader.folder)

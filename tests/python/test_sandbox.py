@@ -47,6 +47,7 @@ def test_each_method_of_the_cpp_api_is_there_and_documented(header, classes):
     public = re.sub(r"//.*", "", text).split(f"class {header} {{")[1].split("private:")[0]
     # Those that are left out are attributes or constructors here.
     methods = set(re.findall(r"[\w>&] ([a-z_]+)\(", public)) - {"name", "id", "start", "attach", "pool", "bridge"}
+    methods -= {"open_task"}
     assert methods & {"info", "inspect"}
     for kind in classes:
         assert [name for name in methods if not (hasattr(kind, name) and getattr(kind, name).__doc__)] == []

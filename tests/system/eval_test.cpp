@@ -1,6 +1,6 @@
 // tests/python has the comparison with Harbor, and the rest of the bridge.
 #include "support/faulty_engine.h"
-#include "support/rig.h"
+#include "support/small_disk.h"
 
 namespace sandboxctl::test {
 namespace {
@@ -152,17 +152,47 @@ TEST_CASE("root in a trial has the capabilities of root in any sandbox, and no m
         "0\nCapEff:\t00000000a00405fb\nCapBnd:\t00000000a00405fb\n");
 }
 
-TEST_CASE("a candidate that the image cannot run gets no reward") {
+TEST_CASE("a candidate brings a Python into an image that has none") {
   const Rig rig;
   const auto task = write_eval_task(rig, "one", "");
   fs::remove_all(task / "environment");
   write_text(task / "task.toml",
              "[environment]\nnetwork_mode = 'no-network'\ndocker_image = '" + std::string{bare} + "'");
-  write_text(rig.folder("candidate") / "main.py", "");
-  const auto job = rig.manager.evaluate(
-      {.tasks = task, .candidate = rig.scratch / "candidate", .jobs = rig.scratch / "jobs"});
-  CHECK_THAT(job.trials.at(0).error, Has("neither python nor python3"));
-  CHECK(job.mean.empty());
+  write_text(task / "tests/test.sh", "#!/bin/sh\ncp /tmp/reward /logs/verifier/reward.txt");
+  write_text(rig.folder("candidate") / "main.py", "import zlib; open('/tmp/reward', 'w').write('1')");
+  const auto run_with = [&](const std::string& image) {
+    return run(Words{"env", "XDG_CACHE_HOME=" + rig.folder("cache").string()} +
+               rig.cli({"eval", "run", task, "--candidate", rig.scratch / "candidate", "--jobs",
+                        rig.scratch / "jobs", "--pull", "never", "--runtime-image", image}))
+        .out;
+  };
+  if (!is_on_cluster())
+    CHECK_THAT(run_with("sandboxctl-local/absent"),
+               Has("has no Python, and none could be") && Has("over 0 of 1"));
+  CHECK_THAT(run_with(devcontainer), Has("mean 1, over 1 of 1"));
+}
+
+TEST_CASE("a full disk stops a job, and costs no trial its reward") {
+  const Rig rig;
+  for (const auto* name : {"a", "b"}) {
+    const auto task = write_eval_task(rig, name, "");
+    fs::remove_all(task / "environment");
+    write_text(task / "tests/test.sh",
+               "#!/bin/sh\ncd /logs/verifier; yes | head -c 3M >big; echo 1 >reward.txt");
+  }
+  const SmallDisk disk{rig.folder("jobs")};
+  disk.fill(5 * MiB);
+  const EvalOptions options{.tasks = rig.scratch / "tasks",
+                            .concurrency = 1,
+                            .jobs = rig.scratch / "jobs",
+                            .job_name = "job",
+                            .agents = {"nop"}};
+  CHECK_FAILS(rig.manager.evaluate(options), "No space left");
+  CHECK(load_job(rig.scratch / "jobs/job").trials.size() == 1);
+  disk.make_room();
+  const auto job = rig.manager.evaluate(options);
+  CHECK(job.trials.size() == 2);
+  CHECK(job.mean == Rewards{{"reward", 1}});
 }
 
 TEST_CASE("an engine that goes away spends no trial", "[docker]") {

@@ -1,6 +1,7 @@
 #include "document/variables.h"
 #include "eval/bridge/store.h"
 #include "eval/job/archives.h"
+#include "eval/model/recorder.h"
 #include "eval/task/dataset.h"
 #include "eval/task/files.h"
 #include "eval/task/task_file.h"
@@ -282,15 +283,41 @@ TEST_CASE("an archive holds only files and folders, each once, within its limits
   refuses("true", "cannot read the archive");
 }
 
-TEST_CASE("a job store of a newer format is refused") {
+TEST_CASE("a job store of the first format is read, and one of a newer format is refused") {
   const Rig rig;
   const auto file = rig.scratch / "jobs.sqlite";
   eval::JobStore{file}.add({.id = "job", .caller = "it's me"});
   CHECK(eval::JobStore{file}.unfinished("it's me").size() == 1);
   auto bytes = read_text(file);
-  bytes.at(63) = 2;  // the last byte of user_version
+  bytes.at(63) = 1;  // the last byte of user_version
+  write_text(file, bytes);
+  CHECK(eval::JobStore{file}.unfinished("it's me").size() == 1);
+  CHECK(read_text(file).at(63) == 2);
+  bytes.at(63) = 3;
   write_text(file, bytes);
   CHECK_FAILS(eval::JobStore{file}.page("", "", 1), "newer format");
+}
+
+TEST_CASE(
+    "a call is priced by its cache, by a pattern and by an alias, and an uncounted one is charged too") {
+  const EvalTerms terms{
+      .prices = {{"sonnet", Price{2, 10, 1, 4}}, {"openai/gpt-5", Price{1, 1}}, {"o*", Price{3, 3}}}};
+  const auto usage_of = [&](const std::string& agents_model, const std::string& model) {
+    eval::Recorder recorder{terms, {}, agents_model, false};
+    recorder.begin_turn();
+    recorder.begin(R"({"model": ")" + model + "\"}")
+        ->end({model, 6'000'000, 1'000'000, 2'000'000, 1'000'000});
+    return recorder.usage();
+  };
+  CHECK(usage_of("sonnet", "claude-sonnet-4-5").cost == 3 * 2 + 2 * 1 + 4 + 10);
+  CHECK(usage_of("openai/gpt-5", "gpt-5").cost == 7);
+  CHECK(usage_of("", "o3").cost == 21);
+  CHECK(!usage_of("openai/gpt-5", "gpt-5-mini").cost);
+
+  eval::Recorder recorder{terms, {.tokens = 10}, "", false};
+  recorder.begin_turn();
+  recorder.begin(std::string(40, ' '))->end({});
+  CHECK_FAILS(recorder.begin("{}"), "the budget of 10 tokens is used up");
 }
 
 }  // namespace sandboxctl::test

@@ -2,6 +2,7 @@
 #include <charconv>
 
 #include "interrupts.h"
+#include "service/eval_view.h"
 #include "service/verbs.h"
 
 namespace sandboxctl::cli {
@@ -10,7 +11,12 @@ namespace {
 struct EvalFlags {
   EvalOptions options;
   bool prints_config = false;
+  std::string reward, output;
+  /// This maps each flag that was given to the actions that take it.
+  std::map<std::string, std::vector<std::string>> given;
 };
+
+std::vector<std::string> eval_actions() { return {"run", "check", "stats", "report", "merge"}; }
 
 template <typename Number>
 Number parse_figure(const std::string& text) {
@@ -22,11 +28,10 @@ Number parse_figure(const std::string& text) {
 }
 
 std::vector<Flag> job_flags(EvalOptions& options) {
-  return {{"--candidate", "DIR", "A folder with a main.py, which runs in each task's container",
-           store(options.candidate)},
-          {"--oracle", "", "Run each task's own solution instead", turn_on(options.oracle)},
-          {"--task", "NAME", "Only this task; * is any text", append(options.only)},
+  return {{"--task", "NAME", "Only this task; * is any text", append(options.only)},
           {"--exclude", "NAME", "Not this task", append(options.exclude)},
+          {"--limit", "N", "Only the first N tasks", store(options.limit, parse_figure<std::size_t>)},
+          {"--shard", "I/N", "Only every Nth task, from the Ith", store(options.shard, not_empty)},
           {"-k,--attempts", "N", "Trials of each task (default: 1)",
            store(options.attempts, parse_figure<std::size_t>)},
           {"--retries", "N", "Runs a trial again after an error of its environment (default: 0)",
@@ -36,7 +41,8 @@ std::vector<Flag> job_flags(EvalOptions& options) {
           {"--timeout-multiplier", "X", "Scales the tasks' timeouts",
            store(options.timeout_multiplier, parse_figure<double>)},
           {"-o,--jobs", "DIR", "Where the job's folder goes (default: jobs)", store(options.jobs)},
-          {"--job-name", "NAME", "Its name; one that exists is resumed", store(options.job_name)},
+          {"--job-name", "NAME", "Its name; one that exists is resumed, or gets more attempts",
+           store(options.job_name)},
           {"--execution", "WHERE", "local (default), or bridge", store(options.execution, parse_execution)},
           {"--bridge-url", "URL", "Default: http://bridge.local", store(options.bridge.url)},
           {"--token-file", "FILE", "The bridge's token (default: $SANDBOXCTL_BRIDGE_TOKEN)",
@@ -69,38 +75,29 @@ std::vector<Flag> terms_flags(EvalTerms& terms) {
            store(quotas.output, parse_size)}};
 }
 
-void print_job(const JobResult& job) {
-  std::vector<std::vector<std::string>> rows{{"TRIAL", "REWARD", "VERIFIER", "SECONDS", "ERROR"}};
-  const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
-  for (const auto& trial : job.trials) {
-    const auto why = trial.error.substr(0, std::min<std::size_t>(trial.error.find('\n'), 160));
-    const auto rewards = format_rewards(trial.rewards);
-    rows.push_back({trial.name,
-                    or_dash(rewards.empty() || trial.reward_valid ? rewards : rewards + " (not valid)"),
-                    or_dash(trial.verifier),
-                    std::to_string(std::chrono::round<std::chrono::seconds>(trial.duration).count()),
-                    trial.error_type.empty() ? "-" : trial.error_type + ": " + why});
-  }
-  Console::print_table(rows);
-  Console::print_line(printable("\nmean " + or_dash(format_rewards(job.mean)) + ", over " +
-                                std::to_string(std::ranges::count_if(job.trials, counts_in_mean)) + " of " +
-                                std::to_string(job.trials.size()) + " trials; results are in " +
-                                job.folder.string()));
-  if (!std::ranges::all_of(job.trials, counts_in_mean))
-    Console::print_line(
-        "The trials that are left out failed through the infrastructure. The same command runs them again.");
-}
-
-void print_checks(const std::vector<TaskCheck>& checks) {
-  std::size_t runnable = 0;
-  for (const auto& check : checks) {
-    runnable += check.error.empty() ? 1 : 0;
-    Console::print_line(printable(check.error.empty() ? "ok       " + check.name
-                                                      : "refused  " + check.name + "\n  " + check.error +
-                                                            "\n  hint: " + check.hint));
-  }
-  Console::print_line("\n" + std::to_string(runnable) + " of " + std::to_string(checks.size()) +
-                      " tasks can run");
+std::vector<Flag> agent_flags(EvalOptions& options) {
+  const auto add_price = [&options](const std::string& text) {
+    const auto equals = text.rfind('=');
+    if (equals == 0 || equals == std::string::npos)
+      fail(ErrorCode::invalid_argument, "'" + text + "' names no model", "write it as in gpt-5=1.25,10");
+    options.terms.prices[text.substr(0, equals)] = parse_price(text.substr(equals + 1));
+  };
+  return {
+      {"-a,--agent", "NAME[=MODEL]", "An agent to run: " + describe(builtin_agents()) + ", nop, or a file",
+       append(options.agents)},
+      {"-m,--model", "NAME", "A model for each agent that names none", append(options.models)},
+      {"--candidate", "DIR", "A folder with a main.py, which runs in each task's container",
+       store(options.candidate, not_empty)},
+      {"--command", "LINE", "Start the candidate with this line for bash", store(options.command, not_empty)},
+      {"--oracle", "", "Run each task's own solution", turn_on(options.oracle)},
+      {"--max-tokens", "N", "Stop and grade a trial that has used this many",
+       store(options.max_tokens, parse_figure<std::uint64_t>)},
+      {"--max-cost", "DOLLARS", "Stop and grade a trial that has cost this much",
+       store(options.max_cost, parse_figure<double>)},
+      {"--price", "MODEL=IN,OUT", "Dollars for a million tokens; cached input and cache writes may follow",
+       add_price},
+      {"--runtime-image", "REF", "Where the Python of agents and candidates is installed (default: default)",
+       store(options.terms.runtime_image, not_empty)}};
 }
 
 int check_tasks(const Context& context, const EvalOptions& options) {
@@ -113,10 +110,15 @@ int check_tasks(const Context& context, const EvalOptions& options) {
   return std::ranges::all_of(checks, [](const TaskCheck& check) { return check.error.empty(); }) ? 0 : 1;
 }
 
+void show_job(const Context& context, const JobResult& job) {
+  if (context.console.json) return Console::print_line(to_json(job));
+  print_job(job);
+}
+
 int evaluate(const Context& context, const std::vector<std::string>& words, EvalFlags flags) {
-  if ((words.front() != "run" && words.front() != "check") || words.size() > 2)
-    fail(ErrorCode::invalid_argument, "eval takes 'run TASKS' or 'check TASKS'",
-         "see: sandboxctl eval --help");
+  if (words.size() > 2)
+    fail(ErrorCode::invalid_argument, "eval " + words.front() + " takes one TASKS",
+         "name the folder that holds them all");
   auto& options = flags.options;
   if (words.size() == 2) options.tasks = words[1];
   if (flags.prints_config) {
@@ -127,34 +129,76 @@ int evaluate(const Context& context, const std::vector<std::string>& words, Eval
   const Interrupts interrupts;
   options.stop = interrupts.token();
   const auto job = context.manager().evaluate(options);
-  if (context.console.json) {
-    Console::print_line(to_json(job));
-  } else {
-    print_job(job);
-  }
+  show_job(context, job);
   return std::ranges::all_of(job.trials, &TrialResult::reward_valid) ? 0 : 1;
+}
+
+int run_action(const Context& context, const std::vector<std::string>& words, const EvalFlags& flags) {
+  const auto& action = words.front();
+  if (std::ranges::count(eval_actions(), action) == 0)
+    fail(ErrorCode::invalid_argument, "eval takes one of " + describe(eval_actions()),
+         "see: sandboxctl eval --help");
+  for (const auto& [flag, actions] : flags.given) {
+    if (std::ranges::count(actions, action) == 0)
+      fail(ErrorCode::invalid_argument, flag + " is for eval " + describe(actions), "leave it out");
+  }
+  if (action == "run" || action == "check") return evaluate(context, words, flags);
+  const std::vector<std::filesystem::path> jobs{words.begin() + 1, words.end()};
+  if (action == "merge") {
+    show_job(context, merge_jobs(jobs, flags.output));
+  } else if (action == "report") {
+    const auto file = std::filesystem::absolute(flags.output.empty() ? "report.html" : flags.output);
+    write_report(jobs, file, flags.reward);
+    Console::print_line(context.console.json ? R"({"file":)" + json_quote(file.native()) + "}"
+                                             : printable(file.native()));
+  } else if (const auto statistics = job_statistics(jobs, flags.reward); context.console.json) {
+    Console::print_line(to_json(statistics));
+  } else {
+    print_statistics(statistics, true);
+  }
+  return 0;
 }
 
 }  // namespace
 
 Verb eval_verb() {
   const auto given = std::make_shared<EvalFlags>();
-  auto flags = job_flags(given->options);
-  std::ranges::move(terms_flags(given->options.terms), std::back_inserter(flags));
-  flags.push_back({"--print-config", "", "Print the effective configuration, and run nothing",
-                   turn_on(given->prints_config)});
+  std::vector<Flag> flags;
+  const auto add = [&](const std::vector<std::string>& actions, const std::vector<Flag>& more) {
+    for (const auto& flag : more) {
+      flags.emplace_back(flag).set = [&used = given->given, actions, flag](const std::string& text) {
+        used[flag.names.substr(flag.names.rfind(',') + 1)] = actions;
+        flag.set(text);
+      };
+    }
+  };
+  add({"run", "check"}, agent_flags(given->options));
+  add({"run", "check"}, job_flags(given->options));
+  add({"run", "check"}, terms_flags(given->options.terms));
+  add({"run", "check"}, {{"--print-config", "", "Print the effective configuration, and run nothing",
+                          turn_on(given->prints_config)}});
+  add({"stats", "report"},
+      {{"--reward", "KEY", "For stats and report: one of several rewards", store(given->reward, not_empty)}});
+  add({"report"},
+      {{"--output", "FILE", "For report: the page (default: report.html)", store(given->output, not_empty)}});
+  add({"merge"},
+      {{"--into", "DIR", "For merge: the new folder of the whole job", store(given->output, not_empty)}});
   return {
       .name = "eval",
-      .summary = "Run Harbor tasks, and grade a candidate",
-      .examples = {"sandboxctl eval check tasks/", "sandboxctl eval run tasks/ --oracle",
-                   "sandboxctl eval run tasks/ --candidate agent/ --attempts 3 --verifier separate --policy "
-                   "policy.yaml"},
+      .summary = "Run agents on Harbor tasks, and sum up the results",
+      .examples = {"sandboxctl eval run tasks/ --oracle",
+                   "sandboxctl eval run tasks/ --agent claude --model sonnet --attempts 4 --job-name first",
+                   "sandboxctl eval run tasks/ --candidate agent/ --verifier separate --policy policy.yaml",
+                   "sandboxctl eval stats jobs/first jobs/second", "sandboxctl eval report jobs/first"},
       .operands =
-          {{"ACTION", "run, or check to see which tasks are refused", Operand::Count::one, {"run", "check"}},
-           {"TASKS", "A task's folder, or a folder of them. With a bridge, none takes its catalog",
+          {{"ACTION", "run or check tasks; give the stats or a report of jobs; or merge shards",
+            Operand::Count::one, eval_actions()},
+           {"FOLDER",
+            "For run and check, tasks or a git URL[#REVISION[:FOLDER]]; with a bridge, none takes its "
+            "catalog. For the others, the jobs",
             Operand::Count::any}},
       .flags = std::move(flags),
-      .run = [given](const Context& context, auto& words) { return evaluate(context, words, *given); }};
+      .run = [given](const Context& context, auto& words) { return run_action(context, words, *given); }};
 }
 
 }  // namespace sandboxctl::cli

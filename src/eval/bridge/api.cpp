@@ -52,8 +52,8 @@ Json job_json(const JobRecord& job) {
           {"error", or_null(job.error)},
           {"created", job.created},
           {"finished", or_null(job.finished)},
-          {"candidate", request.candidate},
-          {"total", request.tasks.size() * request.attempts}};
+          {"candidate", or_null(request.candidate)},
+          {"total", request.count_trials()}};
 }
 
 HttpReply status_reply(const JobRecord& job, int status = 200) {
@@ -81,7 +81,11 @@ HttpReply show_catalog(const ApiCall& call) {
               {"concurrency", maximum.concurrency},
               {"queue", maximum.queue},
               {"shells", maximum.shells},
-              {"upload", maximum.upload}}}};
+              {"upload", maximum.upload},
+              {"tokens", maximum.tokens ? Json(*maximum.tokens) : Json()},
+              {"cost", maximum.cost ? Json(*maximum.cost) : Json()}}},
+            {"prices", prices_json(catalog.terms.prices)}};
+  for (const auto& agent : catalog.agents) json["agents"].push_back(agent.first);
   for (const auto& task : catalog.tasks)
     json["tasks"].push_back({{"name", task.name}, {"digest", task.digest}});
   return {200, wire::dump(json)};

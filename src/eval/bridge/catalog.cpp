@@ -3,11 +3,13 @@
 #include <sandboxctl/json.h>
 #include <sandboxctl/spec_file.h>
 
+#include "agent/agent_file.h"
 #include "document/source_file.h"
 #include "document/yaml_document.h"
 #include "eval/job/options.h"
 #include "eval/limits.h"
 #include "eval/task/dataset.h"
+#include "spec/tool_file.h"
 
 namespace sandboxctl {
 namespace eval {
@@ -48,8 +50,9 @@ class CatalogReader {
     const auto& top = document_.top();
     auto& terms = catalog_.terms;
     document_.require_first_version("version");
-    document_.require_known(top, {"version", "tasks", "verifier", "policy", "env", "images", "pull",
-                                  "runtime", "uploaded_tasks", "quotas", "ceilings"});
+    document_.require_known(
+        top, {"version", "tasks", "verifier", "policy", "env", "images", "pull", "runtime", "uploaded_tasks",
+              "quotas", "ceilings", "agents", "prices", "runtime_image"});
     document_.take(top, "verifier", terms.verifier, parse_verifier_mode);
     document_.take(top, "policy", terms.policy, policy_reader());
     document_.take(top, "pull", terms.pull, parse_pull_policy);
@@ -59,6 +62,10 @@ class CatalogReader {
       document_.parsed(*node, "env", [&](const std::string& text) { add_variable(terms.variables, text); });
     for (const auto* node : document::items_of(top, "images"))
       terms.images.push_back(document_.scalar("images", *node));
+    document_.take(top, "runtime_image", terms.runtime_image, std::identity{});
+    for (const auto* node : document::items_of(top, "agents"))
+      document_.parsed(*node, "agents", [this](const std::string& text) { add_agent(text); });
+    if (const auto* node = find(top, "prices")) read_prices(*node);
     if (const auto* node = find(top, "quotas")) read_quotas(*node, terms.quotas);
     if (const auto* node = find(top, "ceilings")) read_ceilings(*node, catalog_.ceilings);
     for (const auto* node : document::items_of(top, "tasks")) read_entry(*node);
@@ -78,6 +85,21 @@ class CatalogReader {
     };
   }
 
+  void add_agent(std::string entry) {
+    if (entry == "nop") return;
+    if (spec::names_a_file(entry)) entry = document::path_from(folder_, entry);
+    const auto agent = agent::load_agent(entry);
+    catalog_.agents[agent.name] = entry;
+    std::ranges::copy(agent.source_files, std::back_inserter(catalog_.source_files));
+  }
+
+  void read_prices(const YamlNode& node) {
+    if (node.kind != YamlNode::Kind::map)
+      document_.refuse(node, "'prices' must be a map", "write MODEL: 3,15");
+    for (std::size_t at = 0; at < node.items.size(); at += 2)
+      document_.take(node, node.items[at]->text, catalog_.terms.prices[node.items[at]->text], parse_price);
+  }
+
   void read_quotas(const YamlNode& node, Quotas& quotas) const {
     document_.require_map(node, {"cpus", "memory", "pids", "disk", "time", "output"});
     document_.take(node, "cpus", quotas.cpus, parse_positive);
@@ -90,7 +112,7 @@ class CatalogReader {
 
   void read_ceilings(const YamlNode& node, CallerLimits& ceilings) const {
     document_.require_map(node, {"attempts", "retries", "timeout_multiplier", "trials", "concurrency",
-                                 "queue", "shells", "upload"});
+                                 "queue", "shells", "upload", "tokens", "cost"});
     document_.take(node, "attempts", ceilings.attempts, count_from(1, limits::attempts));
     document_.take(node, "retries", ceilings.retries, count_from(0, limits::retries));
     document_.take(node, "timeout_multiplier", ceilings.timeout_multiplier, parse_positive);
@@ -99,6 +121,10 @@ class CatalogReader {
     document_.take(node, "queue", ceilings.queue, count_from(1, 10'000));
     document_.take(node, "shells", ceilings.shells, count_from(0, limits::concurrency));
     document_.take(node, "upload", ceilings.upload, parse_size);
+    document_.take(node, "tokens", ceilings.tokens, count_from(1, limits::tokens));
+    document_.take(node, "cost", ceilings.cost, parse_positive);
+    if (ceilings.cost && catalog_.terms.prices.empty())
+      document_.refuse(node, "a ceiling of cost needs prices", "add 'prices'");
   }
 
   void read_entry(const YamlNode& node) {

@@ -17,6 +17,9 @@ struct CallerLimits {
   /// These limit each caller's unfinished jobs and open shells.
   std::size_t queue = 16, shells = 2;
   std::uint64_t upload = 512 * MiB;
+  /// These are the budget of each trial, also for a caller that asks for none.
+  std::optional<std::uint64_t> tokens{};
+  std::optional<double> cost{};
 };
 
 /// The catalog says which tasks the operator of a bridge offers, and on which terms.
@@ -34,6 +37,8 @@ struct Catalog {
                              .output = 256 * MiB}};
   CallerLimits ceilings{};
   bool takes_uploaded_tasks = false;
+  /// This maps the name of each agent that callers may run to its entry in EvalOptions::agents.
+  std::map<std::string, std::string> agents{{"nop", "nop"}};
   /// There is one entry for each distinct policy of the tasks. A job makes its own, with new placeholders.
   std::set<std::shared_ptr<TrialPolicy>> policies{};
   /// The catalog was read from these files. They are added to Spec::source_files, which protects them.

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "eval/job/options.h"
 #include "eval/task/dataset.h"
 
 namespace sandboxctl::eval {
@@ -48,6 +49,27 @@ std::vector<OfferedTask> Queue::tasks_of(const EvalRequest& request) const {
   return pick_tasks(uploaded, request.tasks);
 }
 
+// A caller's name for an agent never reaches the host's files.
+EvalOptions Queue::options_of(const EvalRequest& request) const {
+  const auto& catalog = bridge_.catalog;
+  auto options = request.to_options();
+  if (!request.candidate.empty()) options.candidate = uploads_.find(request.candidate);
+  for (auto& entry : options.agents) {
+    const auto name = entry.substr(0, entry.find('='));
+    if (!catalog.agents.contains(name))
+      fail(ErrorCode::not_found, "this bridge has no agent " + in_quotes(printable(name.substr(0, 80))),
+           "GET /v1/catalog lists them");
+    entry.replace(0, name.size(), catalog.agents.at(name));
+  }
+  if (!options.max_tokens) options.max_tokens = catalog.ceilings.tokens;
+  if (!options.max_cost) options.max_cost = catalog.ceilings.cost;
+  if (options.max_cost && catalog.terms.prices.empty())
+    fail(ErrorCode::permission_denied, "this bridge has no prices for 'max_cost'", "give 'max_tokens'");
+  options.concurrency = catalog.ceilings.concurrency;
+  options.terms = catalog.terms;
+  return options;
+}
+
 // All that can be refused is refused here, and not after a wait in the queue.
 EvalRequest Queue::pin(EvalRequest request) const {
   const auto& ceilings = bridge_.catalog.ceilings;
@@ -57,13 +79,23 @@ EvalRequest Queue::pin(EvalRequest request) const {
                  std::max(ceilings.timeout_multiplier, 1.0));
   const auto tasks = tasks_of(request);
   if (tasks.empty()) fail(ErrorCode::not_found, "the catalog has no tasks", "give 'uploaded_tasks'");
-  require_within("the number of trials", static_cast<double>(tasks.size() * request.attempts),
-                 static_cast<double>(ceilings.trials));
-  if (!request.uploaded_tasks.empty())
-    require_runnable(*bridge_.context, read_tasks(tasks, bridge_.catalog.terms), bridge_.catalog.terms);
-  check_candidate(list_project_files(uploads_.find(request.candidate)));
+  const auto options = options_of(request);
+  try {
+    choose_agents(options);
+  } catch (const UsageError& error) {
+    fail(ErrorCode::conflict, error.what(), error.hint());
+  }
   request.tasks.clear();
   for (const auto& task : tasks) request.tasks.push_back(task.name + "@" + task.digest);
+  require_within("the number of trials", static_cast<double>(request.count_trials()),
+                 static_cast<double>(ceilings.trials));
+  if (request.max_tokens && ceilings.tokens)
+    require_within("'max_tokens'", static_cast<double>(*request.max_tokens),
+                   static_cast<double>(*ceilings.tokens));
+  if (request.max_cost && ceilings.cost) require_within("'max_cost'", *request.max_cost, *ceilings.cost);
+  const auto ready = read_tasks(tasks, options.terms);
+  if (!request.uploaded_tasks.empty()) require_runnable(*bridge_.context, ready, options.terms);
+  require_models(options, ready, make_agents({bridge_.context, options.terms, true}, options, {}));
   return request;
 }
 
@@ -208,18 +240,18 @@ void Queue::run(const JobRecord& job, const std::stop_token& stop) {
     ++changes_;
     changed_.notify_all();
   };
-  const EvalOptions options{.candidate = uploads_.find(request.candidate),
-                            .attempts = request.attempts,
-                            .retries = request.retries,
-                            .concurrency = bridge_.catalog.ceilings.concurrency,
-                            .timeout_multiplier = request.timeout_multiplier,
-                            .jobs = fs::path{job.folder}.parent_path(),
-                            .job_name = job.id,
-                            .terms = bridge_.catalog.terms,
-                            .on_trial = on_trial,
-                            .stop = stop};
-  const Agent agent{options.candidate, {}, bridge_.context->state.path()};
-  run_job(bridge_.context, options, tasks, agent, JobFolder{options, job.id}, bridge_.slots);
+  auto options = options_of(request);
+  options.jobs = fs::path{job.folder}.parent_path();
+  options.job_name = job.id;
+  options.on_trial = on_trial;
+  options.stop = stop;
+  const auto agents = make_agents({bridge_.context, options.terms, true}, options, {});
+  {
+    const Slots::Held slot{bridge_.slots, stop};
+    prepare_agents(options, tasks, agents);
+  }
+  run_job(bridge_.context, options, tasks, agents, JobFolder{options, {job.id}, options_json(options)},
+          bridge_.slots);
 }
 
 }  // namespace sandboxctl::eval

@@ -43,6 +43,7 @@ class Queue {
 
  private:
   [[nodiscard]] std::vector<OfferedTask> tasks_of(const EvalRequest& request) const;
+  [[nodiscard]] EvalOptions options_of(const EvalRequest& request) const;
   [[nodiscard]] EvalRequest pin(EvalRequest request) const;
   /// The caller of these two must hold BridgeState::mutex.
   JobRecord require(const std::string& id);

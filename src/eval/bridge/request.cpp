@@ -1,6 +1,7 @@
 #include "eval/bridge/request.h"
 
 #include "base/text.h"
+#include "eval/agent/agent.h"
 #include "eval/limits.h"
 #include "wire/requests.h"
 
@@ -28,14 +29,33 @@ wire::Json parse_body(std::string_view body) {
   return json;
 }
 
+EvalOptions EvalRequest::to_options() const {
+  return {.candidate = candidate,
+          .attempts = attempts,
+          .retries = retries,
+          .timeout_multiplier = timeout_multiplier,
+          .agents = agents,
+          .models = models,
+          .max_tokens = max_tokens,
+          .max_cost = max_cost};
+}
+
+std::size_t EvalRequest::count_trials() const {
+  return tasks.size() * attempts * choose_agents(to_options()).size();
+}
+
 std::string encode(const EvalRequest& request) {
-  wire::Json json{{"candidate", request.candidate},
-                  {"attempts", request.attempts},
+  wire::Json json{{"attempts", request.attempts},
                   {"retries", request.retries},
                   {"timeout_multiplier", request.timeout_multiplier}};
   if (!request.request_id.empty()) json["request_id"] = request.request_id;
   if (!request.tasks.empty()) json["tasks"] = request.tasks;
   if (!request.uploaded_tasks.empty()) json["uploaded_tasks"] = request.uploaded_tasks;
+  if (!request.candidate.empty()) json["candidate"] = request.candidate;
+  if (!request.agents.empty()) json["agents"] = request.agents;
+  if (!request.models.empty()) json["models"] = request.models;
+  if (request.max_tokens) json["max_tokens"] = *request.max_tokens;
+  if (request.max_cost) json["max_cost"] = *request.max_cost;
   return wire::dump(json);
 }
 
@@ -48,8 +68,17 @@ EvalRequest decode_request(std::string_view body) {
   request.retries = fields.integer("retries", 0, limits::retries);
   if (const auto given = fields.number("timeout_multiplier"); fields.has("timeout_multiplier"))
     request.timeout_multiplier = given;
+  request.agents = fields.texts("agents");
+  request.models = fields.texts("models");
+  if (const auto given = fields.integer("max_tokens", 1, limits::tokens); fields.has("max_tokens"))
+    request.max_tokens = given;
+  if (const auto given = fields.number("max_cost"); fields.has("max_cost")) request.max_cost = given;
   fields.refuse_others();
-  fields.require("candidate");
+  if (request.agents.empty()) fields.require("candidate");
+  if (request.agents.size() > limits::agents || request.models.size() > limits::agents)
+    fail(ErrorCode::limit_exceeded, "'agents' or 'models' is too long", "split the job");
+  if (request.max_cost.value_or(1) <= 0)
+    fail(ErrorCode::invalid_argument, "'max_cost' must be above zero", "leave it out for the ceiling");
   if (fields.has("request_id")) wire::validate_name(request.request_id, "request_id");
   if (request.timeout_multiplier < 0.01 || request.timeout_multiplier > 100)
     fail(ErrorCode::invalid_argument, "'timeout_multiplier' must be from 0.01 to 100", "the default is 1");

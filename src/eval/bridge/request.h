@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include <sandboxctl/eval.h>
+
 #include "wire/json.h"
 
 namespace sandboxctl::eval {
@@ -18,6 +20,13 @@ struct EvalRequest {
   std::string candidate{}, uploaded_tasks{};
   std::size_t attempts = 1, retries = 0;
   double timeout_multiplier = 1;
+  std::vector<std::string> agents{}, models{};
+  std::optional<std::uint64_t> max_tokens{};
+  std::optional<double> max_cost{};
+
+  /// EvalOptions::candidate is the digest here.
+  [[nodiscard]] EvalOptions to_options() const;
+  [[nodiscard]] std::size_t count_trials() const;
 };
 
 std::string encode(const EvalRequest& request);

@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace sandboxctl::eval {
 namespace {
@@ -21,16 +22,18 @@ JobStore::JobStore(const std::filesystem::path& file) : file_(file), database_(n
   sqlite3_open(file.c_str(), &opened);
   database_.reset(opened);
   const auto format = execute("PRAGMA user_version").at(0).at(0);
-  if (format != "0" && format != "1")
+  if (!is_among(format, "0 1 2"))
     fail(ErrorCode::unsupported, file.string() + " is of a newer format than this sandboxctl knows",
          "use a newer sandboxctl");
   execute("PRAGMA synchronous = FULL");
-  if (format == "1") return;
+  // Format 2 has more members in its requests.
+  if (format == "1") execute("PRAGMA user_version = 2");
+  if (format != "0") return;
   execute("BEGIN");
   execute(std::string{"CREATE TABLE jobs (number INTEGER PRIMARY KEY, "} + job_columns + ", UNIQUE (id))");
   execute("CREATE UNIQUE INDEX requests ON jobs (caller, request_id) WHERE request_id != ''");
   execute("CREATE INDEX states ON jobs (caller, state)");
-  execute("PRAGMA user_version = 1");
+  execute("PRAGMA user_version = 2");
   execute("COMMIT");
 }
 

@@ -1,35 +1,24 @@
 #include "eval/job/job.h"
 
+#include <cmath>
 #include <deque>
 #include <set>
 #include <sstream>
 
 #include "base/rollback.h"
 #include "base/sha256.h"
-#include "eval/limits.h"
-#include "eval/task/dataset.h"
-#include "eval/task/task_file.h"
+#include "eval/model/model_check.h"
 #include "eval/trial/trial.h"
 
 namespace sandboxctl::eval {
 namespace {
 
-void require_approved(const OfferedTask& task, const TaskEnvironment& environment, const EvalTerms& terms) {
-  for (const auto& service : environment.services) {
-    const auto& image = service.image.reference;
-    if (image.empty() ? !task.is_uploaded : terms.images.empty() || matches_any(terms.images, image))
-      continue;
-    fail(ErrorCode::permission_denied,
-         printable("the task " + in_quotes(task.name) +
-                   (image.empty() ? " was uploaded, and so may not build an image"
-                                  : " names the image " + in_quotes(image) + ", which is not approved")),
-         "the approved images are: " + join(terms.images, ", "));
-  }
-}
-
 struct Planned {
   const ReadyTask* task;
-  TrialResult names;
+  const Agent* agent;
+  std::size_t attempt;
+  std::string name;
+  std::size_t retries = 0;
 };
 
 // A resumed job must find the same names.
@@ -46,26 +35,29 @@ std::string trial_name(const std::string& job, const std::string& task, std::siz
   }
 }
 
+JobFacts facts_of(const JobFolder& folder, const EvalOptions& options, std::size_t tasks,
+                  const Agents& agents) {
+  return {folder.id(), folder.started(), folder.path(), options.timeout_multiplier,
+          tasks * agents.size() * options.attempts};
+}
+
+AgentFacts facts_of(const Agent& agent) { return {agent.name, agent.version, agent.model}; }
+
 class JobRun {
  public:
   JobRun(const std::shared_ptr<const Manager::Context>& context, const EvalOptions& options,
-         const std::vector<ReadyTask>& tasks, const Agent& agent, const JobFolder& folder, Slots& slots)
+         const std::vector<ReadyTask>& tasks, const Agents& agents, const JobFolder& folder, Slots& slots)
       : context_(context),
         options_(options),
         tasks_(tasks),
-        agent_(agent),
+        agents_(agents),
         folder_(folder),
         slots_(slots),
-        facts_{folder.id(),
-               folder.started(),
-               folder.path(),
-               agent.name(),
-               agent.digest(),
-               options.timeout_multiplier,
-               tasks.size() * options.attempts} {}
+        facts_(facts_of(folder, options, tasks.size(), agents)) {}
 
   JobResult run() {
     plan();
+    announce();
     try {
       std::vector<std::jthread> workers;
       const Rollback stop_workers{[&] { alarm_.stop(); }};
@@ -82,25 +74,41 @@ class JobRun {
  private:
   // Every task has its first attempt before any has its second.
   void plan() {
-    std::set<std::string> done;
-    for (const auto& trial : finished_trials(folder_.path())) {
-      if (!is_infrastructure_failure(trial)) done.insert(trial.name);
-    }
+    std::map<std::tuple<std::string, std::string, std::size_t>, TrialResult> finished;
     std::set<std::string> names;
+    for (auto& trial : finished_trials(folder_.path())) {
+      names.insert(trial.name);
+      auto& place = finished[{trial.task, label_of(trial.agent, trial.model), trial.attempt}];
+      place = std::move(trial);
+    }
     for (std::size_t attempt = 1; attempt <= options_.attempts; ++attempt) {
       for (const auto& ready : tasks_) {
-        auto name = trial_name(folder_.id(), ready.task.name, attempt, names);
-        if (!done.contains(name))
-          waiting_.push_back(
-              {&ready, {.task = ready.task.name, .name = std::move(name), .attempt = attempt}});
+        for (const auto& agent : agents_) {
+          const auto label = label_of(agent->name, agent->model);
+          const auto earlier = finished.find({ready.task.name, label, attempt});
+          const auto seed = agents_.size() == 1 ? folder_.id() : folder_.id() + label;
+          if (earlier == finished.end()) {
+            waiting_.push_back(
+                {&ready, agent.get(), attempt, trial_name(seed, ready.task.name, attempt, names)});
+          } else if (is_infrastructure_failure(earlier->second)) {
+            waiting_.push_back({&ready, agent.get(), attempt, earlier->second.name});
+          } else {
+            progress_.add_earlier(earlier->second);
+          }
+        }
       }
     }
-    done_ = facts_.total - waiting_.size();
-    std::vector<fs::path> folders;
-    folders.reserve(tasks_.size());
-    for (const auto& ready : tasks_) folders.push_back(ready.task.folder);
-    folder_.write("config.json", harbor_job_config(facts_, options_, folders));
-    emit((done_ > 0 ? "resuming " : "running ") + std::to_string(waiting_.size()) + " of " +
+  }
+
+  void announce() const {
+    std::vector<fs::path> folders(tasks_.size());
+    std::ranges::transform(tasks_, folders.begin(), [](const ReadyTask& ready) { return ready.task.folder; });
+    std::vector<AgentFacts> agents(agents_.size());
+    std::ranges::transform(agents_, agents.begin(), [](const auto& agent) { return facts_of(*agent); });
+    folder_.write("config.json", harbor_job_config(facts_, options_, folders, agents));
+    // A job that gets more attempts is unfinished again, even if this run is killed.
+    if (!waiting_.empty()) fs::remove(folder_.path() / "result.json");
+    emit((progress_.done() > 0 ? "resuming " : "running ") + std::to_string(waiting_.size()) + " of " +
          std::to_string(facts_.total) + " trials locally, into " + folder_.path().string());
   }
 
@@ -111,7 +119,7 @@ class JobRun {
 
   // On the caller's thread.
   void report() {
-    while (done_ < facts_.total) {
+    while (progress_.done() < facts_.total) {
       std::unique_lock lock{mutex_};
       changed_.wait(lock, alarm_.token(), [&] { return !ended_.empty(); });
       if (failure_) std::rethrow_exception(failure_);
@@ -119,7 +127,7 @@ class JobRun {
       const auto trial = std::move(ended_.front());
       ended_.pop_front();
       lock.unlock();
-      emit(progress_line(trial, ++done_, facts_.total));
+      emit(progress_.add(trial));
       if (options_.on_trial) options_.on_trial(trial);
     }
   }
@@ -137,8 +145,8 @@ class JobRun {
       const Slots::Held slot{slots_, alarm_.token()};
       throw_if_cancelled(alarm_.token());
       while (!try_trial(*next)) {
-        ++next->names.retries;
-        pause_for(std::chrono::seconds{std::min<std::size_t>(next->names.retries, 30)}, alarm_.token());
+        ++next->retries;
+        pause_for(std::chrono::seconds{std::min<std::size_t>(next->retries, 30)}, alarm_.token());
       }
     }
   } catch (const std::exception&) {
@@ -152,11 +160,12 @@ class JobRun {
   // Gives false if it is to run again.
   bool try_trial(const Planned& planned) {
     const auto& [task, digest, policy] = *planned.task;
-    const auto& name = planned.names.name;
+    const auto& name = planned.name;
+    const auto& agent = *planned.agent;
     const auto place = folder_.path() / name;
     fs::remove_all(place);
     fs::create_directory(place);
-    folder_.write(fs::path{name} / "config.json", harbor_trial_config(facts_, task, name));
+    folder_.write(fs::path{name} / "config.json", harbor_trial_config(facts_, facts_of(agent), task, name));
     Trial trial{{.context = context_,
                  .terms = options_.terms,
                  .policy = *policy,
@@ -165,18 +174,24 @@ class JobRun {
                  .timeout_multiplier = options_.timeout_multiplier,
                  .stop = alarm_.token()},
                 task,
-                agent_,
-                place};
+                agent,
+                place,
+                Budget{options_.max_tokens, options_.max_cost}};
     const auto outcome = trial.run();
     // If it is the engine that has gone this throws, and the trials that are left wait for a resume.
     if (outcome.failure || !outcome.has_valid_reward()) context_->backend->find(name);
-    if (outcome.failure && is_worth_retrying(outcome.failure->fault) &&
-        planned.names.retries < options_.retries) {
+    if (outcome.failure && is_worth_retrying(outcome.failure->fault) && planned.retries < options_.retries) {
       folder_.log(name + " runs again after: " + outcome.failure->what());
       return false;
     }
-    auto result = summarise(planned.names, outcome);
-    folder_.save(result, harbor_trial_result(facts_, task, digest, name, outcome));
+    auto result = summarise({.task = task.name,
+                             .name = name,
+                             .attempt = planned.attempt,
+                             .retries = planned.retries,
+                             .agent = agent.name,
+                             .model = agent.model},
+                            outcome);
+    folder_.save(result, harbor_trial_result(facts_, facts_of(agent), task, digest, name, outcome));
     const std::scoped_lock lock{mutex_};
     ended_.push_back(std::move(result));
     changed_.notify_all();
@@ -193,13 +208,13 @@ class JobRun {
   const std::shared_ptr<const Manager::Context>& context_;
   const EvalOptions& options_;
   const std::vector<ReadyTask>& tasks_;
-  const Agent& agent_;
+  const Agents& agents_;
   const JobFolder& folder_;
   Slots& slots_;
   const JobFacts facts_;
   group::Images images_;
   Alarm alarm_{options_.stop};
-  std::size_t done_ = 0;
+  Progress progress_{facts_.total};
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
@@ -208,85 +223,88 @@ class JobRun {
   std::exception_ptr failure_;
 };
 
-[[noreturn]] void fail_with_all(const std::vector<Error>& refusals) {
-  constexpr std::size_t max_named = 1000;
-  const auto& first = refusals.front();
-  if (refusals.size() == 1) fail(first.code(), first.what(), first.hint());
-  auto text = std::to_string(refusals.size()) + " tasks are refused:";
-  for (std::size_t at = 0; at < std::min(refusals.size(), max_named); ++at)
-    text.append("\n  ").append(refusals[at].what()).append("\n    ").append(refusals[at].hint());
-  fail(first.code(), text, "correct them, or leave them out with --exclude");
+const std::optional<policy::Inference>& model_for(const Agent& agent, const TrialPolicy& policy) {
+  return policy.model() ? policy.model() : agent.login;
+}
+
+std::set<const TrialPolicy*> policies_of(const std::vector<ReadyTask>& tasks) {
+  std::set<const TrialPolicy*> policies;
+  for (const auto& ready : tasks) policies.insert(ready.policy.get());
+  return policies;
 }
 
 }  // namespace
 
-std::vector<ReadyTask> read_tasks(const std::vector<OfferedTask>& offered, const EvalTerms& terms,
-                                  bool is_for_oracle) {
-  // Tasks with the same policy share its secrets, which may each cost a command.
-  std::map<fs::path, std::shared_ptr<TrialPolicy>> policies;
-  std::vector<ReadyTask> tasks;
-  std::vector<Error> refusals;
-  for (const auto& one : offered) {
-    auto& policy = policies[one.policy ? one.policy->file : ""];
-    if (!policy) policy = std::make_shared<TrialPolicy>(one.policy ? one.policy : terms.policy);
-    try {
-      auto task = read_task(
-          one.folder,
-          {policy->variables_for_tasks(one.is_uploaded ? Environment{} : terms.variables), is_for_oracle});
-      require_approved(one, task.environment, terms);
-      for (const auto& step : task.steps) {
-        if (step.verifier_environment) require_approved(one, *step.verifier_environment, terms);
-      }
-      tasks.push_back({std::move(task), one.digest, policy});
-    } catch (const Error& error) {
-      refusals.push_back(error);
+void require_models(const EvalOptions& options, const std::vector<ReadyTask>& tasks, const Agents& agents) {
+  for (const auto* policy : policies_of(tasks)) {
+    for (const auto& agent : agents) {
+      const auto& served = model_for(*agent, *policy);
+      if (!served && (agent->needs_model || !agent->model.empty()))
+        fail(ErrorCode::invalid_argument, "nothing gives " + agent->name + " a model",
+             "name its server under 'inference' in the policy");
+      if (!served || agent->model.empty()) continue;
+      if (!served->model.empty() && !agent->model.ends_with(served->model))
+        fail(ErrorCode::invalid_argument,
+             "the policy allows only the model " + in_quotes(served->model) + ", and not " +
+                 in_quotes(agent->model),
+             "ask for that one, or remove it from the policy");
+      if (!options.terms.prices.empty() && !price_of(options.terms.prices, agent->model))
+        fail(ErrorCode::invalid_argument,
+             "prices are given, and there is none for " + in_quotes(agent->model),
+             "add --price " + shell_quote(agent->model + "=INPUT,OUTPUT") +
+                 ", in dollars for a million tokens");
     }
   }
-  if (!refusals.empty()) fail_with_all(refusals);
-  return tasks;
 }
 
-void require_runnable(const Manager::Context& context, const std::vector<ReadyTask>& tasks,
-                      const EvalTerms& terms) {
-  auto& backend = *context.backend;
-  const auto features = backend.features();
-  const bool has_images = backend.images() != nullptr;
-  if (has_images && !terms.registry.empty())
-    backend.refuse("--registry", "leave it out, since this engine keeps the images that it builds");
-  if (terms.quotas.pids != Quotas{}.pids && !features.limits_pids)
-    backend.refuse("a quota of pids", "leave it out, and set podPidsLimit on the kubelets");
-  for (const auto& ready : tasks) {
-    const auto refuse_if = [&](bool is_asked, const std::string& what, const std::string& instead) {
-      if (is_asked) backend.refuse(what + " of the task " + in_quotes(ready.task.name), instead);
-    };
-    const auto check = [&](const TaskEnvironment& environment) {
-      for (const auto& service : environment.services) {
-        refuse_if(!has_images && service.image.reference.empty() && terms.registry.empty(), "the Dockerfile",
-                  "add --registry, or name an image of it as docker_image in task.toml");
-      }
-    };
-    check(ready.task.environment);
-    for (const auto& step : ready.task.steps) {
-      if (step.verifier_environment) check(*step.verifier_environment);
-      refuse_if(!has_images && terms.verifier != VerifierMode::task && !step.verifier_environment &&
-                    step.artifacts.empty(),
-                "the snapshot for the verifier",
-                "name the task's artifacts, or leave the verifier to the task");
+void prepare_agents(const EvalOptions& options, const std::vector<ReadyTask>& tasks, const Agents& agents) {
+  for (const auto* policy : policies_of(tasks)) {
+    for (const auto& agent : agents) {
+      const auto& served = model_for(*agent, *policy);
+      if (served && (agent->needs_model || !agent->model.empty()))
+        require_model(*served, agent->model, options.stop);
     }
   }
+  for (const auto& agent : agents) agent->prepare(options.stop);
 }
 
 JobResult run_job(const std::shared_ptr<const Manager::Context>& context, const EvalOptions& options,
-                  const std::vector<ReadyTask>& tasks, const Agent& agent, const JobFolder& folder,
+                  const std::vector<ReadyTask>& tasks, const Agents& agents, const JobFolder& folder,
                   Slots& slots) {
-  return JobRun{context, options, tasks, agent, folder, slots}.run();
+  return JobRun{context, options, tasks, agents, folder, slots}.run();
 }
 
-std::string progress_line(const TrialResult& trial, std::size_t done, std::size_t total) {
+const Progress::Sum& Progress::count(const TrialResult& trial) {
+  auto& sum = sums_[label_of(trial.agent, trial.model)];
+  sum.trials += counts_in_mean(trial) ? 1 : 0;
+  for (const auto& [key, value] : trial.reward_valid ? trial.rewards : Rewards{}) sum.rewards[key] += value;
+  return sum;
+}
+
+void Progress::add_earlier(const TrialResult& trial) {
+  ++earlier_;
+  count(trial);
+}
+
+std::string Progress::add(const TrialResult& trial) {
+  ++added_;
+  auto [mean, trials] = count(trial);
+  for (auto& entry : mean)
+    entry.second = std::round(1000 * entry.second / static_cast<double>(trials)) / 1000;
   const auto rewards = format_rewards(trial.rewards);
-  return "[" + std::to_string(done) + "/" + std::to_string(total) + "] " + trial.task + ": " + rewards +
-         (rewards.empty() || trial.error_type.empty() ? "" : ", ") + trial.error_type + " in " +
-         format_duration(trial.duration);
+  const bool is_plain = trial.model.empty() && is_among(trial.agent, "oracle candidate") && sums_.size() == 1;
+  auto line = "[" + std::to_string(done()) + "/" + std::to_string(total_) + "] " + trial.task +
+              (is_plain ? "" : " by " + label_of(trial.agent, trial.model)) + ": " + rewards +
+              (rewards.empty() || trial.error_type.empty() ? "" : ", ") + trial.error_type + " in " +
+              format_duration(trial.duration);
+  if (trials > 0) line += "; mean " + (mean.empty() ? "0" : format_rewards(mean));
+  if (done() >= total_) return line;
+  const auto left = (Clock::now() - began_) / added_ * (total_ - done());
+  const bool is_long = left > std::chrono::minutes{2};
+  return line + "; about " +
+         format_duration(is_long ? std::chrono::round<std::chrono::minutes>(left)
+                                 : std::chrono::ceil<std::chrono::seconds>(left)) +
+         " left";
 }
 
 }  // namespace sandboxctl::eval

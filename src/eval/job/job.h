@@ -1,42 +1,45 @@
 #pragma once
 
-#include <sandboxctl/bridge.h>
-
+#include "eval/agent/agent.h"
 #include "eval/job/job_folder.h"
+#include "eval/job/ready_tasks.h"
 #include "eval/job/slots.h"
-#include "eval/trial/agent.h"
 
 namespace sandboxctl::eval {
 
-struct OfferedTask : CatalogTask {
-  /// This replaces EvalTerms::policy for the task.
-  std::optional<Policy> policy{};
-  /// An uploaded task is not the operator's, so it may build no image and read none of the operator's
-  /// variables.
-  bool is_uploaded = false;
-};
-
-struct ReadyTask {
-  Task task;
-  std::string digest;
-  std::shared_ptr<TrialPolicy> policy;
-};
-
-/// Reads the tasks, and checks them against the terms. It reads no secret. Throws UsageError.
-std::vector<ReadyTask> read_tasks(const std::vector<OfferedTask>& offered, const EvalTerms& terms,
-                                  bool is_for_oracle = false);
-
-/// Throws if the back end cannot run a task, and names what is unsupported.
-void require_runnable(const Manager::Context& context, const std::vector<ReadyTask>& tasks,
-                      const EvalTerms& terms);
+/// Throws if an agent lacks a model for a task, or if a budget cannot be held.
+void require_models(const EvalOptions& options, const std::vector<ReadyTask>& tasks, const Agents& agents);
+/// Checks each model with its server, and then installs what the agents need.
+void prepare_agents(const EvalOptions& options, const std::vector<ReadyTask>& tasks, const Agents& agents);
 
 /// Runs the trials that have no result in the folder yet. After a stop, it throws Cancelled once the running
 /// trials are gone.
 JobResult run_job(const std::shared_ptr<const Manager::Context>& context, const EvalOptions& options,
-                  const std::vector<ReadyTask>& tasks, const Agent& agent, const JobFolder& folder,
+                  const std::vector<ReadyTask>& tasks, const Agents& agents, const JobFolder& folder,
                   Slots& slots);
 
-/// Gives the progress message for a trial that has ended.
-std::string progress_line(const TrialResult& trial, std::size_t done, std::size_t total);
+/// Follows the trials of a job as they end.
+class Progress {
+ public:
+  explicit Progress(std::size_t total) : total_(total) {}
+
+  /// Counts a trial of an earlier run.
+  void add_earlier(const TrialResult& trial);
+  /// Counts a trial, and gives a line with its result, its agent's mean so far, and the time left.
+  std::string add(const TrialResult& trial);
+  [[nodiscard]] std::size_t done() const { return earlier_ + added_; }
+
+ private:
+  struct Sum {
+    Rewards rewards;
+    std::size_t trials = 0;
+  };
+
+  const Sum& count(const TrialResult& trial);
+
+  std::size_t total_, earlier_ = 0, added_ = 0;
+  Clock::time_point began_ = Clock::now();
+  std::map<std::string, Sum> sums_;
+};
 
 }  // namespace sandboxctl::eval

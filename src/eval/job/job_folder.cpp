@@ -12,18 +12,43 @@
 namespace sandboxctl::eval {
 namespace {
 
-constexpr int job_format = 1;
-
-// What is missing, or was cut short by a loss of power, is as if it had not been written.
-wire::Json read_json_file(const fs::path& file) {
-  auto json = wire::Json::parse(read_whole_file(file).value_or(""), nullptr, false);
-  return json.is_object() ? json : wire::Json::object();
-}
+constexpr int job_format = 2;
 
 wire::Fields of_known_format(wire::Fields fields, const fs::path& job) {
-  if (fields.integer("format") == job_format) return fields;
+  if (fields.integer("format") >= 1 && fields.integer("format") <= job_format) return fields;
   fail(ErrorCode::unsupported, job.string() + " is of a newer format than this sandboxctl knows",
        "use a newer sandboxctl");
+}
+
+std::size_t attempts_in(const wire::Json& plan) {
+  return static_cast<std::size_t>(
+      wire::Fields{plan, ErrorCode::io_error}.object("config").integer("attempts"));
+}
+
+bool is_plan_of(wire::Json plan, const JobIdentity& identity) {
+  if (plan["format"] != 1)
+    return plan["settings"] == identity.settings && plan["tasks"] == wire::Json(identity.tasks);
+  const auto& first = identity.first_fingerprint;
+  return plan["fingerprint"] == (first ? first(attempts_in(plan)) : identity.settings);
+}
+
+// A job may get more tasks, as it may get more attempts.
+void require_same_job(const fs::path& job, const wire::Json& plan, const JobIdentity& identity) {
+  const auto refuse = [&](const std::string& what) {
+    fail(ErrorCode::conflict, job.string() + " holds something else: " + what, "pick another --job-name");
+  };
+  wire::Fields fields{plan, ErrorCode::io_error};
+  if (is_plan_of(plan, identity)) return;
+  if (!fields.has("settings"))
+    refuse(plan.empty() ? "it is no job" : "a job with other tasks, files or settings");
+  if (fields.text("settings") != identity.settings)
+    refuse(std::string{"a job with other agents, files of a candidate, or settings than these; see its "} +
+           job_plan_name);
+  for (const auto& [task, digest] : fields.text_map("tasks")) {
+    if (!identity.tasks.contains(task)) refuse("a job that also has the task " + in_quotes(printable(task)));
+    if (identity.tasks.at(task) != digest)
+      refuse("a job whose task " + in_quotes(printable(task)) + " had other files");
+  }
 }
 
 std::set<fs::path> folders_in(const fs::path& folder) {
@@ -45,52 +70,63 @@ std::string name_by_time(int clashes) {
 
 }  // namespace
 
-JobFolder::JobFolder(const EvalOptions& options, const std::string& fingerprint) {
+wire::Json read_json_file(const fs::path& file) {
+  auto json = wire::Json::parse(read_whole_file(file).value_or(""), nullptr, false);
+  return json.is_object() ? json : wire::Json::object();
+}
+
+wire::Json read_plan(const fs::path& job) {
+  auto plan = read_json_file(job / JobFolder::plan_name);
+  if (!plan.empty()) of_known_format({plan, ErrorCode::io_error}, job);
+  return plan;
+}
+
+JobFolder::JobFolder(const EvalOptions& options, const JobIdentity& identity, const wire::Json& config) {
   const auto jobs = fs::weakly_canonical(fs::absolute(options.jobs));
   std::error_code error;
   if (fs::create_directories(jobs / options.job_name, error); error)
     fail_errno("make " + (jobs / options.job_name).string(), error.value());
   if (options.job_name.empty()) {
-    for (const auto& folder : folders_in(jobs)) {
-      if (read_json_file(folder / plan_name)["fingerprint"] == fingerprint && has_trials_to_run(folder) &&
-          try_to_take(folder) && resume(fingerprint))
-        return;
-    }
-    for (int clashes = 0; !fs::create_directory(path_ = jobs / name_by_time(clashes));) ++clashes;
-  } else {
-    path_ = jobs / options.job_name;
-  }
-  if (!try_to_take(fs::path{path_}))
+    take_new_or_unfinished(jobs, identity, options.attempts);
+  } else if (!try_to_take(jobs / options.job_name)) {
     fail(ErrorCode::conflict, "the job in " + path_.string() + " is running",
          "wait for it, or pick another --job-name");
-  if (resume(fingerprint)) return;
-  if (!is_empty(path_))
+  }
+  const auto plan = read_plan(path_);
+  if (!is_empty(path_)) require_same_job(path_, plan, identity);
+  if (const auto attempts = attempts_in(plan); attempts > options.attempts)
     fail(ErrorCode::conflict,
-         path_.string() +
-             " holds something else, such as a job with other tasks, another candidate or other settings",
-         "pick another --job-name");
-  id_ = random_uuid();
-  started_ = utc_now();
+         "the job in " + path_.string() + " has " + std::to_string(attempts) + " attempts",
+         "give --attempts with that number or more");
+  wire::Fields fields{plan, ErrorCode::io_error};
+  id_ = fields.text("id", random_uuid());
+  started_ = fields.text("started", utc_now());
   write(plan_name, {{"format", job_format},
                     {"id", id_},
                     {"started", started_},
-                    {"fingerprint", fingerprint},
-                    {"config", options_json(options)}});
+                    {"settings", identity.settings},
+                    {"tasks", identity.tasks},
+                    {"config", config}});
+}
+
+void JobFolder::take_new_or_unfinished(const fs::path& jobs, const JobIdentity& identity,
+                                       std::size_t attempts) {
+  for (const auto& folder : folders_in(jobs)) {
+    const auto plan = read_json_file(folder / plan_name);
+    if (is_plan_of(plan, identity) && attempts_in(plan) == attempts && has_trials_to_run(folder) &&
+        try_to_take(folder))
+      return;
+  }
+  for (int clashes = 0;; ++clashes) {
+    const auto folder = jobs / name_by_time(clashes);
+    if (fs::create_directory(folder) && try_to_take(folder)) return;
+  }
 }
 
 bool JobFolder::try_to_take(const fs::path& path) {
   path_ = path;
   lock_ = open_file(path, O_RDONLY | O_DIRECTORY);
   return ::flock(lock_.get(), LOCK_EX | LOCK_NB) == 0;
-}
-
-bool JobFolder::resume(const std::string& fingerprint) {
-  const auto plan = read_json_file(path_ / plan_name);
-  if (plan.empty()) return false;
-  auto fields = of_known_format({plan, ErrorCode::io_error}, path_);
-  id_ = fields.text("id");
-  started_ = fields.text("started");
-  return fields.text("fingerprint") == fingerprint;
 }
 
 void JobFolder::write(const fs::path& name, const wire::Json& json) const {
@@ -115,10 +151,17 @@ std::vector<TrialResult> finished_trials(const fs::path& job) {
   std::vector<TrialResult> trials;
   for (const auto& folder : folders_in(job)) {
     const auto json = read_json_file(folder / "result.json");
-    if (json.contains("sandboxctl"))
-      trials.push_back(read_trial(of_known_format({json.at("sandboxctl"), ErrorCode::io_error}, job)));
+    if (!json.contains("sandboxctl")) continue;
+    auto& trial =
+        trials.emplace_back(read_trial(of_known_format({json.at("sandboxctl"), ErrorCode::io_error}, job)));
+    trial.name = folder.filename();
+    // Format 1 names the agent only in Harbor's part.
+    if (trial.agent.empty())
+      trial.agent = wire::Fields{json, ErrorCode::io_error}.object("agent_info").text("name");
   }
-  std::ranges::sort(trials, {}, [](const TrialResult& trial) { return std::tie(trial.task, trial.attempt); });
+  std::ranges::sort(trials, {}, [](const TrialResult& trial) {
+    return std::tie(trial.task, trial.agent, trial.model, trial.attempt);
+  });
   return trials;
 }
 

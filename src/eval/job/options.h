@@ -13,5 +13,6 @@ void check_terms(const EvalTerms& terms);
 /// Gives the effective configuration. It has the names of variables, but not their values.
 wire::Json options_json(const EvalOptions& options);
 wire::Json quotas_json(const Quotas& quotas);
+wire::Json prices_json(const std::map<std::string, Price>& prices);
 
 }  // namespace sandboxctl::eval

@@ -6,11 +6,14 @@
 
 #include "base/sha256.h"
 #include "base/socket.h"
+#include "eval/agent/candidate.h"
 #include "eval/bridge/request.h"
 #include "eval/job/archives.h"
 #include "eval/job/job.h"
+#include "eval/job/options.h"
 #include "eval/limits.h"
 #include "eval/task/dataset.h"
+#include "eval/task/git_source.h"
 #include "gateway/upstreams.h"
 #include "lifecycle/gateway/plan.h"
 #include "wire/replies.h"
@@ -96,31 +99,37 @@ class BridgeClient {
   std::stop_token stop_;
 };
 
-EvalRequest make_request(const BridgeClient& bridge, const EvalOptions& options) {
+EvalRequest make_request(const BridgeClient& bridge, const EvalOptions& options, const EventHandler& emit) {
   EvalRequest request{.attempts = options.attempts,
                       .retries = options.retries,
-                      .timeout_multiplier = options.timeout_multiplier};
-  std::vector<fs::path> others{fs::weakly_canonical(fs::absolute(options.jobs))};
+                      .timeout_multiplier = options.timeout_multiplier,
+                      .agents = options.agents,
+                      .models = options.models,
+
+                      .max_tokens = options.max_tokens,
+                      .max_cost = options.max_cost};
+  const std::vector<fs::path> others{fs::weakly_canonical(fs::absolute(options.jobs))};
   std::vector<CatalogTask> tasks;
   if (options.tasks.empty()) {
     const auto catalog = bridge.ask("GET", "/v1/catalog");
     for (auto& task : wire::Fields{catalog, ErrorCode::protocol_error}.objects("tasks"))
       tasks.push_back({task.text("name"), task.text("digest")});
   } else {
-    tasks = find_tasks(options.tasks);
-    auto files = list_project_files(options.tasks, others);
+    const auto folder = obtain_tasks(options.tasks, emit, options.stop).folder;
+    tasks = find_tasks(folder);
+    auto files = list_project_files(folder, others);
     // A task may have its name from its folder.
     if (const auto top = files.front().source; top == tasks.front().folder) {
       for (auto& [entry, source] : files) entry.path = source.lexically_relative(top.parent_path());
     }
     request.uploaded_tasks = bridge.upload(files);
-    std::ranges::transform(tasks, std::back_inserter(others), &CatalogTask::folder);
   }
   choose_tasks(tasks, options);
   for (const auto& task : tasks)
     request.tasks.push_back(task.digest.empty() ? task.name : task.name + "@" + task.digest);
-  const auto files = list_project_files(options.candidate, others);
-  check_candidate(files);
+  if (options.candidate.empty()) return request;
+  const auto files = list_candidate_files(options.candidate, others);
+  check_candidate(files, options.command);
   request.candidate = bridge.upload(files);
   return request;
 }
@@ -129,16 +138,17 @@ EvalRequest make_request(const BridgeClient& bridge, const EvalOptions& options)
 
 JobResult evaluate_by_bridge(const EvalOptions& options, const EventHandler& emit) {
   const BridgeClient bridge{options.bridge, options.stop};
-  auto request = make_request(bridge, options);
-  const JobFolder folder{options, sha256_hex(encode(request))};
+  auto request = make_request(bridge, options, emit);
+  const JobFolder folder{options, {sha256_hex(encode(request))}, options_json(options)};
   request.request_id = folder.id();
   auto status = bridge.ask("POST", "/v1/evaluations", [&](const Sink& sink) { sink(encode(request)); });
   const auto target = "/v1/evaluations/" + wire::percent_encode(status.value("id", ""));
-  const auto total = request.tasks.size() * request.attempts;
+  const auto total = request.count_trials();
   emit(EventLevel::progress, "running " + std::to_string(total) + " trials through the bridge at " +
                                  options.bridge.url + ", into " + folder.path().string());
 
   JobResult job{.folder = folder.path(), .execution = Execution::bridge};
+  Progress progress{total};
   for (std::set<std::string> seen;;
        status = bridge.ask("GET", target + "?wait=30&after=" + std::to_string(seen.size()))) {
     wire::Fields fields{status, ErrorCode::protocol_error};
@@ -146,7 +156,7 @@ JobResult evaluate_by_bridge(const EvalOptions& options, const EventHandler& emi
     for (auto& item : fields.objects("trials")) {
       const auto& trial = job.trials.emplace_back(read_trial(item));
       if (!seen.insert(trial.name).second) continue;
-      emit(EventLevel::progress, printable(progress_line(trial, seen.size(), total)));
+      emit(EventLevel::progress, printable(progress.add(trial)));
       if (options.on_trial) options.on_trial(trial);
     }
     if (fields.text("state") != "pending" && fields.text("state") != "running") break;

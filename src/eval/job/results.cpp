@@ -63,11 +63,66 @@ Json exception_json(const std::optional<Failure>& failure) {
           {"occurred_at", failure->time.what()}};
 }
 
+Json agent_config_json(const AgentFacts& agent) {
+  return {{"name", agent.name}, {"model_name", unless_empty(agent.model)}};
+}
+
+// Harbor takes what comes before a slash for the provider.
+Json agent_info_json(const AgentFacts& agent) {
+  Json json{{"name", agent.name}, {"version", agent.version}};
+  const auto slash = agent.model.find('/');
+  if (!agent.model.empty()) json["model_info"]["name"] = agent.model.substr(slash + 1);
+  if (slash != std::string::npos) json["model_info"]["provider"] = agent.model.substr(0, slash);
+  return json;
+}
+
+Json harbor_usage_json(const TokenUsage& usage) {
+  if (usage.requests == 0) return nullptr;
+  return {{"n_input_tokens", usage.input_tokens},
+          {"n_cache_tokens", usage.cached_tokens},
+          {"n_output_tokens", usage.output_tokens},
+          {"cost_usd", usage.cost ? Json(*usage.cost) : Json()}};
+}
+
+Json harbor_eval_json(const std::vector<const TrialResult*>& trials) {
+  Json eval{
+      {"metrics", Json::array()}, {"reward_stats", Json::object()}, {"exception_stats", Json::object()}};
+  std::vector<Rewards> valid;
+  std::size_t errors = 0;
+  for (const auto* trial : trials) {
+    if (trial->reward_valid) valid.push_back(trial->rewards);
+    for (const auto& [key, value] : trial->reward_valid ? trial->rewards : Rewards{})
+      eval["reward_stats"][key][Json(value).dump()].push_back(trial->name);
+    if (!trial->error_type.empty()) eval["exception_stats"][trial->error_type].push_back(trial->name);
+    errors += trial->error_type.empty() ? 0 : 1;
+  }
+  // Harbor's mean is over only the valid rewards.
+  if (const auto mean = mean_of(valid); !mean.empty())
+    eval["metrics"].push_back(mean.size() == 1 ? Json{{"mean", mean.begin()->second}} : Json(mean));
+  eval.update({{"n_trials", valid.size()}, {"n_errors", errors}});
+  return eval;
+}
+
 }  // namespace
+
+std::string label_of(const std::string& agent, const std::string& model) {
+  return model.empty() ? agent : agent + " / " + model;
+}
+
+Json usage_json(const TokenUsage& usage) {
+  return {{"requests", usage.requests},
+          {"input_tokens", usage.input_tokens},
+          {"cached_tokens", usage.cached_tokens},
+          {"output_tokens", usage.output_tokens},
+          {"cost", usage.cost ? Json(*usage.cost) : Json()}};
+}
 
 Json trial_json(const TrialResult& trial) {
   auto json = grade_json(trial);
   json.update({{"task", trial.task},
+               {"agent", trial.agent},
+               {"model", unless_empty(trial.model)},
+               {"usage", usage_json(trial.usage)},
                {"attempt", trial.attempt},
                {"reward_valid", trial.reward_valid},
                {"retries", trial.retries},
@@ -90,16 +145,14 @@ TrialResult read_trial(wire::Fields fields) {
   trial.reward_valid = fields.flag("reward_valid");
   trial.retries = static_cast<std::size_t>(fields.integer("retries"));
   trial.duration = Duration{fields.integer("duration_ms")};
+  trial.agent = fields.text("agent");
+  trial.model = fields.text("model");
+  auto usage = fields.object("usage");
+  const auto count = [&](const char* key) { return static_cast<std::uint64_t>(usage.integer(key)); };
+  trial.usage = {count("requests"), count("input_tokens"), count("cached_tokens"), count("output_tokens")};
+  if (usage.has("cost")) trial.usage.cost = usage.number("cost");
   for (auto& step : fields.objects("steps")) trial.steps.push_back(read_grade<StepResult>(step));
   return trial;
-}
-
-Rewards mean_of_valid(const std::vector<TrialResult>& trials) {
-  std::vector<Rewards> valid;
-  for (const auto& trial : trials) {
-    if (trial.reward_valid) valid.push_back(trial.rewards);
-  }
-  return mean_of(valid);
 }
 
 // Otherwise a candidate would gain by breaking the verifier where it could not pass it.
@@ -119,6 +172,7 @@ TrialResult summarise(TrialResult trial, const TrialOutcome& outcome) {
   note_failure(trial, outcome.failure);
   for (const auto& step : outcome.steps) {
     note_failure(trial, step.failure);
+    trial.usage += step.usage;
     if (!step.verifier.empty()) trial.verifier = step.verifier;
     if (step.name.empty()) continue;
     note_failure(
@@ -134,14 +188,16 @@ std::string random_uuid() {
          random_hex(2).substr(1) + "-" + random_hex(6);
 }
 
-Json harbor_trial_config(const JobFacts& job, const Task& task, const std::string& trial_name) {
-  return {{"task", {{"path", task.folder}}}, {"trial_name", trial_name},
-          {"trials_dir", job.folder},        {"timeout_multiplier", job.timeout_multiplier},
-          {"agent", {{"name", job.agent}}},  {"job_id", job.id}};
+Json harbor_trial_config(const JobFacts& job, const AgentFacts& agent, const Task& task,
+                         const std::string& trial_name) {
+  return {{"task", {{"path", task.folder}}},   {"trial_name", trial_name},
+          {"trials_dir", job.folder},          {"timeout_multiplier", job.timeout_multiplier},
+          {"agent", agent_config_json(agent)}, {"job_id", job.id}};
 }
 
-Json harbor_trial_result(const JobFacts& job, const Task& task, const std::string& task_digest,
-                         const std::string& trial_name, const TrialOutcome& outcome) {
+Json harbor_trial_result(const JobFacts& job, const AgentFacts& agent, const Task& task,
+                         const std::string& task_digest, const std::string& trial_name,
+                         const TrialOutcome& outcome) {
   Json json{{"schema_version", 1},
             {"id", random_uuid()},
             {"task_name", task.name},
@@ -149,9 +205,8 @@ Json harbor_trial_result(const JobFacts& job, const Task& task, const std::strin
             {"trial_uri", "file://" + (job.folder / trial_name).string()},
             {"task_id", {{"path", task.folder}}},
             {"task_checksum", task_digest},
-            {"config", harbor_trial_config(job, task, trial_name)},
-            {"agent_info",
-             {{"name", job.agent}, {"version", job.agent_digest.empty() ? "1.0.0" : job.agent_digest}}},
+            {"config", harbor_trial_config(job, agent, task, trial_name)},
+            {"agent_info", agent_info_json(agent)},
             {"verifier_result", verifier_json(outcome.rewards)},
             {"reward_valid", outcome.has_valid_reward()},
             {"exception_info", exception_json(outcome.failure)},
@@ -163,7 +218,9 @@ Json harbor_trial_result(const JobFacts& job, const Task& task, const std::strin
   if (!task.has_steps())
     json["verifier_environment_mode"] = task.steps.front().verifier_environment ? "separate" : "shared";
   for (const auto& step : outcome.steps) {
-    Json times{{"agent_execution", span_json(step.solving)}, {"verifier", span_json(step.grading)}};
+    Json times{{"agent_execution", span_json(step.solving)},
+               {"verifier", span_json(step.grading)},
+               {"agent_result", harbor_usage_json(step.usage)}};
     if (task.has_steps()) {
       times.update({{"step_name", step.name},
                     {"verifier_result", verifier_json(step.rewards)},
@@ -179,47 +236,45 @@ Json harbor_trial_result(const JobFacts& job, const Task& task, const std::strin
   return json;
 }
 
-Json harbor_job_config(const JobFacts& job, const EvalOptions& options, const std::vector<fs::path>& tasks) {
+Json harbor_job_config(const JobFacts& job, const EvalOptions& options, const std::vector<fs::path>& tasks,
+                       const std::vector<AgentFacts>& agents) {
   Json json{{"job_name", job.folder.filename()},
             {"jobs_dir", job.folder.parent_path()},
             {"n_attempts", options.attempts},
             {"n_concurrent_trials", options.concurrency},
             {"timeout_multiplier", options.timeout_multiplier},
-            {"retry", {{"max_retries", options.retries}}},
-            {"agents", Json::array({{{"name", job.agent}}})}};
+            {"retry", {{"max_retries", options.retries}}}};
+  for (const auto& agent : agents) json["agents"].push_back(agent_config_json(agent));
   for (const auto& task : tasks) json["tasks"].push_back({{"path", task}});
   return json;
 }
 
 Json harbor_job_result(const JobFacts& job, const std::vector<TrialResult>& trials) {
-  const auto mean = mean_of_valid(trials);
-  Json eval{
-      {"metrics", Json::array()}, {"reward_stats", Json::object()}, {"exception_stats", Json::object()}};
-  if (!mean.empty())
-    eval["metrics"].push_back(mean.size() == 1 ? Json{{"mean", mean.begin()->second}} : Json(mean));
+  std::map<std::string, std::vector<const TrialResult*>> by_agent;
+  TokenUsage usage;
   std::size_t errors = 0;
   std::size_t retries = 0;
   for (const auto& trial : trials) {
-    for (const auto& [key, value] : trial.reward_valid ? trial.rewards : Rewards{})
-      eval["reward_stats"][key][Json(value).dump()].push_back(trial.name);
-    if (!trial.error_type.empty()) eval["exception_stats"][trial.error_type].push_back(trial.name);
+    const auto model = trial.model.substr(trial.model.find('/') + 1);
+    by_agent[trial.agent + (model.empty() ? "" : "__" + model) + "__adhoc"].push_back(&trial);
+    usage += trial.usage;
     errors += trial.error_type.empty() ? 0 : 1;
     retries += trial.retries;
   }
-  eval.update(
-      {{"n_trials", std::ranges::count(trials, true, &TrialResult::reward_valid)}, {"n_errors", errors}});
+  Json stats{{"n_completed_trials", trials.size()},
+             {"n_errored_trials", errors},
+             {"n_pending_trials", job.total - trials.size()},
+             {"n_retries", retries},
+             {"evals", Json::object()}};
+  for (const auto& [key, own] : by_agent) stats["evals"][key] = harbor_eval_json(own);
+  if (usage.requests > 0) stats.update(harbor_usage_json(usage));
   return {{"schema_version", 1},
           {"id", job.id},
           {"started_at", job.started},
           {"updated_at", utc_now()},
           {"finished_at", trials.size() == job.total ? Json(utc_now()) : Json()},
           {"n_total_trials", job.total},
-          {"stats",
-           {{"n_completed_trials", trials.size()},
-            {"n_errored_trials", errors},
-            {"n_pending_trials", job.total - trials.size()},
-            {"n_retries", retries},
-            {"evals", {{job.agent + "__adhoc", eval}}}}}};
+          {"stats", stats}};
 }
 
 }  // namespace eval

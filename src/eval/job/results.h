@@ -8,9 +8,8 @@ namespace sandboxctl::eval {
 
 wire::Json trials_json(const std::vector<TrialResult>& trials);
 wire::Json trial_json(const TrialResult& trial);
+wire::Json usage_json(const TokenUsage& usage);
 TrialResult read_trial(wire::Fields fields);
-/// Gives the mean as Harbor computes it, over only the trials with a valid reward.
-Rewards mean_of_valid(const std::vector<TrialResult>& trials);
 /// Gives JobResult::mean, which leaves out infrastructure failures and counts any other invalid reward as
 /// zero.
 Rewards headline_mean(const std::vector<TrialResult>& trials);
@@ -21,18 +20,25 @@ TrialResult summarise(TrialResult trial, const TrialOutcome& outcome);
 struct JobFacts {
   std::string id{}, started{};
   fs::path folder{};
-  /// `agent` is `oracle` or `candidate`. Only a candidate has a digest.
-  std::string agent{}, agent_digest{};
   double timeout_multiplier = 1;
   std::size_t total = 0;
 };
 
+struct AgentFacts {
+  std::string name{}, version{}, model{};
+};
+
+/// Gives text such as `claude / sonnet`.
+std::string label_of(const std::string& agent, const std::string& model);
+
 std::string random_uuid();
-wire::Json harbor_trial_config(const JobFacts& job, const Task& task, const std::string& trial_name);
-wire::Json harbor_trial_result(const JobFacts& job, const Task& task, const std::string& task_digest,
-                               const std::string& trial_name, const TrialOutcome& outcome);
+wire::Json harbor_trial_config(const JobFacts& job, const AgentFacts& agent, const Task& task,
+                               const std::string& trial_name);
+wire::Json harbor_trial_result(const JobFacts& job, const AgentFacts& agent, const Task& task,
+                               const std::string& task_digest, const std::string& trial_name,
+                               const TrialOutcome& outcome);
 wire::Json harbor_job_config(const JobFacts& job, const EvalOptions& options,
-                             const std::vector<fs::path>& tasks);
+                             const std::vector<fs::path>& tasks, const std::vector<AgentFacts>& agents);
 wire::Json harbor_job_result(const JobFacts& job, const std::vector<TrialResult>& trials);
 
 }  // namespace sandboxctl::eval

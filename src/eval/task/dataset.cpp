@@ -32,6 +32,21 @@ void add_tasks(std::vector<CatalogTask>& tasks, const fs::path& folder, int dept
   }
 }
 
+void keep_shard(std::vector<CatalogTask>& tasks, const std::string& shard) {
+  const auto parts = split(shard, '/');
+  const auto index = parse_integer<std::size_t>(parts.front()).value_or(0);
+  const auto count = parse_integer<std::size_t>(parts.back()).value_or(0);
+  if (parts.size() != 2 || index < 1 || index > count)
+    fail(ErrorCode::invalid_argument, in_quotes(printable(shard)) + " is not a shard",
+         "write I/N with I from 1 to N, as in 1/4");
+  if (count > tasks.size())
+    fail(ErrorCode::invalid_argument,
+         "there are more shards than the " + std::to_string(tasks.size()) + " tasks", "make fewer");
+  std::vector<CatalogTask> kept;
+  for (auto at = index - 1; at < tasks.size(); at += count) kept.push_back(tasks[at]);
+  tasks = std::move(kept);
+}
+
 }  // namespace
 
 std::vector<CatalogTask> find_tasks(const fs::path& folder) {
@@ -80,6 +95,10 @@ void choose_tasks(std::vector<CatalogTask>& tasks, const EvalOptions& options) {
   });
   if (tasks.empty()) fail(ErrorCode::invalid_argument, "no task is left to run", "exclude fewer");
   require_distinct(tasks);
+  if (options.limit == 0)
+    fail(ErrorCode::invalid_argument, "a limit of 0 leaves no task", "leave it out for all");
+  tasks.resize(std::min(tasks.size(), options.limit.value_or(SIZE_MAX)));
+  if (!options.shard.empty()) keep_shard(tasks, options.shard);
 }
 
 void require_distinct(const std::vector<CatalogTask>& tasks) {

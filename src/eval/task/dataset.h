@@ -15,8 +15,8 @@ std::string digest_of_task(const fs::path& folder, const fs::path& jobs = {});
 /// Says whether any of the glob patterns matches. A `*` matches any text.
 bool matches_any(const Words& patterns, const std::string& text);
 
-/// Keeps the tasks that EvalOptions::only and `exclude` select. Throws if a pattern of either matches no
-/// task.
+/// Keeps the tasks that EvalOptions::only, `exclude`, `limit` and `shard` select. Throws if a pattern matches
+/// no task.
 void choose_tasks(std::vector<CatalogTask>& tasks, const EvalOptions& options);
 
 /// Throws if two tasks have the same name.

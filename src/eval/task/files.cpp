@@ -55,6 +55,23 @@ void add_files(HostFiles& files, const fs::path& top, const std::string& prefix,
   }
 }
 
+bool is_of_project(const HostFile& file, const std::vector<fs::path>& others) {
+  return !is_among(file.source.filename().native(), ".git .venv .env __pycache__") &&
+         std::ranges::count(others, file.source) == 0;
+}
+
+bool tells_of_tests(const HostFile& file) {
+  const auto& path = file.source;
+  std::error_code missing;
+  if (file.entry.is_folder()) {
+    return exists(path / "task.toml", missing) || exists(path / job_plan_name, missing) ||
+           (is_among(file.entry.path, "tests solution steps") &&
+            exists(path.parent_path() / "task.toml", missing));
+  }
+  return file.entry.kind == tree::Kind::file && path.extension() == ".html" &&
+         read_from_start(open_file(path, O_RDONLY).get(), report_start.size()) == report_start;
+}
+
 }  // namespace
 
 HostFiles list_files(const fs::path& top, const FileChoice& choice) {
@@ -79,10 +96,13 @@ HostFiles list_task_files(const fs::path& folder, const fs::path& task) {
 }
 
 HostFiles list_project_files(const fs::path& folder, const std::vector<fs::path>& others) {
+  return list_files(folder, {.keep = [&](const HostFile& file) { return is_of_project(file, others); }});
+}
+
+HostFiles list_candidate_files(const fs::path& folder, const std::vector<fs::path>& others) {
   const auto keep = [&](const HostFile& file) {
-    const auto name = file.source.filename();
-    return name != ".git" && name != ".venv" && name != ".env" && name != "__pycache__" &&
-           std::ranges::count(others, file.source) == 0;
+    return is_of_project(file, others) && !file.source.filename().native().starts_with(".env.") &&
+           (file.entry.path.empty() || !tells_of_tests(file));
   };
   return list_files(folder, {.keep = keep});
 }

@@ -38,6 +38,14 @@ HostFiles list_task_files(const std::filesystem::path& folder, const std::filesy
 HostFiles list_project_files(const std::filesystem::path& folder,
                              const std::vector<std::filesystem::path>& others = {});
 
+/// Also leaves out `.env.*`, and any task, job or report, since those tell what the tests are.
+HostFiles list_candidate_files(const std::filesystem::path& folder,
+                               const std::vector<std::filesystem::path>& others);
+
+/// These two tell a job's folder and a report from a candidate's own files.
+inline constexpr auto job_plan_name = "sandboxctl.json";
+inline constexpr std::string_view report_start = "<!doctype html><!-- A report of sandboxctl. -->";
+
 /// Reads a text file of a task.
 std::string read_task_file(const std::filesystem::path& file, const std::filesystem::path& task);
 

@@ -1,15 +1,11 @@
 #include "eval/trial/artifacts.h"
 
-#include "eval/limits.h"
 #include "wire/json.h"
 
 namespace sandboxctl::eval {
 
 Artifacts::Artifacts(const TrialContext& trial, const Step& step, fs::path folder)
-    : trial_(trial),
-      step_(step),
-      folder_(std::move(folder)),
-      allowance_{trial.terms.quotas.output, limits::files} {
+    : trial_(trial), step_(step), folder_(std::move(folder)), allowance_(trial.allowance()) {
   const auto is_usual = [](const Artifact& one) {
     return one.service == main_service && fs::path{one.source} / "" == fs::path{artifact_logs} / "";
   };

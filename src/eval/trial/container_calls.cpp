@@ -11,6 +11,14 @@
 namespace sandboxctl::eval {
 namespace {
 
+// A container can send any error, so only those of the host's own calls count.
+void write_on_host(const Allowance& allowance, const std::function<void()>& write) try {
+  write();
+} catch (const FileError& error) {
+  if (error.code() == ErrorCode::no_space) allowance.on_full_disk();
+  throw;
+}
+
 // The filter counts what is written, and leaves the host's user able to read and remove it.
 class QuotaFilter final : public tree::Receiver {
  public:
@@ -28,13 +36,13 @@ class QuotaFilter final : public tree::Receiver {
     allowance_.bytes -= size;
     auto tamed = entry;
     tamed.mode = (entry.mode & 0755U) | (entry.is_folder() ? 0700U : 0600U);
-    next_.on_entry(tamed);
+    write_on_host(allowance_, [&] { next_.on_entry(tamed); });
   }
   void on_content(std::string_view bytes) override {
-    if (is_passing_) next_.on_content(bytes);
+    if (is_passing_) write_on_host(allowance_, [&] { next_.on_content(bytes); });
   }
   void on_file_end() override {
-    if (is_passing_) next_.on_file_end();
+    if (is_passing_) write_on_host(allowance_, [&] { next_.on_file_end(); });
   }
 
   bool has_folder_on_top = false;
@@ -64,7 +72,7 @@ bool download(group::ServiceContainer& container, const std::string& path, const
   client::read_tree(*container.server(),
                     {.path = container.absolute(path), .follow_link = true, .stop = container.stop}, filter);
   try {
-    unpacker.finish();
+    write_on_host(allowance, [&] { unpacker.finish(); });
   } catch (const FileError& error) {
     if (error.code() != ErrorCode::permission_denied) throw;
     container.context().emit(EventLevel::warning, path + ": " + error.what());

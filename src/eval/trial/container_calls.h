@@ -10,6 +10,8 @@ namespace sandboxctl::eval {
 struct Allowance {
   std::uint64_t bytes = 0;
   std::size_t files = 0;
+  /// This is called if it is the host's disk that has no room.
+  std::function<void()> on_full_disk = [] {};
 };
 
 /// Copies `path` to the host, and says whether it is a folder. Devices, and symlinks that lead out of `path`,

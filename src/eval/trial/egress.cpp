@@ -4,10 +4,11 @@
 
 namespace sandboxctl::eval {
 
-Egress::Egress(TrialPolicy& policy, const NetworkMode& network_mode, const Files& files)
-    : matcher_(policy.rules_for(network_mode), policy.seed, files.request_count),
+Egress::Egress(TrialPolicy& policy, policy::Rules rules, const Files& files, gateway::ModelObserver* observer)
+    : matcher_(std::move(rules), policy.seed, files.request_count),
       audit_(files.audit, matcher_.rules),
-      authority_(policy.authority()) {}
+      authority_(policy.authority()),
+      observer_(observer) {}
 
 void Egress::serve(std::shared_ptr<client::Client> server, const std::stop_token& stop) {
   auto events = gateway::open_event_stream(*server, stop);
@@ -21,6 +22,7 @@ void Egress::serve(std::shared_ptr<client::Client> server, const std::stop_token
 void Egress::listen(const std::shared_ptr<client::Client>& server, UniqueFd events,
                     const std::stop_token& stop) {
   gateway::Gateway gateway{matcher_, authority_, audit_, net::host_network()};
+  gateway.model_observer = observer_;
   async::Loop loop;
   gateway::EgressAcceptor acceptor{gateway, server};
   const auto reopen = [server](const std::stop_token& ending) {

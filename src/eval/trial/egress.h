@@ -17,7 +17,8 @@ class Egress {
     fs::path audit;
   };
 
-  Egress(TrialPolicy& policy, const NetworkMode& network_mode, const Files& files);
+  /// `observer` may be null.
+  Egress(TrialPolicy& policy, policy::Rules rules, const Files& files, gateway::ModelObserver* observer);
 
   /// Takes the clients of one more container.
   void serve(std::shared_ptr<client::Client> server, const std::stop_token& stop);
@@ -28,6 +29,7 @@ class Egress {
   policy::PolicyMatcher matcher_;
   policy::AuditLog audit_;
   tls::CertificateAuthority& authority_;
+  gateway::ModelObserver* observer_;
   std::vector<std::jthread> listeners_;
 };
 

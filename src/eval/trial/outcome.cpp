@@ -18,10 +18,12 @@ constexpr auto fault_names = names<Fault>(
     "RuntimeError", "EnvironmentStartTimeoutError", "HealthcheckError", "AgentSetupTimeoutError",
     "NonZeroAgentExitCodeError", "AgentTimeoutError", "AddTestsDirError", "DownloadVerifierDirError",
     "VerifierTimeoutError", "RewardFileNotFoundError", "RewardFileEmptyError", "VerifierOutputParseError",
-    "DiskLimitExceededError", "TimeLimitExceededError", "ModelUnavailableError", "EnvironmentBrokenError");
+    "DiskLimitExceededError", "TimeLimitExceededError", "ModelUnavailableError", "EnvironmentBrokenError",
+    "BudgetExceededError");
 
 bool leaves_reward_valid(const std::optional<Failure>& failure) {
-  return !failure || failure->fault == Fault::agent_exit || failure->fault == Fault::agent_timeout;
+  return !failure || failure->fault == Fault::agent_exit || failure->fault == Fault::agent_timeout ||
+         failure->fault == Fault::budget;
 }
 
 }  // namespace

@@ -9,7 +9,7 @@
 // These types describe the outcome of a trial, by Harbor's rules.
 namespace sandboxctl::eval {
 
-/// All but the last four faults are Harbor's. `runtime` is any failure of the engine or of a container.
+/// All but the last five faults are Harbor's. `runtime` is any failure of the engine or of a container.
 enum class Fault {
   runtime,
   start_timeout,
@@ -27,6 +27,7 @@ enum class Fault {
   time_limit,
   model_unavailable,
   environment_broken,
+  budget,
 };
 
 std::string_view to_string(Fault fault);
@@ -70,6 +71,7 @@ struct StepOutcome {
   /// This is `shared`, `separate` or `snapshot`. It is empty if grading never began.
   std::string verifier{};
   Span solving{}, grading{};
+  TokenUsage usage{};
 };
 
 struct TrialOutcome {

@@ -3,6 +3,7 @@
 #include "backend/network_rules.h"
 #include "lifecycle/group/link.h"
 #include "net/network.h"
+#include "wire/config.h"
 #include "wire/limits.h"
 
 namespace sandboxctl::eval {
@@ -55,8 +56,8 @@ void TaskGroup::start(const std::stop_token& stop) {
   for (const auto& plan : plans) planned.services.push_back(plan.service);
   if (options_.snapshot) leave_out_what_exists(plans.front());
   for (std::size_t index = 0; index < (is_beside ? 1 : services.size()); ++index) {
-    const auto spec = spec_for(services[index], plans[index].service.is_online);
-    add(services[index], std::move(plans[index]), images[index], spec, stop);
+    auto how = start_of(services[index], plans[index].service);
+    add(services[index], std::move(plans[index]), images[index], std::move(how), stop);
   }
   if (options_.snapshot) main().adopt_image();
   if (network_owner_.has_gateway_) {
@@ -65,11 +66,30 @@ void TaskGroup::start(const std::stop_token& stop) {
     for (auto& container : containers()) container.server()->apply_policy(guest_policy, stop);
   }
   configure();
-  for (const auto* folder : {agent_logs, verifier_logs, artifact_logs}) main().make_folder(folder);
+  const bool is_new = options_.checkpoint == nullptr;
+  for (const auto* folder : {agent_logs, verifier_logs, artifact_logs}) {
+    if (is_new) main().make_folder(folder);
+  }
   if (!is_beside) set_network_mode(std::nullopt);
   if (options_.runs_entrypoint) launch();
-  if (!environment_.files.empty() && !options_.snapshot)
+  if (!environment_.files.empty() && !options_.snapshot && is_new)
     main().put_into(main().workdir, trial_.bundle(environment_.files).stream());
+}
+
+group::ServiceStart TaskGroup::start_of(const project::Service& service,
+                                        const lifecycle::GroupService& planned) {
+  group::ServiceStart how{spec_for(service, planned.is_online)};
+  if (options_.checkpoint != nullptr) how.restorer = &options_.checkpoint->of_service(containers().size());
+  if (!containers().empty()) return how;
+  if (!options_.mounts.empty()) {
+    how.spec.mounts = options_.mounts;
+    how.spec.workdir = planned.workdir == wire::starting_folder ? "" : planned.workdir;
+  }
+  if (const auto& user = options_.outside_user) {
+    how.spec.env = service.env;
+    how.group.default_user = user->empty() ? planned.user : *user;
+  }
+  return how;
 }
 
 Spec TaskGroup::spec_for(const project::Service& service, bool is_online) {
@@ -124,13 +144,16 @@ void TaskGroup::set_network_mode(const std::optional<NetworkMode>& network_mode)
 }
 
 void TaskGroup::open_gateway(const NetworkMode& network_mode, const fs::path& request_count) {
-  if (!has_gateway_ || (egress_ && network_mode == network_mode_ && request_count == request_count_)) return;
+  if (!has_gateway_ && !options_.login) return;
+  if (egress_ && network_mode == network_mode_ && request_count == request_count_) return;
   egress_.reset();
-  auto& egress =
-      egress_.emplace(trial_.policy, network_mode, Egress::Files{request_count, trial_.audit_file});
+  auto rules = has_gateway_ ? trial_.policy.rules_for(network_mode) : policy::Rules{};
+  if (!rules.inference) rules.inference = options_.login;
+  auto& egress = egress_.emplace(trial_.policy, std::move(rules),
+                                 Egress::Files{request_count, trial_.audit_file}, options_.model_observer);
   for (unsigned index = 0; auto& container : containers()) {
     const auto& service = container.command.service;
-    if (service.network_of == index && (service.is_online || index == 0))
+    if (index == 0 || (has_gateway_ && service.network_of == index && service.is_online))
       egress.serve(container.server(), container.stop);
     ++index;
   }

@@ -4,7 +4,7 @@
 #include "eval/task/files.h"
 #include "eval/trial/container_calls.h"
 #include "eval/trial/egress.h"
-#include "group/group.h"
+#include "group/checkpoint.h"
 #include "group/images.h"
 
 namespace sandboxctl::eval {
@@ -23,8 +23,12 @@ struct TrialContext {
   std::stop_token stop{};
   /// This is called with the limit when a group has written too much, and must request a stop on `stop`.
   std::function<void(std::uint64_t)> on_disk_excess{};
+  /// This becomes Allowance::on_full_disk.
+  std::function<void()> on_full_disk = [] {};
 
   [[nodiscard]] Duration scaled(Duration timeout) const;
+  /// Gives the quota for one kind of output.
+  [[nodiscard]] Allowance allowance() const { return {terms.quotas.output, limits::files, on_full_disk}; }
   /// Packs one of the task's folders for a container.
   [[nodiscard]] Bundle bundle(const fs::path& folder) const;
 };
@@ -44,6 +48,16 @@ class TaskGroup : public group::Group {
     bool runs_entrypoint = true;
     /// This is called if the start fails, while the containers are still there.
     std::function<void(TaskGroup&)> on_failure{};
+    /// These bring the agent's runtime into `main`.
+    std::vector<Mount> mounts{};
+    /// The gateway serves this model, if the policy has none.
+    std::optional<policy::Inference> login{};
+    gateway::ModelObserver* model_observer = nullptr;
+    /// If this is set, callers outside act in `main`: by default as this user, and with the service's
+    /// variables.
+    std::optional<std::string> outside_user{};
+    /// The services start with these files.
+    const group::Checkpoint* checkpoint = nullptr;
   };
 
   /// Returns when all services are ready. Throws Failure if they are not ready in time.
@@ -54,6 +68,7 @@ class TaskGroup : public group::Group {
 
  private:
   void start(const std::stop_token& stop);
+  group::ServiceStart start_of(const project::Service& service, const lifecycle::GroupService& planned);
   Spec spec_for(const project::Service& service, bool is_online);
   backend::Image image_for(const project::Service& service, const std::stop_token& stop);
   void leave_out_what_exists(lifecycle::PlannedService& plan) const;
@@ -64,6 +79,7 @@ class TaskGroup : public group::Group {
   Options options_;
   /// The gateway belongs to this group, which is either this one or the one that it is beside.
   TaskGroup& network_owner_;
+  /// With this, all traffic passes the gateway. Without it, only that to Options::login does.
   bool has_gateway_;
   /// `egress_` was opened with these two.
   NetworkMode network_mode_;

@@ -2,18 +2,22 @@
 
 #include <fcntl.h>
 
-#include "eval/limits.h"
+#include "base/error.h"
+#include "base/folder.h"
+#include "base/rollback.h"
+#include "eval/model/trajectory.h"
 
 namespace sandboxctl::eval {
 
-Trial::Trial(TrialContext trial, const Task& task, const Agent& agent, fs::path folder)
+Trial::Trial(TrialContext trial, const Task& task, const Agent& agent, fs::path folder, Budget budget)
     : task_(task),
       agent_(agent),
       folder_(std::move(folder)),
       log_(open_file(folder_ / "trial.log", O_WRONLY | O_APPEND | O_CREAT, 0644)),
       cancel_(trial.stop),
-      alarm_(cancel_, trial.terms.quotas.time),
-      trial_(std::move(trial)) {
+      alarm_(cancel_),
+      trial_(std::move(trial)),
+      recorder_(trial_.terms, budget, agent.model, trial_.policy.model().has_value()) {
   auto context = std::make_shared<Manager::Context>(*trial_.context);
   context->emit = [this](EventLevel level, std::string_view message) {
     if (level != EventLevel::bars && !message.empty()) log(message);
@@ -26,7 +30,11 @@ Trial::Trial(TrialContext trial, const Task& task, const Agent& agent, fs::path 
     exceeded_disk_ = limit;
     alarm_.stop();
   };
+  trial_.on_full_disk = [this] { has_filled_host_ = true; };
+  outcome_.whole.started = utc_now();
 }
+
+Trial::~Trial() = default;
 
 void Trial::log(std::string_view message) const {
   const auto line = utc_now() + " " + printable(message) + "\n";
@@ -34,17 +42,66 @@ void Trial::log(std::string_view message) const {
 }
 
 TrialOutcome Trial::run() {
-  const auto began = Clock::now();
-  outcome_.whole.started = utc_now();
-  try {
-    set_up();
+  return conclude([this] {
+    set_up({});
     for (const auto& step : task_.steps) {
-      auto& outcome = outcome_.steps.emplace_back(StepOutcome{step.name});
-      run_step(step, outcome);
-      note_model_outage(outcome);
-      if (model_outage_) throw Failure{*model_outage_};
-      if (!lets_next_step_run(step, outcome)) break;
+      if (!run_step(step, task_.has_steps())) break;
     }
+  });
+}
+
+void Trial::start_for_caller(const Step& step, const group::Checkpoint* checkpoint, Spent spent) {
+  is_for_caller_ = true;
+  inherited_ = spent;
+  set_up({.outside_user = step.agent.user, .checkpoint = checkpoint});
+  if (checkpoint != nullptr) group_->set_network_mode(step.agent.network_mode);
+  began_ = Clock::now() - spent.time;
+}
+
+Spent Trial::measure() {
+  if (group_) group_->check_disk({});
+  return {std::chrono::ceil<Duration>(Clock::now() - began_),
+          std::max(exceeded_disk_.load(), inherited_.exceeded_disk)};
+}
+
+void Trial::begin_step(const Step& step) {
+  if (task_.has_steps()) prepare_step(step);
+  group_->require_sidecars();
+  group_->set_network_mode(step.agent.network_mode);
+}
+
+TrialOutcome Trial::grade_step(std::vector<StepOutcome> earlier) {
+  outcome_.steps = std::move(earlier);
+  is_exposed_ = true;
+  if (inherited_.exceeded_disk > 0) trial_.on_disk_excess(inherited_.exceeded_disk);
+  return conclude([this] { run_step(task_.steps.at(outcome_.steps.size()), false); });
+}
+
+void Trial::stop_containers() {
+  verifier_.reset();
+  if (group_) drop_group();
+}
+
+// A caller's checkpoints lie in the folders of the group's sandboxes.
+void Trial::drop_group() {
+  if (is_for_caller_) {
+    for (auto& container : group_->containers())
+      trial_.context->clean_up([&] { container.stop_container(); });
+    stopped_group_ = std::move(group_);
+  }
+  group_.reset();
+}
+
+TrialOutcome Trial::conclude(const std::function<void()>& run_steps) {
+  auto time_left = trial_.terms.quotas.time;
+  if (time_left) *time_left -= std::chrono::floor<Duration>(Clock::now() - began_);
+  const bool is_late = time_left && time_left->count() <= 0;
+  const Alarm deadline{{}, is_late ? std::nullopt : time_left};
+  const std::stop_callback at_deadline{deadline.token(), [this] { alarm_.stop(); }};
+  if (is_late) alarm_.stop();
+  try {
+    throw_if_cancelled(trial_.stop);
+    run_steps();
     outcome_.rewards = rewards_of_steps(task_, outcome_.steps);
     if (!task_.has_steps()) outcome_.failure = outcome_.steps.front().failure;
     save_service_logs(group_.get());
@@ -53,7 +110,7 @@ TrialOutcome Trial::run() {
     if (exceeded_disk_ > 0) {
       outcome_.failure.emplace(Fault::disk_limit,
                                "it was stopped for writing over " + format_size(exceeded_disk_));
-    } else if (alarm_.has_timed_out()) {
+    } else if (is_late || deadline.has_timed_out()) {
       outcome_.failure.emplace(
           Fault::time_limit,
           "it was stopped after " + format_duration(trial_.terms.quotas.time.value_or(Duration{})));
@@ -64,14 +121,20 @@ TrialOutcome Trial::run() {
   }
   // A failure that a cancellation has caused is no result.
   throw_if_cancelled(cancel_);
+  // Nor is one that the host's disk has caused.
+  if (has_filled_host_ || (!outcome_.has_valid_reward() && fs::space(folder_).available < 1 * MiB))
+    fail_errno("write to " + folder_.string(), ENOSPC);
   outcome_.whole.finished = utc_now();
-  outcome_.duration = std::chrono::ceil<Duration>(Clock::now() - began);
+  outcome_.duration = std::chrono::ceil<Duration>(Clock::now() - began_);
   return outcome_;
 }
 
-void Trial::set_up() {
-  TaskGroup::Options options{.request_count = path_of(request_count_.get()),
-                             .on_failure = [this](TaskGroup& group) { save_service_logs(&group); }};
+void Trial::set_up(TaskGroup::Options options) {
+  options.request_count = path_of(request_count_.get());
+  options.on_failure = [this](TaskGroup& group) { save_service_logs(&group); };
+  options.mounts = agent_.mounts();
+  options.login = agent_.login;
+  options.model_observer = &recorder_;
   for (const auto& step : task_.steps) {
     if (step.agent.network_mode) options.network_modes.push_back(*step.agent.network_mode);
     if (step.verifier.network_mode && !step.verifier_environment)
@@ -84,30 +147,20 @@ void Trial::set_up() {
   auto& main = group_->main();
   require_health(main, task_.environment.healthcheck);
   const Timed timed{outcome_.installing};
-  agent_.install(trial_, main, task_.steps.front().agent.user);
+  agent_.install(main, task_.steps.front().agent.user);
 }
 
 fs::path Trial::folder_of(const Step& step) const {
   return step.name.empty() ? folder_ : folder_ / "steps" / step.name;
 }
 
-void Trial::run_step(const Step& step, StepOutcome& outcome) {
+// This says whether the next step may run.
+bool Trial::run_step(const Step& step, bool prepares) {
+  auto& outcome = outcome_.steps.emplace_back(StepOutcome{step.name});
   try {
     for (const auto* name : {"agent", "verifier"}) fs::create_directories(folder_of(step) / name);
-    if (task_.has_steps()) prepare_step(step);
-    if (!is_exposed_) {
-      agent_.require_runtime(group_->main(), step.agent.user);
-      group_->require_sidecars();
-    }
-    solve(step, outcome);
-    note_model_outage(outcome);
-    if (model_outage_) return;
-    const auto mode = verifier_mode(step);
-    Artifacts artifacts{trial_, step, folder_of(step) / "artifacts"};
-    artifacts.collect(*group_, mode == "separate" && &step == &task_.steps.back());
-    const Timed timed{outcome.grading};
-    outcome.verifier = mode;
-    outcome.rewards = grade(step, mode == "shared" ? *group_ : verifier_group(step, artifacts));
+    if (prepares) prepare_step(step);
+    solve_and_grade(step, outcome);
   } catch (const std::exception&) {
     throw_if_cancelled(trial_.stop);
     const auto failure = attribute_failure();
@@ -115,6 +168,25 @@ void Trial::run_step(const Step& step, StepOutcome& outcome) {
     if (!outcome.failure) outcome.failure = failure;
   }
   throw_if_cancelled(trial_.stop);
+  note_model_outage(outcome);
+  if (model_outage_) throw Failure{*model_outage_};
+  return lets_next_step_run(step, outcome);
+}
+
+void Trial::solve_and_grade(const Step& step, StepOutcome& outcome) {
+  if (!is_exposed_) {
+    agent_.require_runtime(group_->main(), step.agent.user);
+    group_->require_sidecars();
+  }
+  solve(step, outcome);
+  note_model_outage(outcome);
+  if (model_outage_) return;
+  const auto mode = verifier_mode(step);
+  Artifacts artifacts{trial_, step, folder_of(step) / "artifacts"};
+  artifacts.collect(*group_, mode == "separate" && &step == &task_.steps.back());
+  const Timed timed{outcome.grading};
+  outcome.verifier = mode;
+  outcome.rewards = grade(step, mode == "shared" ? *group_ : verifier_group(step, artifacts));
 }
 
 void Trial::prepare_step(const Step& step) {
@@ -122,7 +194,7 @@ void Trial::prepare_step(const Step& step) {
   auto& main = group_->main();
   if (&step != &task_.steps.front()) {
     for (const auto* folder : {agent_logs, verifier_logs}) main.empty_folder(folder);
-    if (outcome_.steps.end()[-2].verifier == "shared") main.empty_folder("/tests");
+    if (verifier_mode(*std::prev(&step)) == "shared") main.empty_folder("/tests");
   }
   group_->set_network_mode(std::nullopt);
   if (!step.workdir.empty()) main.put_into(main.workdir, trial_.bundle(step.workdir).stream());
@@ -148,13 +220,52 @@ void Trial::solve(const Step& step, StepOutcome& outcome) {
     }
   };
   is_exposed_ = true;
+  recorder_.begin_turn();
   note_failure_of([&] {
     const Timed timed{outcome.solving};
-    agent_.solve(trial_, group_->main(), task_.environment, step);
+    run_agent(step);
   });
+  end_turn();
   note_failure_of([&] { group_->require_sidecars(); });
   group_->check_disk(trial_.stop);
   save_agent_logs(folder_of(step));
+}
+
+void Trial::end_turn() {
+  auto trajectory = recorder_.end_turn();
+  if (!trajectory) return;
+  trajectory_ = std::move(trajectory);
+  outcome_.steps.back().usage = recorder_.usage();
+}
+
+void Trial::run_agent(const Step& step) {
+  Alarm alarm{trial_.stop};
+  const std::stop_callback on_exhaustion{recorder_.exhaustion(), [&] { alarm.stop(); }};
+  auto& main = group_->main();
+  main.stop = alarm.token();
+  const Rollback restore{[&] { main.stop = trial_.stop; }};
+  try {
+    agent_.solve(trial_, main, task_.environment, step);
+  } catch (const std::exception&) {
+    if (trial_.stop.stop_requested() || !recorder_.exhaustion().stop_requested()) throw;
+  }
+  if (recorder_.exhaustion().stop_requested())
+    throw Failure{Fault::budget, recorder_.reason_for_exhaustion()};
+}
+
+// The agent's logs lie in the same folder, and must not pass for what the gateway has seen.
+void Trial::save_trajectory(const fs::path& folder) {
+  const auto trajectory = std::move(trajectory_);
+  if (!trajectory || trajectory->is_empty()) return;
+  const auto file = folder / "agent/trajectory.json";
+  const auto agents_own = fs::path{file}.replace_filename("trajectory.agent.json");
+  if (exists(symlink_status(file))) {
+    remove_tree(agents_own);
+    rename(file, agents_own);
+  }
+  wire::Json agent{{"name", agent_.name}, {"version", agent_.version}};
+  if (!agent_.model.empty()) agent["model_name"] = agent_.model;
+  write_result_file(file, wire::dump(trajectory->to_atif(folder_.filename(), std::move(agent))));
 }
 
 // A failure of the infrastructure is left out of the mean, so a candidate would gain by causing one.
@@ -202,7 +313,7 @@ TaskGroup& Trial::verifier_group(const Step& step, const Artifacts& artifacts) {
   const auto drop_candidate = [&] {
     if (!is_last) return;
     save_service_logs(group_.get());
-    group_.reset();
+    drop_group();
   };
   if (verifier_mode(step) == "separate") {
     drop_candidate();
@@ -248,7 +359,7 @@ Rewards Trial::grade(const Step& step, TaskGroup& group) {
       run_logged(main, "/tests/test.sh", phase, std::string{verifier_logs} + "/test-stdout.txt");
   const auto logs = folder_of(step) / "verifier";
   try {
-    Allowance allowance{trial_.terms.quotas.output, limits::files};
+    auto allowance = trial_.allowance();
     download(main, verifier_logs, logs, allowance);
   } catch (const std::exception&) {
     if (result.outcome != Outcome::timed_out) throw current_failure(Fault::download_verifier_logs);
@@ -261,11 +372,20 @@ Rewards Trial::grade(const Step& step, TaskGroup& group) {
   return read_rewards(logs);
 }
 
-void Trial::save_agent_logs(const fs::path& folder) try {
-  Allowance allowance{trial_.terms.quotas.output, limits::files};
-  download(group_->main(), agent_logs, folder / "agent", allowance);
-} catch (const std::exception& error) {
-  log(std::string{"cannot take the logs of the agent: "} + error.what());
+void Trial::save_agent_logs(const fs::path& folder) {
+  auto allowance = trial_.allowance();
+  try {
+    download(group_->main(), agent_logs, folder / "agent", allowance);
+  } catch (const std::exception& error) {
+    log(std::string{"cannot take the logs of the agent: "} + error.what());
+  }
+  try {
+    save_trajectory(folder);
+  } catch (const std::exception&) {
+    const auto error = current_error();
+    has_filled_host_ = has_filled_host_ || error.code() == ErrorCode::no_space;
+    log(std::string{"cannot save the trajectory: "} + error.what());
+  }
 }
 
 void Trial::save_service_logs(TaskGroup* group) {
@@ -289,10 +409,11 @@ void Trial::save_logs_after_failure() {
   const Alarm alarm{cancel_, std::chrono::seconds{exceeded_disk_ > 0 ? 1 : 30}};
   group_->set_stop(alarm.token());
   const auto& step = task_.steps.at(std::max<std::size_t>(outcome_.steps.size(), 1) - 1);
+  end_turn();
   if (std::error_code missing; is_empty(folder_of(step) / "agent", missing) || missing)
     save_agent_logs(folder_of(step));
   save_service_logs(group_.get());
-  group_.reset();
+  drop_group();
 }
 
 }  // namespace sandboxctl::eval

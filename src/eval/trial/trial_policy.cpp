@@ -1,5 +1,6 @@
 #include "eval/trial/trial_policy.h"
 
+#include "agent/model_policy.h"
 #include "base/random.h"
 #include "lifecycle/gateway/admission.h"
 #include "policy/guest.h"
@@ -20,6 +21,13 @@ TrialPolicy::TrialPolicy(const std::optional<Policy>& policy)
   if (rules_.filesystem)
     fail(ErrorCode::unsupported, "the policy of an evaluation cannot have 'filesystem'",
          "remove it: a task says which user may write where");
+}
+
+std::unique_ptr<TrialPolicy> TrialPolicy::for_installs(const std::optional<Policy>& policy,
+                                                       bool has_registries) {
+  auto made = std::make_unique<TrialPolicy>(Policy{has_registries ? agent::registries_policy : ""});
+  if (policy) std::ranges::copy(TrialPolicy{policy}.rules_.allow, std::back_inserter(made->rules_.allow));
+  return made;
 }
 
 void TrialPolicy::read_secrets() const {
@@ -45,6 +53,14 @@ policy::Rules TrialPolicy::rules_for(const NetworkMode& network_mode) const {
   auto& hosts = rules.only_hosts.emplace();
   for (const auto& host : network_mode.hosts) hosts.push_back({.host = host, .has_every_port = true});
   return rules;
+}
+
+Environment TrialPolicy::variables_for_model(const policy::Inference& model) const {
+  const auto base = "http://127.0.0.1:" + std::to_string(wire::proxy_port);
+  Environment variables{{"OPENAI_BASE_URL", base + "/v1"}, {"ANTHROPIC_BASE_URL", base}};
+  for (const auto& name : model.credential.variables)
+    variables[name] = policy::Placeholders{seed}.of(model.credential);
+  return variables;
 }
 
 tls::CertificateAuthority& TrialPolicy::authority() {

@@ -15,7 +15,12 @@ class TrialPolicy {
   /// Throws UsageError. It reads no secret.
   explicit TrialPolicy(const std::optional<Policy>& policy);
 
+  /// Gives a policy with no secret, for installing packages. It has the `allow` rules of `policy`, and with
+  /// `has_registries` the package registries.
+  static std::unique_ptr<TrialPolicy> for_installs(const std::optional<Policy>& policy, bool has_registries);
+
   [[nodiscard]] bool has_policy() const { return has_policy_; }
+  [[nodiscard]] const std::optional<policy::Inference>& model() const { return rules_.inference; }
   /// Throws if a secret cannot be read.
   void read_secrets() const;
   /// Throws if a variable or a mount of the spec holds a secret.
@@ -25,6 +30,8 @@ class TrialPolicy {
   [[nodiscard]] Environment variables_for_tasks(const Environment& listed) const;
 
   [[nodiscard]] policy::Rules rules_for(const NetworkMode& network_mode) const;
+  /// Gives the variables that lead an agent to the model, with placeholders for its key.
+  [[nodiscard]] Environment variables_for_model(const policy::Inference& model) const;
   wire::GuestPolicy guest_policy();
   tls::CertificateAuthority& authority();
 

@@ -46,6 +46,13 @@ class Script:
     requests: list[Json] = field(default_factory=list)
     headers: list[dict[str, str]] = field(default_factory=list)
     turns: list[Turn] = field(default_factory=list)
+    models: list[str] = field(default_factory=list)
+    """If there are any, it lists them, and wants `key` for that."""
+    key: str = ""
+    events: list[Json] = field(default_factory=list)
+    """If there are any, each stream has these."""
+    hides_usage: bool = False
+    """A stream of completions then tells its usage only on request, as OpenAI's does."""
 
     def next_turn(self, request: Json) -> Turn:
         self.requests.append(request)
@@ -118,7 +125,8 @@ def completion_events(turn: Turn) -> Iterator[Json]:
     whole = completion_of(turn) | {"object": "chat.completion.chunk"}
     choice = whole["choices"][0]
     yield whole | {"choices": [{"index": 0, "delta": choice["message"]}], "usage": None}
-    yield whole | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]}
+    yield whole | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}], "usage": None}
+    yield whole | {"choices": []}
 
 
 FORMS: dict[str, tuple[Callable[[Turn], Json], Callable[[Turn], Iterator[Json]]]] = {
@@ -130,6 +138,14 @@ FORMS: dict[str, tuple[Callable[[Turn], Json], Callable[[Turn], Iterator[Json]]]
 
 def handler_for(script: Script) -> type[BaseHTTPRequestHandler]:
     class Model(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            if not script.models or self.path.partition("?")[0] != "/v1/models":
+                self.send_error(404)
+                return
+            self.send_response(200 if script.key in str(self.headers) else 401)
+            self.end_headers()
+            self.wfile.write(json.dumps({"data": [{"id": name} for name in script.models]}).encode())
+
         def do_POST(self) -> None:
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             form = FORMS.get(self.path.partition("?")[0].rpartition("/")[2])
@@ -144,7 +160,9 @@ def handler_for(script: Script) -> type[BaseHTTPRequestHandler]:
             if not request.get("stream"):
                 self.wfile.write(json.dumps(form[0](turn)).encode())
                 return
-            for event in form[1](turn):
+            for event in script.events or form[1](turn):
+                if event.get("choices") == [] and script.hides_usage and not request.get("stream_options"):
+                    continue
                 name = f"event: {event['type']}\n" if "type" in event else ""
                 self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
 

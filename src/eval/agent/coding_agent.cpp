@@ -1,0 +1,86 @@
+#include "eval/agent/coding_agent.h"
+
+#include "agent/model_policy.h"
+#include "agent/program.h"
+#include "eval/agent/runtime.h"
+#include "lifecycle/image/base_image.h"
+
+namespace sandboxctl::eval {
+namespace {
+
+constexpr auto start_path = "/installed-agent/start.bash";
+
+class CodingAgent final : public Agent {
+ public:
+  CodingAgent(const AgentSettings& settings, const AgentChoice& choice)
+      : context_(settings.context), file_(agent::load_agent(choice.agent)), runtime_(settings) {
+    name = file_.name;
+    model = choice.model;
+    digest = "sha256:" + file_.digest;
+    version = file_.program && !file_.program->version.empty() ? file_.program->version : digest;
+    needs_model = true;
+    if (settings.is_for_bridge || TrialPolicy{settings.terms.policy}.model()) return;
+    const TrialPolicy of_login{agent::find_model_policy(file_, model)};
+    of_login.refuse_exposure({.env = settings.terms.variables});
+    login = of_login.model();
+  }
+
+  void prepare(const std::stop_token& stop) override {
+    if (const auto& program = file_.program) {
+      const auto mount = agent::mount_of_pinned_program(*program, context_->backend->info().architecture,
+                                                        context_->emit, stop);
+      loader_ = agent::loader_of(*program, mount);
+      runtime_.add(mount);
+    }
+    if (!file_.installation) return;
+    const auto tool = *file_.installation;
+    const auto install = [&](group::ServiceContainer& builder) {
+      builder.attach().install_tool(tool, builder.stop);
+      if (file_.program || !builder.attach().list(runtime_folder).empty()) return;
+      fail(ErrorCode::install_failed, name + " has installed nothing below " + runtime_folder,
+           "have its 'install_commands' put it there, since a task gets only that folder");
+    };
+    runtime_.add({name, lifecycle::installation_recipe({.tools = {tool}}), install}, stop);
+  }
+
+  [[nodiscard]] std::vector<Mount> mounts() const override { return runtime_.mounts(); }
+
+  void install(group::ServiceContainer& container, const std::string& /*user*/) const override {
+    runtime_.complete(container);
+    container.write(start_path, agent::start_script(file_));
+  }
+
+  void require_runtime(group::ServiceContainer& container, const std::string& user) const override {
+    if (loader_.empty() || container.run({"bash", "-c", R"([[ -e $0 ]])", loader_}, {.user = user}).ok())
+      return;
+    throw Failure{Fault::runtime, name + " cannot run in this image, which lacks " + loader_};
+  }
+
+  // A task's user may have no home, and an agent keeps its settings there.
+  void solve(const TrialContext& trial, group::ServiceContainer& container,
+             const TaskEnvironment& environment, const Step& step) const override {
+    container.write(prompt_path, step.instruction);
+    auto phase = step.agent;
+    const auto& served = trial.policy.model() ? trial.policy.model() : login;
+    phase.env = trial.policy.variables_for_model(served.value_or(policy::Inference{}));
+    phase.env.insert(file_.env.begin(), file_.env.end());
+    phase.env.insert(environment.hints.begin(), environment.hints.end());
+    run_to_success(trial, container, std::move(phase),
+                   std::string{"[[ -w $HOME ]] || export HOME=$(mktemp -d); bash "} + start_path +
+                       " headless \"$(<" + prompt_path + ")\" " + shell_quote(model) + " '' </dev/null");
+  }
+
+ private:
+  std::shared_ptr<const Manager::Context> context_;
+  agent::Agent file_;
+  Runtime runtime_;
+  std::string loader_;
+};
+
+}  // namespace
+
+std::unique_ptr<Agent> make_coding_agent(const AgentSettings& settings, const AgentChoice& choice) {
+  return std::make_unique<CodingAgent>(settings, choice);
+}
+
+}  // namespace sandboxctl::eval
