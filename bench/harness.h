@@ -70,6 +70,7 @@ void measure_compose(Harness& harness);
 void measure_gateway(Harness& harness);
 void measure_agent(Harness& harness);
 void measure_eval(Harness& harness);
+void measure_long_job(Harness& harness);
 void measure_kubernetes(Harness& harness);
 void measure_local(Harness& harness);
 void measure_local_load(Harness& harness);
