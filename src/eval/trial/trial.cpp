@@ -13,14 +13,18 @@ Trial::Trial(TrialContext trial, const Task& task, const Agent& agent, fs::path 
     : task_(task),
       agent_(agent),
       folder_(std::move(folder)),
-      log_(open_file(folder_ / "trial.log", O_WRONLY | O_APPEND | O_CREAT, 0644)),
       cancel_(trial.stop),
       alarm_(cancel_),
       trial_(std::move(trial)),
       recorder_(trial_.terms, budget, agent.model, trial_.policy.model().has_value()) {
   auto context = std::make_shared<Manager::Context>(*trial_.context);
-  context->emit = [this](EventLevel level, std::string_view message) {
-    if (level != EventLevel::bars && !message.empty()) log(message);
+  // An episode's caller may keep a handle with this context for longer than the trial lasts.
+  const auto file =
+      std::make_shared<UniqueFd>(open_file(folder_ / "trial.log", O_WRONLY | O_APPEND | O_CREAT, 0644));
+  context->emit = [file](EventLevel level, std::string_view message) {
+    if (level == EventLevel::bars || message.empty()) return;
+    const auto line = utc_now() + " " + printable(message) + "\n";
+    std::ignore = ::write(file->get(), line.data(), line.size());
   };
   trial_.context = std::move(context);
   trial_.task = task.folder;
@@ -36,10 +40,7 @@ Trial::Trial(TrialContext trial, const Task& task, const Agent& agent, fs::path 
 
 Trial::~Trial() = default;
 
-void Trial::log(std::string_view message) const {
-  const auto line = utc_now() + " " + printable(message) + "\n";
-  std::ignore = ::write(log_.get(), line.data(), line.size());
-}
+void Trial::log(std::string_view message) const { trial_.context->emit(EventLevel::warning, message); }
 
 TrialOutcome Trial::run() {
   return conclude([this] {

@@ -67,7 +67,6 @@ class Trial {
   const Task& task_;
   const Agent& agent_;
   const fs::path folder_;
-  const UniqueFd log_;
   /// These files count the requests to the model from the candidate's containers and from separate verifiers.
   const UniqueFd request_count_ = make_memory_file(), verifier_request_count_ = make_memory_file();
   const std::stop_token cancel_;
