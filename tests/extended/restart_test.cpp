@@ -60,7 +60,7 @@ TEST_CASE("after a restart of the engine, resume brings back the files, the shel
   CHECK(sh(again, show_state) == "hi 2 spec /tmp one two one two one two\n");
   CHECK(again.diff().changes.size() == 2);
   again.rollback();
-  CHECK(sh(box, probe) == "hi 1 spec /tmp one one one\n");
+  CHECK(sh(box, show_state) == "hi 1 spec /tmp one one one\n");
   again.stop({.force = true});
   CHECK(output_of({"env", "DOCKER_HOST=" + engine.url, "sh", "-c",
                    "docker ps -aq; docker volume ls -q; docker images -q sandboxctl-checkpoint"})

@@ -59,8 +59,8 @@ class Script:
         arguments = None
         # An agent also asks for titles and summaries, and offers no tool then.
         if any(tool.get("function", tool).get("name") == self.tool for tool in request.get("tools") or ()):
-            self.results = tool_results(request)
-            arguments = next(iter(self.inputs[len(self.results) :]), None)
+            self.results = results = tool_results(request)
+            arguments = next(iter(self.inputs[len(results) :]), None)
         number = len(self.requests)
         tokens = random.Random(number).sample(range(1, 5000), 2)
         self.turns.append(turn := Turn(f"call_{number}", request["model"], self.tool, arguments, self.text, *tokens))

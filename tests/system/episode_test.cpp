@@ -80,7 +80,8 @@ services:
 TEST_CASE("a fork of an episode that is over a quota is over it too, and a reset is not") {
   const ProjectFolder task{counting_task()};
   auto episode = task.rig.manager.open_task({.task = task.path, .terms = {.quotas = {.disk = 5 * MiB}}});
-  act(episode, "yes | head -c 20M >big");
+  // A deleted file is counted at once, whatever other programs do to the engine's disk.
+  act(episode, "exec 7>big; rm big; yes | head -c 20M >&7");
   CHECK(episode.fork().front().grade().error_type == "DiskLimitExceededError");
   episode.reset();
   CHECK(reward_of(episode) == 1);
