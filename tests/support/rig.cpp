@@ -123,6 +123,14 @@ std::vector<pid_t> Rig::gateways() const {
   return found;
 }
 
+std::vector<Leftover> Rig::gc(const GcOptions& options) const {
+  auto removed = manager.gc(options);
+  std::erase_if(removed, [this](const Leftover& one) {
+    return is_on_local_engine() && one.files.empty() && !one.container.starts_with(container);
+  });
+  return removed;
+}
+
 std::string Rig::leftovers() const {
   const bool is_on_docker = !is_on_cluster() && !is_on_local_engine();
   auto found =

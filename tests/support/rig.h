@@ -60,6 +60,9 @@ class Rig {
 
   /// Gives the process ids of its gateways.
   [[nodiscard]] std::vector<pid_t> gateways() const;
+  /// On the local engine, gc also removes the ended containers of the tests that share its store. This does
+  /// not list those.
+  [[nodiscard]] std::vector<Leftover> gc(const GcOptions& options = {}) const;
   /// The container and the host files that remain, one to a line.
   [[nodiscard]] std::string leftovers() const;
 

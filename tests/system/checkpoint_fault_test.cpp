@@ -58,7 +58,7 @@ TEST_CASE("a rollback that is killed leaves the sandbox as it was before or as i
   kill_at_each(user, is_in_place ? "send" : call, {"rollback", rig.name, "old"}, [&] {
     // No call of ours may be needed to bring the sandbox back.
     REQUIRE(eventually([&] { return !has_file(rig.state, "rollback.json"); }));
-    CHECK(rig.manager.gc().empty());
+    CHECK(rig.gc().empty());
     const auto now = user.as_agent(get_state);
     REQUIRE((now == before || now == after));
     CHECK_THAT(user.must("diff", {"--stat"}), Has(now == before ? "only-new/file" : "only-old/file"));

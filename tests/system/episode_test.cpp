@@ -40,6 +40,8 @@ TEST_CASE("an episode is graded, reset and rolled back, and no later state has t
   CHECK_THROWS_AS(old.shell("cat /tests/test.sh"), SandboxError);
   CHECK_FAILS(episode.sandbox(), "the episode is over");
 
+  // The stopped containers may go, and their checkpoints must stay.
+  task.rig.manager.gc();
   episode.rollback(label);
   CHECK(act(episode, "echo $A *; test ! -e /tests") == "kept given one\n");
   CHECK(reward_of(episode) == 2);

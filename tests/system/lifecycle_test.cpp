@@ -117,7 +117,7 @@ TEST_CASE("a sandbox of another release says why it cannot be driven, and can be
   rig.start({.mounts = {{rig.folder("work")}}, .durable = true}).detach();
   write_text(fs::directory_iterator{rig.state}->path() / "record.json", R"({"format": 2})");
   CHECK_FAILS(rig.manager.diff(rig.name), "of a newer format");
-  CHECK(rig.manager.gc().empty());
+  CHECK(rig.gc().empty());
   CHECK(rig.manager.attach(rig.name).shell("true").ok());
 }
 

@@ -55,7 +55,7 @@ TEST_CASE("gc spares what is alive, detached, another user's or not ours", "[doc
   output_of({"docker", "rm", "--force", rig.container});
   // Ours after all, from before a reboot.
   write_text(far / "machine", "another-boot\n" + read_text("/proc/sys/kernel/hostname"));
-  CHECK(rig.manager.gc().size() == 2);
+  CHECK(rig.gc().size() == 2);
   CHECK(rig.leftovers().empty());
 }
 
@@ -88,7 +88,7 @@ TEST_CASE("an idle timeout waits for a command, and then ends a detached sandbox
   box.detach();
   CHECK(box.shell("sleep 6; sleep 300 &").ok());
   CHECK(eventually([&] { return rig.manager.inspect(rig.name).state != "running"; }));
-  CHECK(rig.manager.gc().empty());
+  CHECK(rig.gc().empty());
   box.stop();
   CHECK(rig.leftovers().empty());
 }
@@ -101,7 +101,7 @@ TEST_CASE("a detached sandbox's work outlasts its time limit") {
   user.start(mode, devcontainer, {"--idle-timeout", "5s"});
   user.as_agent("rm gone; echo work >new; git commit -qam second");
   REQUIRE(eventually([&] { return rig.manager.inspect(rig.name).state == "saved"; }));
-  CHECK(rig.manager.gc().empty());
+  CHECK(rig.gc().empty());
   CHECK_THAT(user.call("stop").err, Has("2 unapplied changes and unfetched commits"));
   CHECK(user.must("apply") == "deleted   gone\nadded     new\n");
   user.must("fetch");
@@ -139,7 +139,7 @@ TEST_CASE("a sandbox that is detached late keeps its work when its container goe
   kill_until_gone(rig.container);
 
   CHECK(states() == "saved");
-  CHECK(rig.manager.gc().empty());
+  CHECK(rig.gc().empty());
   CHECK_FAILS(rig.manager.attach(rig.name), "only its work is left");
   CHECK_FAILS(box.stop(), "2 unapplied changes");
   CHECK(box.diff().changes.size() == 2);

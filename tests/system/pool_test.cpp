@@ -51,7 +51,7 @@ TEST_CASE("a sandbox that waits is not listed, and takes no command", "[docker]"
   CHECK(std::ranges::count(rig.manager.list(), name, &SandboxSummary::name) == 0);
   CHECK_FAILS(rig.manager.attach(name).shell("true"), "waits in a pool");
   CHECK_FAILS(rig.manager.attach(name).write_file("/tmp/a", ""), "waits in a pool");
-  CHECK(rig.manager.gc().empty());
+  CHECK(rig.gc().empty());
 
   auto unnamed = rig.complete({});
   unnamed.name.clear();
@@ -209,7 +209,7 @@ TEST_CASE("a killed taker's sandbox goes, and so does a killed owner's pool", "[
     CHECK(waiting.size() == 2);
     owner.signal(SIGKILL);
     CHECK(poll_until(Deadline{5s}, [&] { return !any_exists(waiting); }));
-    CHECK(rig.manager.gc().size() == 1);
+    CHECK(rig.gc().size() == 1);
     CHECK(rig.leftovers().empty());
   }
 }

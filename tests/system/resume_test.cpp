@@ -106,7 +106,7 @@ TEST_CASE("a detached sandbox stays after its time limit with no mount, and also
   CHECK(eventually([&] {
     return rig.manager.inspect(rig.name).state == (is_from_pool || is_on_cluster() ? "expired" : "exited");
   }));
-  CHECK(rig.manager.gc().empty());
+  CHECK(rig.gc().empty());
   auto again = rig.manager.resume(rig.name);
   CHECK(sh(again, "echo $A $(cat /tmp/file)") == "1 kept\n");
 }

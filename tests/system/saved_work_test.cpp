@@ -56,7 +56,7 @@ void check_saved_then_applied(const Rig& rig, const Caller& user) {
   CHECK(saved["saved_work"] == "2 unapplied changes");
   CHECK(saved["saved_bytes"] >= 5);
   CHECK(saved["folders"] == wire::Json::array({user.work}));
-  CHECK(output_of(user.cli({"gc"})).empty());
+  CHECK_THAT(output_of(user.cli({"gc"})), !Has(rig.name));
   CHECK_THAT(user.call("stop").err, Has("2 unapplied changes"));
   CHECK(user.must("apply") == "deleted   gone\nadded     new\n");
   CHECK(user.on_host("grep -r ''") == "new:work\n");
@@ -208,7 +208,7 @@ TEST_CASE("a sandbox with no work, or one that is to discard it, leaves nothing"
 
   kill_when_ready(own_run(rig, user, ".:copy", {"--discard-work"}));
   const auto folder = only_folder(rig);
-  CHECK(rig.manager.gc().size() == 1);
+  CHECK(rig.gc().size() == 1);
   CHECK(work_volumes(folder).empty());
   kill_when_ready(user.cli(Words{"run", "--mount", ".", "-c", "echo ready; sleep 300"} + rig.spec_flags()));
   CHECK(listed(user, rig.name)["state"] == "missing");
@@ -224,11 +224,11 @@ TEST_CASE("gc drops saved work only when asked, by age or by folder") {
   const auto dropped = [&](const Words& flags) { return output_of(rig.cli(Words{"gc"} + flags)); };
 
   CHECK_FAILS(rig.manager.gc({.older_than = 1h}), "add --saved");
-  CHECK(dropped({"--saved", "--older-than", "1h"}).empty());
+  CHECK_THAT(dropped({"--saved", "--older-than", "1h"}), !Has(rig.name));
   CHECK_THAT(dropped({"--saved", "--dry-run"}), Has(rig.name + "one") && Has(rig.name + "two"));
   CHECK_THAT(dropped({"--saved", "--folder", rig.scratch / "one/"}),
              Has(rig.name + "one") && !Has(rig.name + "two"));
-  CHECK(rig.manager.gc({.saved = true, .older_than = 0s}).at(0).saved == rig.name + "two");
+  CHECK(rig.gc({.saved = true, .older_than = 0s}).at(0).saved == rig.name + "two");
   CHECK(alive.diff().changes.size() == 1);
 }
 
@@ -269,7 +269,7 @@ TEST_CASE("work of another engine, or with a damaged record, is never removed") 
   foreign["engine"] = "ssh://elsewhere.invalid";
   for (const auto& text : {foreign.dump(), record.substr(0, 20)}) {
     write_text(path, text);
-    CHECK(rig.manager.gc({.saved = true}).empty());
+    CHECK(rig.gc({.saved = true}).empty());
     CHECK(listed(user, rig.name)["state"] == "missing");
   }
   write_text(path, record);
