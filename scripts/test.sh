@@ -58,6 +58,7 @@ install_other_engines() {
 
 if [[ $* == --labs ]]; then
   install_other_engines
+  use_compose
   build_with_images dnf old-glibc clean node
   run_tests labs
   scripts/checks/python.sh --install

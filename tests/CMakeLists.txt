@@ -32,8 +32,8 @@ set(system_tests
 # Docker, and so does a case that is marked [docker] because it needs Docker's own commands or API. A case that is marked
 # [local] shows a limit that only the local engine meets.
 set(only_on_docker build_test engine_test idmap_dir_test pull_test start_failure_test)
-set(also_on_docker agent_test checkpoint_test checkpoint_property_test compose_test resume_test
-  death_test doctor_test episode_test gateway_test image_test isolation_test lifecycle_test lost_work_test
+set(also_on_docker agent_test checkpoint_property_test resume_test
+  death_test doctor_test gateway_test image_test isolation_test lifecycle_test lost_work_test
   mount_test ownership_test port_test prepare_test public_network_test saved_work_test workspace_test)
 set(extended_tests
   extended/builder_test extended/compose_parity_test
@@ -124,7 +124,7 @@ foreach(path IN LISTS system_tests)
   if(name IN_LIST also_on_docker)
     add_cases(${name} ${name} "~[lab]~[local]" docker)
   elseif(NOT name IN_LIST only_on_docker)
-    add_cases(lab_docker_${name} ${name} "~[docker]~[lab]" lab)
+    add_cases(lab_docker_${name} ${name} "~[docker]~[lab]~[local]" lab)
     if(docker_cases)
       add_cases(${name} ${name} "[docker]~[lab]" docker)
     endif()
@@ -143,7 +143,8 @@ foreach(name podman_test arm64_test load_test local_test)
   set_tests_properties(lab_${name} PROPERTIES LABELS lab TIMEOUT 1800)
 endforeach()
 add_cases(local_conformance_test conformance_test "" extended)
-set_tests_properties(fault_test distribution_test PROPERTIES LABELS lab)
+set_tests_properties(fault_test distribution_test compose_parity_test local_checkpoint_property_test_plain
+  PROPERTIES LABELS lab)
 # The longest start first, so that none is left running alone at the end.
 set_tests_properties(local_test outage_test conformance_test PROPERTIES COST 2000)
 set_tests_properties(crowd_test PROPERTIES RUN_SERIAL ON)
