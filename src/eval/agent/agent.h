@@ -25,6 +25,11 @@ class Agent {
   virtual void solve(const TrialContext& /*trial*/, group::ServiceContainer& /*container*/,
                      const TaskEnvironment& /*environment*/, const Step& /*step*/) const {}
 
+  /// Gives the model that a trial serves to this agent, if any.
+  [[nodiscard]] const std::optional<policy::Inference>& model_under(const TrialPolicy& policy) const {
+    return policy.model() ? policy.model() : login;
+  }
+
   std::string name = "nop", version = "1.0.0", model;
   /// It stands for all that the agent's results depend on, and is empty if the name does.
   std::string digest;

@@ -61,8 +61,7 @@ class CodingAgent final : public Agent {
              const TaskEnvironment& environment, const Step& step) const override {
     container.write(prompt_path, step.instruction);
     auto phase = step.agent;
-    const auto& served = trial.policy.model() ? trial.policy.model() : login;
-    phase.env = trial.policy.variables_for_model(served.value_or(policy::Inference{}));
+    phase.env = trial.policy.variables_for_model(model_under(trial.policy).value_or(policy::Inference{}));
     phase.env.insert(file_.env.begin(), file_.env.end());
     phase.env.insert(environment.hints.begin(), environment.hints.end());
     run_to_success(trial, container, std::move(phase),

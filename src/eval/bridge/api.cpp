@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/rollback.h"
 #include "base/sha256.h"
+#include "eval/job/nullable.h"
 #include "eval/job/options.h"
 #include "eval/limits.h"
 #include "wire/requests.h"
@@ -45,14 +46,13 @@ std::string without_folder(std::string text, const fs::path& folder) {
 
 Json job_json(const JobRecord& job) {
   const auto request = decode_request(job.pinned);
-  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   return {{"id", job.id},
-          {"request_id", or_null(job.request_id)},
+          {"request_id", unless_empty(job.request_id)},
           {"state", job.state},
-          {"error", or_null(job.error)},
+          {"error", unless_empty(job.error)},
           {"created", job.created},
-          {"finished", or_null(job.finished)},
-          {"candidate", or_null(request.candidate)},
+          {"finished", unless_empty(job.finished)},
+          {"candidate", unless_empty(request.candidate)},
           {"total", request.count_trials()}};
 }
 
@@ -82,8 +82,8 @@ HttpReply show_catalog(const ApiCall& call) {
               {"queue", maximum.queue},
               {"shells", maximum.shells},
               {"upload", maximum.upload},
-              {"tokens", maximum.tokens ? Json(*maximum.tokens) : Json()},
-              {"cost", maximum.cost ? Json(*maximum.cost) : Json()}}},
+              {"tokens", or_null(maximum.tokens)},
+              {"cost", or_null(maximum.cost)}}},
             {"prices", prices_json(catalog.terms.prices)}};
   for (const auto& agent : catalog.agents) json["agents"].push_back(agent.first);
   for (const auto& task : catalog.tasks)

@@ -223,10 +223,6 @@ class JobRun {
   std::exception_ptr failure_;
 };
 
-const std::optional<policy::Inference>& model_for(const Agent& agent, const TrialPolicy& policy) {
-  return policy.model() ? policy.model() : agent.login;
-}
-
 std::set<const TrialPolicy*> policies_of(const std::vector<ReadyTask>& tasks) {
   std::set<const TrialPolicy*> policies;
   for (const auto& ready : tasks) policies.insert(ready.policy.get());
@@ -238,7 +234,7 @@ std::set<const TrialPolicy*> policies_of(const std::vector<ReadyTask>& tasks) {
 void require_models(const EvalOptions& options, const std::vector<ReadyTask>& tasks, const Agents& agents) {
   for (const auto* policy : policies_of(tasks)) {
     for (const auto& agent : agents) {
-      const auto& served = model_for(*agent, *policy);
+      const auto& served = agent->model_under(*policy);
       if (!served && (agent->needs_model || !agent->model.empty()))
         fail(ErrorCode::invalid_argument, "nothing gives " + agent->name + " a model",
              "name its server under 'inference' in the policy");
@@ -260,7 +256,7 @@ void require_models(const EvalOptions& options, const std::vector<ReadyTask>& ta
 void prepare_agents(const EvalOptions& options, const std::vector<ReadyTask>& tasks, const Agents& agents) {
   for (const auto* policy : policies_of(tasks)) {
     for (const auto& agent : agents) {
-      const auto& served = model_for(*agent, *policy);
+      const auto& served = agent->model_under(*policy);
       if (served && (agent->needs_model || !agent->model.empty()))
         require_model(*served, agent->model, options.stop);
     }

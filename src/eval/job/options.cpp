@@ -8,6 +8,7 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "eval/agent/agent.h"
+#include "eval/job/nullable.h"
 #include "eval/limits.h"
 #include "eval/task/git_source.h"
 #include "spec/resolve.h"
@@ -30,11 +31,6 @@ void demand_range(const std::string& name, std::size_t value, std::size_t least,
   demand(value >= least && value <= maximum,
          name + " must be from " + std::to_string(least) + " to " + std::to_string(maximum),
          "give a whole number in that range");
-}
-
-template <typename Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
 }
 
 Json terms_json(const EvalTerms& terms) {

@@ -3,6 +3,7 @@
 #include <sandboxctl/json.h>
 
 #include "base/random.h"
+#include "eval/job/nullable.h"
 #include "wire/url.h"
 
 namespace sandboxctl {
@@ -10,11 +11,6 @@ namespace eval {
 namespace {
 
 using wire::Json;
-
-template <typename Value>
-Json unless_empty(const Value& value) {
-  return value.empty() ? Json() : Json(value);
-}
 
 // What a trial and a step have in common.
 template <typename Graded>
@@ -81,7 +77,7 @@ Json harbor_usage_json(const TokenUsage& usage) {
   return {{"n_input_tokens", usage.input_tokens},
           {"n_cache_tokens", usage.cached_tokens},
           {"n_output_tokens", usage.output_tokens},
-          {"cost_usd", usage.cost ? Json(*usage.cost) : Json()}};
+          {"cost_usd", or_null(usage.cost)}};
 }
 
 Json harbor_eval_json(const std::vector<const TrialResult*>& trials) {
@@ -114,7 +110,7 @@ Json usage_json(const TokenUsage& usage) {
           {"input_tokens", usage.input_tokens},
           {"cached_tokens", usage.cached_tokens},
           {"output_tokens", usage.output_tokens},
-          {"cost", usage.cost ? Json(*usage.cost) : Json()}};
+          {"cost", or_null(usage.cost)}};
 }
 
 Json trial_json(const TrialResult& trial) {

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "eval/job/job_folder.h"
+#include "eval/job/nullable.h"
 #include "eval/report/estimates.h"
 
 namespace sandboxctl {
@@ -88,15 +89,11 @@ Comparison compare(const AgentStatistics& baseline, const AgentStatistics& other
   return made;
 }
 
-wire::Json number_or_null(const std::optional<double>& number) {
-  return number ? wire::Json(*number) : wire::Json();
-}
-
 wire::Json estimate_json(const Estimate& estimate) {
   return {{"mean", estimate.count > 0 ? wire::Json(estimate.mean) : wire::Json()},
           {"count", estimate.count},
-          {"low", number_or_null(estimate.low)},
-          {"high", number_or_null(estimate.high)}};
+          {"low", or_null(estimate.low)},
+          {"high", or_null(estimate.high)}};
 }
 
 // A job lists its agents in the order in which they were given.
@@ -168,7 +165,7 @@ wire::Json statistics_json(const Statistics& statistics) {
     json["agents"].push_back({{"label", one.label},
                               {"job", one.job},
                               {"agent", one.agent},
-                              {"model", one.model.empty() ? wire::Json() : wire::Json(one.model)},
+                              {"model", unless_empty(one.model)},
                               {"trials", one.trials},
                               {"left_out", one.left_out},
                               {"pending", one.pending},
@@ -182,7 +179,7 @@ wire::Json statistics_json(const Statistics& statistics) {
     json["comparisons"].push_back({{"baseline", one.baseline},
                                    {"other", one.other},
                                    {"difference", estimate_json(one.difference)},
-                                   {"p_value", number_or_null(one.p_value)},
+                                   {"p_value", or_null(one.p_value)},
                                    {"wins", one.wins},
                                    {"losses", one.losses},
                                    {"ties", one.ties},

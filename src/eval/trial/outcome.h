@@ -14,7 +14,7 @@ enum class Fault {
   runtime,
   start_timeout,
   healthcheck,
-  agent_setup_timeout,
+  agent_setup_timeout,  ///< Only jobs of format 1 have this one.
   agent_exit,
   agent_timeout,
   add_tests,
