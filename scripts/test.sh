@@ -5,7 +5,8 @@
 #   --all  also runs tests/extended, lints, tests the Python package and the ways to install, checks the HTTP API
 #          against its OpenAPI file, and tests under ASan and UBSan
 #   --labs runs only the slow suites, which --all leaves out: tests/labs, tests/cluster, those marked as labs, the
-#          rest of the system tests on Docker, the slow ways to install, the fuzzers, and ThreadSanitizer
+#          rest of the system tests on Docker and under the sanitizers, the slow ways to install, the fuzzers,
+#          and ThreadSanitizer
 set -euo pipefail
 # shellcheck source=scripts/checks/common.sh
 . "$(dirname "$0")/checks/common.sh"
@@ -67,8 +68,11 @@ if [[ $* == --labs ]]; then
   run_tests cluster
   scripts/checks/labs.sh
   scripts/checks/fuzz.sh
-  cmake --preset threads >/dev/null
-  cmake --build --preset threads
+  for preset in sanitize threads; do
+    cmake --preset $preset >/dev/null
+    cmake --build --preset $preset
+  done
+  run_tests sanitize-labs
   run_tests threads
   exit
 fi
@@ -88,7 +92,7 @@ install_other_engines
 build_with_images databases
 start_chore build 'cmake --preset sanitize; cmake --build --preset sanitize'
 start_chore linters scripts/checks/lint.sh
-# The unit tests and most system tests come later, under the sanitizers.
+# The unit tests and the other system tests come later, under the sanitizers.
 run_tests extended
 scripts/checks/python.sh
 scripts/checks/packages.sh

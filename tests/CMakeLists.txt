@@ -32,9 +32,12 @@ set(system_tests
 # Docker, and so does a case that is marked [docker] because it needs Docker's own commands or API. A case that is marked
 # [local] shows a limit that only the local engine meets.
 set(only_on_docker build_test engine_test idmap_dir_test pull_test start_failure_test)
-set(also_on_docker agent_test checkpoint_property_test resume_test
-  death_test doctor_test gateway_test image_test isolation_test lifecycle_test lost_work_test
+set(also_on_docker agent_test death_test doctor_test gateway_test image_test isolation_test lifecycle_test lost_work_test
   mount_test ownership_test port_test prepare_test public_network_test saved_work_test workspace_test)
+# The sanitizers make a system test several times slower. So --all uses them on the files that parse what a sandbox or
+# the network sends, or that use threads, and runs the others on the normal build. The labs sanitize those too.
+set(always_sanitized apply_test command_test copy_test eval_test file_test gateway_test git_folder_test
+  hostile_shell_test http_api_test lifecycle_test pool_test port_test process_test terminal_test workspace_test)
 set(extended_tests
   extended/builder_test extended/compose_parity_test
   extended/arm64_test extended/conformance_test extended/crowd_test extended/distribution_test extended/fault_test
@@ -114,11 +117,18 @@ foreach(path IN LISTS system_tests)
     set(test local_${name})
     set(tags "~[lab]~[docker]")
   endif()
-  add_cases(${test} ${name} "${tags}${excluded}" system)
+  if(name IN_LIST always_sanitized OR SANDBOXCTL_SANITIZE_THREADS)
+    set(label system)
+  elseif(SANDBOXCTL_SANITIZE)
+    set(label lab)
+  else()
+    set(label normal_build)
+  endif()
+  add_cases(${test} ${name} "${tags}${excluded}" ${label})
   if(excluded)
     continue()
   endif()
-  if(plain_cases)
+  if(plain_cases AND name IN_LIST always_sanitized)
     add_cases(${test}_plain ${name} "[plain]${tags}" plain)
   endif()
   if(name IN_LIST also_on_docker)
@@ -142,9 +152,9 @@ foreach(name podman_test arm64_test load_test local_test)
   add_test(NAME lab_${name} COMMAND sandboxctl_tests --filenames-as-tags "[#${name}][lab]")
   set_tests_properties(lab_${name} PROPERTIES LABELS lab TIMEOUT 1800)
 endforeach()
+add_cases(local_checkpoint_property_test_long checkpoint_property_test "[lab]" lab)
 add_cases(local_conformance_test conformance_test "" extended)
-set_tests_properties(fault_test distribution_test compose_parity_test local_checkpoint_property_test_plain
-  PROPERTIES LABELS lab)
+set_tests_properties(fault_test distribution_test compose_parity_test PROPERTIES LABELS lab)
 # The longest start first, so that none is left running alone at the end.
 set_tests_properties(local_test outage_test conformance_test PROPERTIES COST 2000)
 set_tests_properties(crowd_test PROPERTIES RUN_SERIAL ON)

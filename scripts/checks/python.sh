@@ -42,5 +42,5 @@ run_pytest() {
   as_root unshare --net sh -c 'ip link set lo up && exec "$@"' sh \
     env PATH="$tools/$1/bin:$PATH" PYTHONPYCACHEPREFIX="$tools/pycache" pytest --quiet -p no:cacheprovider "${@:2}"
 }
-run_pytest frameworks --numprocesses 3 --dist loadfile --ignore tests/python/test_microbots.py
+run_pytest frameworks --durations 15 --numprocesses 3 --dist loadfile --ignore tests/python/test_microbots.py
 run_pytest microbots tests/python/test_microbots.py

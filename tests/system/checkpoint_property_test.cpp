@@ -225,7 +225,7 @@ TEST_CASE("edits, checkpoints, rollbacks, forks and applies agree with a plain m
   }
 }
 
-TEST_CASE("a chain of 1,000 checkpoints, and one of 200 rollbacks, lose nothing", "[local][plain]") {
+TEST_CASE("a chain of 1,000 checkpoints, and one of 200 rollbacks, lose nothing", "[local][lab]") {
   const Rig rig;
   auto box = rig.start({.mounts = {{rig.folder("work")}}, .discard_work = true});
   // Each step adds a file, changes one, and deletes an older one now and then.
