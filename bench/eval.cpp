@@ -100,7 +100,7 @@ void measure_eval(Harness& harness) {
   report.row("The same on the local engine", harness["local"], harness["harbor"], 1.0 / 30);
   report.heading("An episode's reset", "Plain Docker start");
   report.row("To the first result, on the local engine", harness["reset local"], harness["plain"], 0.1);
-  report.row("The same on Docker", harness["reset docker"], harness["plain"]);
+  report.row("The same on Docker", harness["reset docker"], harness["plain"], 0.1);
 }
 
 // The rounds are the trials here. The first and the last tenth of them are compared.

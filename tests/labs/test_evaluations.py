@@ -27,15 +27,16 @@ print(Trajectory.model_validate_json(open(sys.argv[1]).read()).model_dump_json()
 HOSTILE = "</script><img src=x onerror='document.title = 1'><script>document.title = 2</script><!--"
 
 
+@pytest.mark.parametrize("image", ["debian", "musl"])
 @pytest.mark.parametrize("agent", SCRIPTS)
-def test_an_agent_solves_a_task_with_no_python_and_no_network(lab, index, agent):
+def test_an_agent_solves_a_task_with_no_python_and_no_network(lab, index, agent, image):
     task = lab.scratch / "task"
     (task / "tests").mkdir(parents=True)
     (task / "environment").mkdir()
     (task / "instruction.md").write_text("Write the answer.")
     (task / "tests/test.sh").write_text("#!/bin/sh\ngrep -cx 42 answer >/logs/verifier/reward.txt")
     (task / "task.toml").write_text(
-        '[environment]\ndocker_image = "sandboxctl-local/debian"\nnetwork_mode = "no-network"\nworkdir = "/srv"'
+        f'[environment]\ndocker_image = "sandboxctl-local/{image}"\nnetwork_mode = "no-network"\nworkdir = "/srv"'
     )
     tool, key, last = SCRIPTS[agent]
     script = Script(tool, [{key: line} for line in (CHECK_IMAGE, *last)], hides_usage=True)

@@ -97,6 +97,18 @@ TEST_CASE("a fork of an episode that is over a quota is over it too, and a reset
   CHECK((episode.grade().error_type == "TimeLimitExceededError" && episode.is_over()));
 }
 
+TEST_CASE("the time that containers wait for a reset is not the episode's") {
+  const ProjectFolder task{counting_task()};
+  auto episode = task.rig.manager.open_task({.task = task.path});
+  episode.reset();
+  act(episode, "touch mine; sleep 1");
+  const auto began = Clock::now();
+  episode.reset();
+  const auto result = episode.grade();
+  CHECK(result.rewards.at("reward") == 1);
+  CHECK(result.duration <= std::chrono::ceil<std::chrono::milliseconds>(Clock::now() - began));
+}
+
 TEST_CASE("each step but the last is graded on a fork, so that the next has no tests") {
   auto files = counting_task("[[steps]]\nname = 'one'\n[[steps]]\nname = 'two'");
   files.insert({{"steps/one/instruction.md", "First."},

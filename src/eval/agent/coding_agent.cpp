@@ -10,10 +10,20 @@ namespace {
 
 constexpr auto start_path = "/installed-agent/start.bash";
 
+// The loader looks for its libraries where its own image has them, so the copies keep those paths.
+constexpr auto copy_libc =
+    R"(set -e; mkdir /opt/agents/libc; libc=$(ldd /bin/bash | grep -o '/[^ ]*/libc\.so\.6')
+cp -L --parents "$loader" "${libc%/*}"/lib{c,m,dl,gcc_s,pthread,resolv,rt,util}.so.[0-9] /opt/agents/libc)";
+constexpr auto link_libc = R"(set -e; shopt -s globstar; cd /opt/agents/libc; for file in **; do
+if [[ -d $file ]]; then mkdir -p "/$file"; elif [[ ! -e /$file ]]; then ln -s "$PWD/$file" "/$file"; fi; done)";
+
 class CodingAgent final : public Agent {
  public:
   CodingAgent(const AgentSettings& settings, const AgentChoice& choice)
-      : context_(settings.context), file_(agent::load_agent(choice.agent)), runtime_(settings) {
+      : settings_(settings),
+        context_(settings.context),
+        file_(agent::load_agent(choice.agent)),
+        runtime_(settings) {
     name = file_.name;
     model = choice.model;
     digest = "sha256:" + file_.digest;
@@ -51,9 +61,13 @@ class CodingAgent final : public Agent {
   }
 
   void require_runtime(group::ServiceContainer& container, const std::string& user) const override {
-    if (loader_.empty() || container.run({"bash", "-c", R"([[ -e $0 ]])", loader_}, {.user = user}).ok())
-      return;
-    throw Failure{Fault::runtime, name + " cannot run in this image, which lacks " + loader_};
+    const auto has_loader = [&] {
+      return container.run({"bash", "-c", "[[ -e $0 ]]", loader_}, {.user = user}).ok();
+    };
+    if (loader_.empty() || has_loader()) return;
+    add_libc(container);
+    if (!has_loader())
+      throw Failure{Fault::runtime, name + " cannot run in this image, which lacks " + loader_};
   }
 
   // A task's user may have no home, and an agent keeps its settings there.
@@ -70,6 +84,20 @@ class CodingAgent final : public Agent {
   }
 
  private:
+  // Only an image with another C library needs this, so most jobs never need the runtime image.
+  void add_libc(group::ServiceContainer& container) const {
+    const auto line = "loader=" + shell_quote(loader_) + "; " + copy_libc;
+    Runtime libc{settings_};
+    libc.add({.name = "the C library of " + name,
+              .key = line,
+              .install = [&](group::ServiceContainer& builder) { run_install_line(builder, line); },
+              .takes_python = false},
+             container.stop);
+    libc.copy_to(container);
+    container.run({"bash", "-c", link_libc}, {.user = "0"});
+  }
+
+  AgentSettings settings_;
   std::shared_ptr<const Manager::Context> context_;
   agent::Agent file_;
   Runtime runtime_;

@@ -41,8 +41,10 @@ void build_runtime(const AgentSettings& settings, const RuntimeRecipe& recipe, c
     auto& builder = group.main();
     builder.make_folder(runtime_folder);
     recipe.install(builder);
-    builder.write("/tmp/portable_python.py", embedded::portable_python_script());
-    run_install_line(builder, "! type python3 >/dev/null || python3 /tmp/portable_python.py");
+    if (recipe.takes_python) {
+      builder.write("/tmp/portable_python.py", embedded::portable_python_script());
+      run_install_line(builder, "! type python3 >/dev/null || python3 /tmp/portable_python.py");
+    }
     Allowance allowance{terms.quotas.disk.value_or(limits::runtime_bytes), limits::runtime_files};
     download(builder, runtime_folder, folder, allowance);
   } catch (const Cancelled&) {

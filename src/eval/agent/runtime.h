@@ -19,6 +19,8 @@ struct RuntimeRecipe {
   std::function<void(group::ServiceContainer&)> install{};
   /// It may run code that a bridge's caller has chosen.
   bool is_callers = false;
+  /// The image's Python becomes part of the runtime, if there is one.
+  bool takes_python = true;
 };
 
 /// A runtime is the files that an agent brings into any task's container.

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "base/alarm.h"
 #include "base/process.h"
 #include "base/random.h"
 #include "base/rollback.h"
@@ -44,6 +45,27 @@ struct Episode::State {
                                                           const std::stop_token& stop) const {
     if (!saved) return std::make_shared<eval::Rollout>(task, nullptr, std::vector<eval::StepOutcome>{}, stop);
     return std::make_shared<eval::Rollout>(task, saved.get(), saved->earlier, stop);
+  }
+
+  // A caller that has reset once will do so again, so the next containers start while it acts in these.
+  void start_spare() {
+    if (!start) return;
+    spare = std::async(std::launch::async, [this] { return start_from(start, spare_stop.get_token()); });
+  }
+
+  // Gives null if there is no spare that works. The caller's own start then reports any lasting cause.
+  [[nodiscard]] std::shared_ptr<eval::Rollout> take_spare(const std::stop_token& stop) {
+    if (!spare.valid()) return nullptr;
+    while (spare.wait_for(std::chrono::milliseconds{50}) != std::future_status::ready)
+      throw_if_cancelled(stop);
+    try {
+      auto taken = spare.get();
+      taken->group().main().server()->health(stop);
+      taken->restart_clock();
+      return taken;
+    } catch (const Error&) {
+      return nullptr;
+    }
   }
 
   // The caller need not wait for the old containers to go. A checkpoint may keep their folders.
@@ -91,6 +113,8 @@ struct Episode::State {
   std::shared_ptr<eval::Rollout> rollout;
   std::string instruction;
   std::future<void> removal;
+  std::stop_source spare_stop;
+  std::future<std::shared_ptr<eval::Rollout>> spare;
   const pid_t owner = ::getpid();
 };
 
@@ -128,8 +152,10 @@ Episode::~Episode() {
 void Episode::close() {
   if (!state_ || state_->owner != ::getpid()) return;
   const std::scoped_lock lock{state_->mutex};
+  state_->spare_stop.request_stop();
   state_->checkpoints.clear();
   state_->replace(nullptr);
+  state_->spare = {};
   state_->removal = {};
   state_->start.reset();
   state_->task.reset();
@@ -165,9 +191,11 @@ void Episode::rollback(const std::string& label, const std::stop_token& stop) {
 void Episode::reset(const std::stop_token& stop) {
   const std::scoped_lock lock{state_->mutex};
   state_->require_open();
-  auto next = state_->start_from(state_->start, stop);
+  auto next = state_->take_spare(stop);
+  if (!next) next = state_->start_from(state_->start, stop);
   state_->checkpoints.clear();
   state_->replace(std::move(next));
+  state_->start_spare();
 }
 
 std::vector<Episode> Episode::fork(std::size_t count, const std::string& checkpoint,

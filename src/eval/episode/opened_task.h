@@ -38,6 +38,7 @@ class Rollout {
   /// Afterwards the containers hold the tests.
   TrialOutcome grade(const std::stop_token& stop);
   Spent measure() { return trial_.measure(); }
+  void restart_clock() { trial_.restart_clock(); }
   void stop_containers() { trial_.stop_containers(); }
   [[nodiscard]] std::string name() const { return logs_.path.filename(); }
 

@@ -56,7 +56,7 @@ void Trial::start_for_caller(const Step& step, const group::Checkpoint* checkpoi
   inherited_ = spent;
   set_up({.outside_user = step.agent.user, .checkpoint = checkpoint});
   if (checkpoint != nullptr) group_->set_network_mode(step.agent.network_mode);
-  began_ = Clock::now() - spent.time;
+  restart_clock();
 }
 
 Spent Trial::measure() {

@@ -35,6 +35,8 @@ class Trial {
   /// Grades the step that comes after `earlier`. It throws as `run` does.
   TrialOutcome grade_step(std::vector<StepOutcome> earlier);
   Spent measure();
+  /// The time since start_for_caller() then counts against no quota.
+  void restart_clock() { began_ = Clock::now() - inherited_.time; }
   /// Gives null once the containers have gone.
   [[nodiscard]] TaskGroup* group() const { return group_.get(); }
   /// Ends all containers, and leaves their checkpoints.
