@@ -72,6 +72,7 @@ target_compile_features(sandboxctl INTERFACE cxx_std_20)
 target_link_libraries(sandboxctl INTERFACE
   $<LINK_ONLY:sandboxctl_agent> $<LINK_ONLY:sandboxctl_doctor> $<LINK_ONLY:sandboxctl_eval>)
 
+add_subdirectory(src/serve)
 add_subdirectory(src/mcp)
 add_subdirectory(src/cli)
 if(SANDBOXCTL_PYTHON)

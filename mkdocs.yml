@@ -28,6 +28,7 @@ nav:
       - how-to/training.md
       - how-to/kubernetes.md
   - Integrations:
+      - how-to/integrations/e2b.md
       - how-to/integrations/mcp.md
       - how-to/integrations/pytest.md
       - how-to/integrations/inspect.md
@@ -53,6 +54,7 @@ nav:
       - reference/evaluations.md
       - reference/results.md
       - reference/bridge.md
+      - reference/serve.md
       - reference/engines.md
       - reference/local-engine.md
       - reference/python.md

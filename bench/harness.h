@@ -69,6 +69,7 @@ void measure_checkpoints(Harness& harness);
 void measure_compose(Harness& harness);
 void measure_gateway(Harness& harness);
 void measure_agent(Harness& harness);
+void measure_serve(Harness& harness);
 void measure_eval(Harness& harness);
 void measure_long_job(Harness& harness);
 void measure_kubernetes(Harness& harness);

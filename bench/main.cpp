@@ -23,16 +23,17 @@ int main(int argc, char** argv) try {
                                           {"compose", {bench::measure_compose, 15}},
                                           {"gateway", {bench::measure_gateway, 27}},
                                           {"agent", {bench::measure_agent, 27}},
+                                          {"serve", {bench::measure_serve, 27}},
                                           {"eval", {bench::measure_eval, 3}},
                                           {"eval-load", {bench::measure_long_job, 10000}},
                                           {"kubernetes", {bench::measure_kubernetes, 27}},
                                           {"load", {bench::measure_load, 200}},
                                           {"soak", {bench::soak, 1000}}};
   const auto part = parts.find(words.empty() ? "" : words[0]);
-  bench::require(
-      part != parts.end(),
-      "name one of commands, local, local-load, checkpoints, workspace, compose, gateway, agent, eval, "
-      "eval-load, kubernetes, load and soak");
+  bench::require(part != parts.end(),
+                 "name one of commands, local, local-load, checkpoints, workspace, compose, gateway, agent, "
+                 "serve, eval, "
+                 "eval-load, kubernetes, load and soak");
   const int rounds = words.size() > 1 ? std::stoi(words[1]) : part->second.rounds;
   bench::require(rounds > 0, "there must be at least one round");
   bench::Harness harness{words.size() > 2 ? words[2] : "sandboxctl-local/python", rounds};

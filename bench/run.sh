@@ -3,8 +3,8 @@
 # With neither ROUNDS nor IMAGE it also writes their tables and the chart into docs/.
 #
 # usage: bench/run.sh [PART [ROUNDS [IMAGE]]]
-#   PART is commands (the default), local, local-load, checkpoints, workspace, compose, gateway, agent, eval,
-#   eval-load, kubernetes, load or soak
+#   PART is commands (the default), local, local-load, checkpoints, workspace, compose, gateway, agent, serve,
+#   eval, eval-load, kubernetes, load or soak
 set -euo pipefail
 # shellcheck source=scripts/checks/common.sh
 . "$(dirname "$0")/../scripts/checks/common.sh"
@@ -21,7 +21,8 @@ if [[ $part == commands ]] && ! cmp -s bench/peers.txt build/tools/peers/peers.t
   build/tools/peers/bin/pip install --quiet --requirement bench/peers.txt
   cp bench/peers.txt build/tools/peers/
 fi
-if [[ $part == local* || $part == eval* || $part == checkpoints || $part == compose || $part == agent ]]; then
+if [[ $part == local* || $part == eval* || $part == checkpoints || $part == compose || $part == agent ||
+  $part == serve ]]; then
   ((EUID == 0)) || fail "this part runs containers as root" "run it with sudo"
   install_packages "${local_engine_packages[@]}" procps
 fi
@@ -45,6 +46,10 @@ if [[ $part == agent ]]; then
   exec unshare --net sh -c 'ip link set lo up && exec "$@"' sh build/sandboxctl_bench "$@"
 fi
 [[ $part != compose ]] || use_compose
+if [[ $part == serve ]]; then
+  /usr/bin/python3 -m venv "$tools/e2b"
+  "$tools/e2b/bin/pip" install --quiet "$(grep ^e2b tests/python/frameworks.txt)"
+fi
 if [[ $part == eval ]]; then
   use_newer_python
   use_compose

@@ -29,6 +29,7 @@ install(FILES ${built}/_sandboxctl DESTINATION ${share}/zsh/vendor-completions)
 install(FILES ${built}/sandboxctl.fish DESTINATION ${share}/fish/vendor_completions.d)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(FILES cmake/deb/apparmor-profile DESTINATION ${share}/sandboxctl)
+install(FILES cmake/sandboxctl.service DESTINATION lib/systemd/user)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 set(config ${CMAKE_INSTALL_LIBDIR}/cmake/sandboxctl)

@@ -33,8 +33,11 @@ if [[ -f $rule ]]; then
   printf '%s\n' "${text//agent/#${ids%:*}}" >$rule
 fi
 
-mkdir -p "$home/.local/bin"
-chown -hR "$ids" "$home"
+# An agent that has used the home may have left links there, which root must not follow.
+if [[ -z ${HOME_WAS_USED:-} ]]; then
+  mkdir -p "$home/.local/bin"
+  chown -hR "$ids" "$home"
+fi
 if [[ ! -L /home/agent ]]; then
   rm -rf /home/agent
   ln -s "$home" /home/agent

@@ -2,11 +2,10 @@
 # Installs what the tests need, builds, and runs them.
 #
 # usage: scripts/test.sh [--all | --labs]
-#   --all  also runs tests/extended, lints, tests the Python package and the ways to install, checks the HTTP API
-#          against its OpenAPI file, and tests under ASan and UBSan
+#   --all  also runs tests/extended, lints, tests the Python package and the ways to install, and checks the HTTP
+#          API of a server that is built with ASan and UBSan against its OpenAPI file
 #   --labs runs only the slow suites, which --all leaves out: tests/labs, tests/cluster, those marked as labs, the
-#          rest of the system tests on Docker and under the sanitizers, the slow ways to install, the fuzzers,
-#          and ThreadSanitizer
+#          rest of the system tests on Docker, the slow ways to install, the fuzzers, and the tests under sanitizers
 set -euo pipefail
 # shellcheck source=scripts/checks/common.sh
 . "$(dirname "$0")/checks/common.sh"
@@ -60,7 +59,7 @@ install_other_engines() {
 if [[ $* == --labs ]]; then
   install_other_engines
   use_compose
-  build_with_images dnf old-glibc clean node
+  build_with_images databases dnf old-glibc clean node
   run_tests labs
   scripts/checks/python.sh --install
   scripts/checks/packages.sh --slow
@@ -71,9 +70,8 @@ if [[ $* == --labs ]]; then
   for preset in sanitize threads; do
     cmake --preset $preset >/dev/null
     cmake --build --preset $preset
+    run_tests $preset
   done
-  run_tests sanitize-labs
-  run_tests threads
   exit
 fi
 if [[ $* != --all ]]; then
@@ -90,13 +88,11 @@ use_conda buildx docker-buildx=0.17
 use_compose
 install_other_engines
 build_with_images databases
-start_chore build 'cmake --preset sanitize; cmake --build --preset sanitize'
+start_chore build 'cmake --preset sanitize; cmake --build --preset sanitize-server'
 start_chore linters scripts/checks/lint.sh
-# The unit tests and the other system tests come later, under the sanitizers.
-run_tests extended
+run_tests all
 scripts/checks/python.sh
 scripts/checks/packages.sh
-scripts/checks/openapi.sh
 finish_chore build
-run_tests sanitize
+scripts/checks/openapi.sh
 finish_chore linters

@@ -12,6 +12,8 @@ add_library(shell_server_core STATIC
   egress/dns_message.cpp egress/name_server.cpp egress/refused_dials.cpp egress/trust_stores.cpp
   network/group_network.cpp network/launcher.cpp network/netlink.cpp network/packet_filter.cpp
   network/routing_rules.cpp host/host_job.cpp host/mounts.cpp host/pasta.cpp host/port_relay.cpp
+  envd/caller.cpp envd/calls.cpp envd/entries.cpp envd/files.cpp envd/processes.cpp envd/system.cpp envd/watch_worker.cpp
+  envd/watchers.cpp
   lifetime/group_watch.cpp lifetime/owner_watch.cpp lifetime/time_limits.cpp subcommands.cpp lfs_filters.cpp reach.cpp relay.cpp)
 target_include_directories(shell_server_core PUBLIC .)
 target_link_libraries(shell_server_core PUBLIC sandboxctl_layer sandboxctl_tree)

@@ -34,10 +34,6 @@ set(system_tests
 set(only_on_docker build_test engine_test idmap_dir_test pull_test start_failure_test)
 set(also_on_docker agent_test death_test doctor_test gateway_test image_test isolation_test lifecycle_test lost_work_test
   mount_test ownership_test port_test prepare_test public_network_test saved_work_test workspace_test)
-# The sanitizers make a system test several times slower. So --all uses them on the files that parse what a sandbox or
-# the network sends, or that use threads, and runs the others on the normal build. The labs sanitize those too.
-set(always_sanitized apply_test command_test copy_test eval_test file_test gateway_test git_folder_test
-  hostile_shell_test http_api_test lifecycle_test pool_test port_test process_test terminal_test workspace_test)
 set(extended_tests
   extended/builder_test extended/compose_parity_test
   extended/arm64_test extended/conformance_test extended/crowd_test extended/distribution_test extended/fault_test
@@ -109,7 +105,6 @@ foreach(path IN LISTS system_tests)
   get_filename_component(name ${path} NAME)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path}.cpp)
   file(STRINGS ${path}.cpp docker_cases REGEX "\\[docker\\]")
-  file(STRINGS ${path}.cpp plain_cases REGEX "\\[plain\\]")
   if(name IN_LIST only_on_docker OR SANDBOXCTL_SANITIZE_THREADS)
     set(test ${name})
     set(tags "~[lab]")
@@ -117,19 +112,9 @@ foreach(path IN LISTS system_tests)
     set(test local_${name})
     set(tags "~[lab]~[docker]")
   endif()
-  if(name IN_LIST always_sanitized OR SANDBOXCTL_SANITIZE_THREADS)
-    set(label system)
-  elseif(SANDBOXCTL_SANITIZE)
-    set(label lab)
-  else()
-    set(label normal_build)
-  endif()
-  add_cases(${test} ${name} "${tags}${excluded}" ${label})
+  add_cases(${test} ${name} "${tags}${excluded}" system)
   if(excluded)
     continue()
-  endif()
-  if(plain_cases AND name IN_LIST always_sanitized)
-    add_cases(${test}_plain ${name} "[plain]${tags}" plain)
   endif()
   if(name IN_LIST also_on_docker)
     add_cases(${name} ${name} "~[lab]~[local]" docker)

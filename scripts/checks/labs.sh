@@ -22,7 +22,7 @@ build_first_release() {
 }
 
 install_packages git iproute2 strace e2fsprogs qemu-system-x86 openssl tmux chromium
-images/build.sh agents clients engines fresh machine
+images/build.sh agents clients engines fresh interpreter machine
 use_python_tools
 use_conda grpcurl grpcurl
 build_first_release
@@ -32,6 +32,10 @@ sed -n '/^  package: /{N;s/.*: \(.*\)\n  version: /\1==/p}' images/agents/*.yaml
 say "installing tests/labs/requirements.txt into $tools"
 uv venv --quiet --allow-existing --python /usr/bin/python3 "$tools/labs"
 uv pip install --quiet --python "$tools/labs" --requirement tests/labs/requirements.txt
+for set in newest pinned; do
+  uv venv --quiet --allow-existing --python /usr/bin/python3 "$tools/labs-e2b-$set"
+  uv pip install --quiet --python "$tools/labs-e2b-$set" --requirement "tests/labs/e2b/$set.txt"
+done
 
 # With only loopback, the agent can reach no model but the stand-in.
 as_root unshare --net sh -c 'ip link set lo up && exec "$@"' sh \

@@ -16,8 +16,8 @@ say "building the wheel"
 rm -f dist/*.whl
 scripts/package.sh wheel "$python"
 
-# Microbots pins a pydantic that the others cannot use.
-for set in frameworks microbots; do
+# Microbots pins a pydantic that the others cannot use, and E2B's SDK is tested in two releases.
+for set in frameworks microbots pinned-e2b; do
   say "installing tests/python/$set.txt into $tools"
   uv venv --quiet --allow-existing --python "$python" "$tools/$set"
   uv pip install --quiet --python "$tools/$set" --reinstall-package sandboxctl \
@@ -44,3 +44,4 @@ run_pytest() {
 }
 run_pytest frameworks --durations 15 --numprocesses 3 --dist loadfile --ignore tests/python/test_microbots.py
 run_pytest microbots tests/python/test_microbots.py
+run_pytest pinned-e2b tests/python/test_serve_sdk.py

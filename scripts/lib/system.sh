@@ -16,7 +16,7 @@ as_root() {
 build_packages=(
   g++ cmake ninja-build ccache pkg-config
   libcurl4-openssl-dev libarchive-dev libgit2-dev libyaml-dev nlohmann-json3-dev libcli11-dev libboost-dev
-  libssl-dev libnghttp2-dev zlib1g-dev libsqlite3-dev libspdlog-dev libtomlplusplus-dev
+  libssl-dev libnghttp2-dev zlib1g-dev libsqlite3-dev libspdlog-dev libtomlplusplus-dev node-xterm
 )
 
 # shellcheck disable=SC2034

@@ -4,6 +4,7 @@
 
 #include "base/names.h"
 #include "base/text.h"
+#include "envd/routes.h"
 #include "wire/replies.h"
 
 namespace sandboxctl::server {
@@ -55,8 +56,9 @@ std::vector<Endpoint> all_routes(Services& services) {
   for (const auto group : {channel_routes, owner_routes, gateway_routes}) {
     std::ranges::move(group(services), std::back_inserter(routes));
   }
-  for (const auto group : {command_routes, process_routes, file_routes, tree_routes, session_routes,
-                           pause_routes, group_routes}) {
+  for (const auto group :
+       {command_routes, process_routes, file_routes, tree_routes, session_routes, pause_routes, group_routes,
+        envd::process_routes, envd::file_routes, envd::watch_routes, envd::system_routes}) {
     for (auto& route : group(services)) routes.push_back(counted_as_use(std::move(route), services.limits));
   }
   return routes;

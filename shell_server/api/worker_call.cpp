@@ -43,7 +43,7 @@ class WorkerCall : public Call, private JobListener {
 
   void on_end(const Result& exit_status) override {
     if (!exit_status.ok()) {
-      on_failure(explain(exit_status));
+      on_failure(failure_of_worker(exit_status, error_text_.slice(0)));
     } else if (reply_type_.empty()) {
       exchange_.reply();
     } else {
@@ -54,17 +54,6 @@ class WorkerCall : public Call, private JobListener {
 
   void on_failure(const Error& error) override { exchange_.reply_error(error); }
 
-  [[nodiscard]] Error explain(const Result& exit_status) const {
-    try {
-      return wire::decode_error(error_text_.slice(0));
-    } catch (const Error&) {
-      return {ErrorCode::io_error,
-              "the file call ended with status " + std::to_string(exit_status.exit_code) +
-                  (exit_status.out_of_memory ? ", out of memory" : "") + "\n" + error_text_.slice(0),
-              "try again"};
-    }
-  }
-
   Exchange& exchange_;
   std::string_view reply_type_;
   bool has_begun_ = false;
@@ -73,6 +62,15 @@ class WorkerCall : public Call, private JobListener {
 };
 
 }  // namespace
+
+Error failure_of_worker(const Result& exit_status, const std::string& error_text) try {
+  return wire::decode_error(error_text);
+} catch (const Error&) {
+  return {ErrorCode::io_error,
+          "the file call ended with status " + std::to_string(exit_status.exit_code) +
+              (exit_status.out_of_memory ? ", out of memory" : "") + "\n" + error_text,
+          "try again"};
+}
 
 std::unique_ptr<Call> call_worker(Runner& runner, const Account& account, std::function<int()> main,
                                   std::string_view reply_type, Exchange& exchange) {

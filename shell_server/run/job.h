@@ -56,6 +56,7 @@ class Job {
   void close_input();
   [[nodiscard]] std::size_t held_input() const { return input_.held(); }
   [[nodiscard]] bool takes_input() const { return !input_ends_ && !input_.is_closed(); }
+  [[nodiscard]] pid_t leader() const { return leader_; }
   void pause_output(bool paused);
   void resize(TerminalSize size) const;
   void signal(int number) const;

@@ -145,7 +145,8 @@ JobHandle Runner::start(const wire::CommandRequest& request, JobListener& listen
   if (!request.after_limit) limits_.require_time_left();
   require_unpaused();
   const bool is_shell = request.kind == wire::CommandKind::shell;
-  const auto account = context().account(request.user);
+  auto account = context().account(request.user);
+  if (request.is_from_envd) account.ruleset = context().agent().ruleset;
   auto label = (is_shell ? "shell " + request.session : "exec as " + account.name) + ": ";
   if (context().has_policy()) proxy_port_.note_command(label + excerpt(request, wire::longest_noted_command));
   label += describe(request);
@@ -169,6 +170,7 @@ JobHandle Runner::start(const wire::CommandRequest& request, JobListener& listen
   return launch({.account = account,
                  .cwd = context().absolute(request.cwd, account),
                  .env = std::move(env),
+                 .leads_session = !request.is_from_envd || request.terminal,
                  .main = [&]() -> int { execute(argv.front(), argv); }},
                 request, std::move(label), listener);
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -41,8 +42,16 @@ void connect_pipe(UniqueFd& ours, UniqueFd& theirs, bool we_read, const Account&
   give(theirs, owner);
 }
 
+// A group can be joined until its last member is reaped, so its founder may end at once.
+void join_new_group() {
+  const pid_t founder = check(::fork(), "start a process");
+  if (founder == 0) ::_exit(EXIT_SUCCESS);
+  check(::setpgid(founder, founder), "make a process group");
+  check(::setpgid(0, founder), "join a process group");
+  TEMP_FAILURE_RETRY(::waitpid(founder, nullptr, 0));
+}
+
 void take_stdio(const Stdio& stdio) {
-  check(::setsid(), "start a session");
   if (stdio.is_terminal) check(::ioctl(stdio.in.get(), TIOCSCTTY, 0), "take the terminal");
   const int null = open_file("/dev/null", O_RDWR).release();
   int target = 0;
@@ -85,7 +94,9 @@ void await_continue() {
 // The server has one thread, so the child may allocate and throw.
 [[noreturn]] void run_child(const Launch& launch, const Stdio& stdio) noexcept {
   try {
+    if (launch.leads_session) check(::setsid(), "start a session");
     take_stdio(stdio);
+    if (!launch.leads_session) join_new_group();
     take_limits(launch.tag);
     if (launch.account.ruleset) confine(*launch.account.ruleset);
     ::closefrom(STDERR_FILENO + 1);

@@ -36,12 +36,14 @@ struct Launch {
   Tag tag = idle_tag;
   /// The process waits for SIGCONT before it runs `main`.
   bool awaits_continue = false;
+  /// Otherwise the process gets a group that it does not lead, and no session.
+  bool leads_session = true;
   /// Runs in the new process, as `account`, and gives its exit status. It normally calls execute().
   std::function<int()> main{};
 };
 
-/// Starts a process in a session of its own. A failure after the fork is reported as a shell would report it,
-/// with a line on stderr and status 126 or 127.
+/// Starts a process in a process group of its own. A failure after the fork is reported as a shell would
+/// report it, with a line on stderr and status 126 or 127.
 pid_t spawn(const Launch& launch, const Stdio& stdio);
 
 /// Replaces this process. `program` is looked up in PATH.

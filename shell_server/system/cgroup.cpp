@@ -43,6 +43,16 @@ std::uint64_t Cgroup::memory_used() const { return read_counter(memory_used_); }
 
 std::uint64_t Cgroup::memory_kills() const { return read_counter(memory_events_, "oom_kill "); }
 
+std::uint64_t Cgroup::cache_used() {
+  const auto file = open_either("memory.stat", "memory/memory.stat");
+  return std::max(read_counter(file, "file "), read_counter(file, "cache "));
+}
+
+std::uint64_t Cgroup::processor_microseconds() {
+  const auto file = open_either("cpu.stat", "cpuacct/cpuacct.usage");
+  return std::max(read_counter(file, "usage_usec "), read_counter(file) / 1000);
+}
+
 std::uint64_t Cgroup::tasks() const { return read_counter(tasks_); }
 
 std::uint64_t Cgroup::refused_forks() const { return read_counter(pids_events_, "max "); }

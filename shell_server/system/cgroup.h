@@ -19,6 +19,9 @@ class Cgroup {
   /// Counts both processes and threads.
   [[nodiscard]] std::uint64_t tasks() const;
   [[nodiscard]] std::uint64_t refused_forks() const;
+  /// These two open their files at each call.
+  [[nodiscard]] static std::uint64_t cache_used();
+  [[nodiscard]] static std::uint64_t processor_microseconds();
 
  private:
   UniqueFd memory_used_, memory_events_, tasks_, pids_events_;

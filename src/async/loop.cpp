@@ -20,8 +20,6 @@ namespace {
 
 namespace asio = boost::asio;
 
-constexpr std::size_t max_threads = 64;
-
 thread_local Loop* newest_loop = nullptr;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
 template <typename Operation>
@@ -47,11 +45,15 @@ struct Loop::Parts {
   Loop* outer = nullptr;
   asio::io_context context{1};
   asio::executor_work_guard<asio::io_context::executor_type> keeps_running{context.get_executor()};
+  std::size_t max_threads = 0;
   Signal has_free_thread;
   std::list<std::jthread> threads;
 };
 
-Loop::Loop() : parts_(std::make_unique<Parts>()) { parts_->outer = std::exchange(newest_loop, this); }
+Loop::Loop(std::size_t max_threads) : parts_(std::make_unique<Parts>()) {
+  parts_->max_threads = max_threads;
+  parts_->outer = std::exchange(newest_loop, this);
+}
 
 Loop::~Loop() {
   for (auto& thread : parts_->threads) thread.request_stop();
@@ -114,7 +116,7 @@ Wakeup yield() {
 Task<> in_thread(BlockingJob job) {
   auto& loop = Loop::current();
   auto& parts = loop.parts();
-  while (parts.threads.size() >= max_threads) co_await parts.has_free_thread.wait();
+  while (parts.threads.size() >= parts.max_threads) co_await parts.has_free_thread.wait();
   Wakeup done;
   const auto failure = std::make_shared<std::exception_ptr>();
   std::list<std::jthread> added(1);

@@ -40,7 +40,8 @@ class [[nodiscard]] Wakeup {
 /// A loop runs the tasks of the thread that made it. It must outlive them, and their descriptors.
 class Loop {
  public:
-  Loop();
+  /// Further jobs of in_thread() wait while `max_threads` run.
+  explicit Loop(std::size_t max_threads = 64);
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
   /// Stops the jobs of in_thread(), and waits for them.

@@ -1,5 +1,6 @@
 #include "async/tasks.h"
 
+#include "base/rollback.h"
 #include "net/http_client.h"
 
 namespace sandboxctl::async {
@@ -50,6 +51,20 @@ void Signal::notify_all() {
   Loop::current().post([wakers = std::exchange(wakers_, {})] {
     for (const auto& wake : wakers) wake();
   });
+}
+
+Task<std::shared_ptr<void>> Semaphore::acquire() {
+  while (free_ == 0) co_await released_.wait();
+  --free_;
+  co_return std::make_shared<Rollback>([this] {
+    ++free_;
+    released_.notify_all();
+  });
+}
+
+Task<> forever() {
+  const Wakeup never;
+  co_await never;
 }
 
 Task<> race(Task<> first, Task<> second) { return until_ended(1, std::move(first), std::move(second)); }

@@ -20,6 +20,22 @@ class Signal {
   std::vector<Wakeup::Waker> wakers_;
 };
 
+/// A semaphore lets a number of tasks into a section at once. It must outlive them.
+class Semaphore {
+ public:
+  explicit Semaphore(std::size_t count = 1) : free_(count) {}
+
+  /// The task has its turn until the result is destroyed.
+  Task<std::shared_ptr<void>> acquire();
+
+ private:
+  std::size_t free_;
+  Signal released_;
+};
+
+/// Ends only by being cancelled.
+Task<> forever();
+
 /// Runs both tasks until one ends, and cancels the other. Throws what the one that ended threw.
 Task<> race(Task<> first, Task<> second);
 /// Runs both tasks to their ends. If one throws, the other is cancelled.

@@ -1,18 +1,25 @@
 #include "base/utc.h"
 
 #include <array>
+#include <chrono>
 #include <cstring>
 #include <ctime>
 
 namespace sandboxctl {
 
-std::string utc_now() {
-  timespec now{};
-  ::clock_gettime(CLOCK_REALTIME, &now);
+std::string utc_now() { return format_utc(unix_milliseconds()); }
+
+std::string format_utc(std::int64_t milliseconds) {
+  const std::time_t seconds = milliseconds / 1000;
   tm parts{};
   std::array<char, 32> text{};
-  const auto size = std::strftime(text.data(), text.size(), "%FT%T.", ::gmtime_r(&now.tv_sec, &parts));
-  return std::string{text.data(), size} + std::to_string(1000 + (now.tv_nsec / 1'000'000)).substr(1) + "Z";
+  const auto size = std::strftime(text.data(), text.size(), "%FT%T.", ::gmtime_r(&seconds, &parts));
+  return std::string{text.data(), size} + std::to_string(1000 + (milliseconds % 1000)).substr(1) + "Z";
+}
+
+std::int64_t unix_milliseconds() {
+  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch())
+      .count();
 }
 
 std::optional<std::int64_t> parse_utc(const std::string& text) {

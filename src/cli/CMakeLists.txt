@@ -12,9 +12,9 @@ target_link_libraries(sandboxctl_verbs PUBLIC sandboxctl_mcp Threads::Threads PR
 
 add_executable(sandboxctl_service
   service/agent.cpp service/agent_review.cpp service/bridge.cpp service/completion.cpp service/doctor.cpp service/eval.cpp service/eval_view.cpp
-  service/gateway.cpp service/main.cpp service/manual.cpp service/question.cpp)
+  service/gateway.cpp service/main.cpp service/manual.cpp service/question.cpp service/serve.cpp)
 set_target_properties(sandboxctl_service PROPERTIES OUTPUT_NAME sandboxctl-service)
-target_link_libraries(sandboxctl_service PRIVATE sandboxctl_verbs sandboxctl::sandboxctl)
+target_link_libraries(sandboxctl_service PRIVATE sandboxctl_verbs sandboxctl::sandboxctl $<LINK_ONLY:sandboxctl_serve>)
 
 # This one must start quickly, so it links to nothing above src/api.
 add_executable(sandboxctl_cli main.cpp)

@@ -31,6 +31,7 @@ std::vector<std::string> headers_for(const std::string& token) {
 Client::Client(std::string sandbox_name, const net::Dialer& dial, const std::string& token,
                std::chrono::milliseconds io_timeout)
     : sandbox_name_(std::move(sandbox_name)),
+      token_(token),
       io_timeout_(io_timeout),
       http_(as_transport(dial), headers_for(token)) {}
 

@@ -90,6 +90,12 @@ class Client {
   /// Opens a connection that the server joins to this waiting client of the gateway.
   UniqueFd accept_egress_client(std::uint64_t number, const std::stop_token& stop);
 
+  /// These three are for a caller that relays requests by itself. It calls the first before each request, and
+  /// sends the token unless that is empty. The second throws TransportError.
+  void begin_call();
+  [[nodiscard]] UniqueFd dial() const { return http_.dial(); }
+  [[nodiscard]] const std::string& token() const { return token_; }
+
   /// Only this folder may make a raw call. It throws the server's error unless the reply is a success.
   /// `extra_timeout` is for a request that the server holds on purpose.
   net::Response call(net::Request request, std::chrono::milliseconds extra_timeout = {});
@@ -98,12 +104,11 @@ class Client {
   std::unique_ptr<Channel> take_channel(const std::stop_token& stop);
   Result run_frame(std::string frame, const CommandOptions& options);
   UniqueFd open_gateway_connection(const std::string& target, const std::stop_token& stop);
-  void begin_call();
   void fail_if_lost();
   [[noreturn]] void fail_as_dead(const std::string& reason);
   [[noreturn]] void fail_with(const Error& error) const;
 
-  std::string sandbox_name_, hint_when_dead_;
+  std::string sandbox_name_, token_, hint_when_dead_;
   std::chrono::milliseconds io_timeout_;
   std::vector<std::function<void()>> before_call_;
   std::function<Loss()> explain_silence_;

@@ -23,6 +23,8 @@ struct Manager::Context {
   std::string named_engine{};
   std::filesystem::path named_program{};
 
+  static const std::shared_ptr<const Context>& of(const Manager& manager) { return manager.context_; }
+
   /// Finds the `sandboxctl` program: `named`, or else as ManagerOptions::program says.
   [[nodiscard]] std::optional<std::filesystem::path> installed_program(
       const std::filesystem::path& named = {}) const;
@@ -71,6 +73,8 @@ struct Sandbox::State {
         name(std::move(its_name)),
         container(std::move(its_container)),
         client(std::move(its_client)) {}
+
+  static State& of(const Sandbox& sandbox) { return *sandbox.state_; }
 
   std::shared_ptr<const Manager::Context> context;
   std::string name;

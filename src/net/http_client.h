@@ -73,6 +73,8 @@ class HttpClient {
   /// Throws TransportError, Cancelled, or what the dialer, source or sink threw. Only a GET is ever sent
   /// twice.
   Response send(const Request& request);
+  /// Gives a connection that is the caller's to use. Throws what the dialer throws.
+  [[nodiscard]] UniqueFd dial() const { return dial_(); }
   /// Makes a connection for a later request. Throws what the dialer throws.
   void dial_ahead();
   /// Closes the idle connections.

@@ -31,6 +31,20 @@ class CertificateAuthority {
   std::unique_ptr<Parts> parts_;
 };
 
+/// This is a server's own certificate, with its chain and its key.
+class ServerIdentity {
+ public:
+  /// Both files are PEM. Throws UsageError.
+  ServerIdentity(const std::filesystem::path& certificate, const std::filesystem::path& key);
+
+  /// Does the server's side of the handshake, for HTTP/1.1.
+  async::Task<Protocol> accept(async::Stream& client) const;
+
+ private:
+  struct Parts;
+  std::shared_ptr<Parts> parts_;
+};
+
 /// Verifies that the peer is `host`. With no `ca_file`, the system's CAs are trusted.
 async::Task<Protocol> connect(async::Stream& server, std::string host, std::filesystem::path ca_file,
                               Protocol newest);

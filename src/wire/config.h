@@ -37,6 +37,7 @@ inline constexpr auto owner_pipe_name = "owner";
 inline constexpr auto ready_fifo_name = "bell";
 inline constexpr auto lease_protocol = "sandboxctl-lease";
 inline constexpr auto freeze_protocol = "sandboxctl-freeze";
+inline constexpr auto port_protocol = "sandboxctl-port";
 /// This port is below the ephemeral range, and clear of the ports that development servers pick.
 inline constexpr std::uint16_t tcp_port = 29517;
 

@@ -47,6 +47,9 @@ struct CommandRequest {
   bool after_limit = false;
   /// A `streamed` command on a terminal becomes a background process, which the channel is attached to.
   bool detachable = false;
+  /// Only the server sets this, for a client of E2B. The program is then confined as the agent is, whoever
+  /// runs it, and leads no process group, since such clients call `setsid`.
+  bool is_from_envd = false;
 };
 
 struct AttachRequest {

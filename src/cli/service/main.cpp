@@ -7,8 +7,8 @@ namespace sandboxctl::cli {
 std::vector<Verb> all_verbs() {
   auto verbs = quick_verbs();
   verbs.insert(verbs.begin(), agent_verb());
-  verbs.insert(verbs.end(), {eval_verb(), bridge_verb(), gateway_verb(), refresh_login_verb(), doctor_verb(),
-                             completion_verb(), manual_verb()});
+  verbs.insert(verbs.end(), {serve_verb(), eval_verb(), bridge_verb(), gateway_verb(), refresh_login_verb(),
+                             doctor_verb(), completion_verb(), manual_verb()});
   return verbs;
 }
 

@@ -12,6 +12,7 @@ Verb gateway_verb();
 Verb refresh_login_verb();
 Verb eval_verb();
 Verb bridge_verb();
+Verb serve_verb();
 Verb doctor_verb();
 Verb completion_verb();
 Verb manual_verb();
