@@ -61,7 +61,7 @@ if [[ $* == --labs ]]; then
   use_compose
   build_with_images databases dnf old-glibc clean node
   run_tests labs
-  scripts/checks/python.sh --install
+  scripts/checks/python.sh --labs
   scripts/checks/packages.sh --slow
   scripts/cluster.sh install
   run_tests cluster
@@ -87,7 +87,7 @@ use_conda actionlint actionlint
 use_conda buildx docker-buildx=0.17
 use_compose
 install_other_engines
-build_with_images databases
+build_with_images
 start_chore build 'cmake --preset sanitize; cmake --build --preset sanitize-server'
 start_chore linters scripts/checks/lint.sh
 run_tests all

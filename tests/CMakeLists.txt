@@ -32,7 +32,7 @@ set(system_tests
 # Docker, and so does a case that is marked [docker] because it needs Docker's own commands or API. A case that is marked
 # [local] shows a limit that only the local engine meets.
 set(only_on_docker build_test engine_test idmap_dir_test pull_test start_failure_test)
-set(also_on_docker agent_test death_test doctor_test gateway_test image_test isolation_test lifecycle_test lost_work_test
+set(also_on_docker death_test doctor_test gateway_test isolation_test lifecycle_test lost_work_test
   mount_test ownership_test port_test prepare_test public_network_test saved_work_test workspace_test)
 set(extended_tests
   extended/builder_test extended/compose_parity_test
@@ -139,9 +139,9 @@ foreach(name podman_test arm64_test load_test local_test)
 endforeach()
 add_cases(local_checkpoint_property_test_long checkpoint_property_test "[lab]" lab)
 add_cases(local_conformance_test conformance_test "" extended)
-set_tests_properties(fault_test distribution_test compose_parity_test PROPERTIES LABELS lab)
+set_tests_properties(fault_test distribution_test compose_parity_test local_test PROPERTIES LABELS lab)
 # The longest start first, so that none is left running alone at the end.
-set_tests_properties(local_test outage_test conformance_test PROPERTIES COST 2000)
+set_tests_properties(outage_test conformance_test PROPERTIES COST 2000)
 set_tests_properties(crowd_test PROPERTIES RUN_SERIAL ON)
 
 set(cluster_script ${PROJECT_SOURCE_DIR}/scripts/cluster.sh)

@@ -2,8 +2,9 @@
 # Builds the wheel, and checks it: its types, tests/python with the real frameworks, and the manual's site.
 # It leaves the wheel in dist/.
 #
-# usage: scripts/checks/python.sh [--install]
+# usage: scripts/checks/python.sh [--install | --labs]
 #   --install  only builds the wheel and installs the frameworks, which the tests on Kubernetes need
+#   --labs     also runs the tests that are marked as labs, and no others
 set -euo pipefail
 # shellcheck source=scripts/checks/common.sh
 . "$(dirname "$0")/common.sh"
@@ -33,15 +34,20 @@ unpack_package gh
 use_compose
 [[ $* != --install ]] || exit 0
 
-say "mypy and MkDocs"
-"$tools/frameworks/bin/mypy"
-PATH=$tools/frameworks/bin:$PATH mkdocs build --strict
-
 # With only loopback, no framework can report home or fetch a price list.
 run_pytest() {
   as_root unshare --net sh -c 'ip link set lo up && exec "$@"' sh \
     env PATH="$tools/$1/bin:$PATH" PYTHONPYCACHEPREFIX="$tools/pycache" pytest --quiet -p no:cacheprovider "${@:2}"
 }
-run_pytest frameworks --durations 15 --numprocesses 3 --dist loadfile --ignore tests/python/test_microbots.py
+if [[ $* == --labs ]]; then
+  run_pytest frameworks --numprocesses 2 -m lab --ignore tests/python/test_microbots.py
+  exit
+fi
+
+say "mypy and MkDocs"
+"$tools/frameworks/bin/mypy"
+PATH=$tools/frameworks/bin:$PATH mkdocs build --strict
+
+run_pytest frameworks -m 'not lab' --numprocesses 3 --dist loadfile --ignore tests/python/test_microbots.py
 run_pytest microbots tests/python/test_microbots.py
 run_pytest pinned-e2b tests/python/test_serve_sdk.py

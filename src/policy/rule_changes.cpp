@@ -85,7 +85,8 @@ void add_change(std::vector<RuleChange>& changes, const RuleChange& change, Rule
   const auto& rule = change.rule;
   refuse_service_without_suffix(rules, rule.host);
   if (!change.is_denial && is_own_name(rule)) require_denial_to_lift(changes, rule);
-  if (!change.is_denial)
+  // The C library would take a lone `*` for the loopback.
+  if (!change.is_denial && rule.host != "*")
     require_public({.host = rule.host, .port = rule.ports.front()}, net::numeric_addresses(rule.host));
   std::erase_if(changes, [&](const RuleChange& old) {
     if (old.rule.host != rule.host) return false;

@@ -43,13 +43,23 @@ std::string guest_target(const std::string& path, const GuestContext& context, w
   return wire::make_target("/v1/envd" + path, more);
 }
 
+// Gives zero until the first envelope is complete.
+std::size_t size_of_first(std::string_view envelopes) {
+  if (envelopes.size() < connect::header_size) return 0;
+  const auto size = connect::message_size(envelopes);
+  if (size > limits::message_bytes)
+    fail(ErrorCode::limit_exceeded, "the message is over " + format_size(limits::message_bytes),
+         "send less at once");
+  return envelopes.size() < connect::header_size + size ? 0 : connect::header_size + size;
+}
+
 /// Reads the messages of a client's stream.
 class MessageReader {
  public:
   explicit MessageReader(Call& call) : call_(call) {}
 
   Task<std::optional<std::string>> next() {
-    while (unread_.size() < wanted()) {
+    while (size_of_first(unread_) == 0) {
       const auto piece = co_await call_.read_body();
       if (piece.empty() && unread_.empty()) co_return std::nullopt;
       if (piece.empty()) fail(ErrorCode::invalid_argument, "the stream ends within a message");
@@ -57,20 +67,12 @@ class MessageReader {
     }
     if (unread_.front() != static_cast<char>(connect::Flag::message))
       fail(ErrorCode::unsupported, "the message is compressed", "send it as it is");
-    auto message = unread_.substr(connect::header_size, wanted() - connect::header_size);
-    unread_.erase(0, wanted());
+    auto message = unread_.substr(connect::header_size, connect::message_size(unread_));
+    unread_.erase(0, size_of_first(unread_));
     co_return message;
   }
 
  private:
-  [[nodiscard]] std::size_t wanted() const {
-    const auto size = unread_.size() < connect::header_size ? 0 : connect::message_size(unread_);
-    if (size > limits::message_bytes)
-      fail(ErrorCode::limit_exceeded, "the message is over " + format_size(limits::message_bytes),
-           "send less at once");
-    return connect::header_size + size;
-  }
-
   Call& call_;
   std::string unread_;
 };
@@ -116,6 +118,34 @@ Task<> relay_reply(Call& call, GuestCall& guest, std::string body, std::string t
   co_await guest.send(std::move(body));
   net::Head reply{.status = 200, .headers = guarding_headers(type)};
   co_await call.relay(std::move(reply), guest.exchange());
+}
+
+// Only whole envelopes are passed on, so that a last one can tell the client why its stream has broken.
+Task<> relay_stream(Call& call, GuestCall& guest, std::string body) {
+  co_await guest.send(std::move(body));
+  call.has_begun_reply = true;
+  net::Head reply{.status = 200, .headers = guarding_headers(connect::stream_type)};
+  co_await call.exchange.write_head(reply, "");
+  std::string unsent;
+  for (bool has_ended = false; !has_ended;) {
+    try {
+      const auto piece = co_await guest.exchange().read_body();
+      has_ended = piece.empty();
+      unsent += piece;
+    } catch (const net::TransportError&) {
+      has_ended = true;
+      unsent =
+          connect_error(call, {ErrorCode::sandbox_dead,
+                               "the sandbox was killed or reached its end of life, or was rolled back", ""})
+              .body;
+    }
+    std::size_t whole = 0;
+    while (const auto size = size_of_first(std::string_view{unsent}.substr(whole))) whole += size;
+    co_await call.exchange.write_body(std::string_view{unsent}.substr(0, whole));
+    unsent.erase(0, whole);
+    unsent.shrink_to_fit();
+  }
+  co_await call.exchange.end(reply.headers);
 }
 
 Task<> check_health(Call& call, std::shared_ptr<Guest> guest) {
@@ -239,8 +269,9 @@ Task<> relay_method(Call& call, GuestContext context, std::string path) {
   if (path == "/process.Process/Start") message = with_defaults(message, context);
   const wire::Query query{{"timeout_ms", call.header("connect-timeout-ms")}};
   GuestCall guest{context.guest, "POST", guest_target(path, context, query)};
-  const std::string reply_type = is_stream(call) ? connect::stream_type : "application/json";
-  co_await async::race(relay_reply(call, guest, std::move(message), reply_type), call.until_client_leaves());
+  auto relay = is_stream(call) ? relay_stream(call, guest, std::move(message))
+                               : relay_reply(call, guest, std::move(message), "application/json");
+  co_await async::race(std::move(relay), call.until_client_leaves());
 }
 
 Task<Reply> serve_envd(Server& server, Call& call, std::string id) {

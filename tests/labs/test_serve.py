@@ -23,20 +23,26 @@ def local_engine(tmp_path_factory):
     return engine
 
 
+# Pydantic AI skips the test of `realpath`, which its back end for E2B does not have.
 @pytest.mark.parametrize(
-    ("file", "environment", "count"),
-    [("langchain", "newest", 85), ("pydantic", "newest", 48), ("interpreter", "newest", 4), ("openai_agents", "pinned", 1)],
+    ("file", "environment", "outcome"),
+    [
+        ("langchain", "newest", "86 passed"),
+        ("pydantic", "newest", "47 passed, 1 skipped"),
+        ("interpreter", "newest", "4 passed"),
+        ("openai_agents", "pinned", "1 passed"),
+    ],
 )
-def test_a_framework_passes_its_tests(tmp_path, monkeypatch, local_engine, file, environment, count):
+def test_a_framework_passes_its_tests(tmp_path, monkeypatch, local_engine, file, environment, outcome):
     require_only_loopback()
     monkeypatch.setenv("SANDBOXCTL_ENGINE", local_engine)
-    with serving(tmp_path, "--network", "none", "--sudo", program=PROGRAM, image=IMAGE):
+    with serving(tmp_path, "--network", "none", program=PROGRAM, image=IMAGE):
         argv = [BUILD / f"tools/labs-e2b-{environment}/bin/pytest", "-q", "-p", "no:cacheprovider", "--noconftest"]
         argv += ["-c", "/dev/null", Path(__file__).parent / f"e2b/test_{file}.py"]
         argv += ["--asyncio-mode=auto"] if file == "langchain" else []
         finished = subprocess.run(argv, capture_output=True, text=True)
     assert finished.returncode == 0, finished.stdout
-    assert f"\n{count} passed" in finished.stdout
+    assert f"\n{outcome}" in finished.stdout
 
 
 def test_a_browser_reviews_applies_types_and_allows(lab):
@@ -70,7 +76,7 @@ def test_a_browser_reviews_applies_types_and_allows(lab):
         expect(page.locator("#diff img, #diff script")).to_have_count(0)
         page.screenshot(path=pictures / "serve.png")
         page.click("#apply")
-        expect(page.locator("#message")).to_contain_text("Applied 5 changes")
+        expect(page.locator("#message")).to_contain_text("The changes are now in")
         assert "Hello, {name}!" in lab.files()["app.py"]
         assert HOSTILE in lab.files()
 
@@ -80,7 +86,9 @@ def test_a_browser_reviews_applies_types_and_allows(lab):
         expect(page.locator("#checkpoint-rows")).to_contain_text("applied")
 
         page.get_by_role("tab", name="Terminal").click()
-        page.keyboard.type("echo é$((6 * 7)) | tee typed; git add typed; git commit -qm typed; ls --color\n")
+        page.keyboard.type("echo ")
+        page.context.new_cdp_session(page).send("Input.dispatchKeyEvent", {"type": "char", "text": "é"})
+        page.keyboard.type("$((6 * 7)) | tee typed; git add typed; git commit -qm typed; ls --color\n")
         box.commands.run("until git log --format=%s | grep -qx typed; do sleep 0.05; done")
         assert box.files.read("typed") == "é42\n"
         page.screenshot(path=pictures / "terminal.png")
@@ -96,7 +104,7 @@ def test_a_browser_reviews_applies_types_and_allows(lab):
         box.commands.run("test ! -e typed && echo >merged && git add -A && git commit -qm merged")
         page.get_by_role("tab", name="Changes").click()
         page.click("#merge")
-        expect(page.locator("#message")).to_contain_text("Moved 1", timeout=60_000)
+        expect(page.locator("#message")).to_contain_text("Merged into", timeout=60_000)
         assert "merged" in lab.commits()
 
         page.click("#saved button")

@@ -194,6 +194,7 @@ def tasks(tmp_path, monkeypatch):
     remove_built_images(f"test={tmp_path / 'tasks'}")
 
 
+@pytest.mark.lab
 def test_rewards_and_errors_equal_harbors(tasks, tmp_path):
     run(
         "harbor",

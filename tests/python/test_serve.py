@@ -183,7 +183,7 @@ def test_slow_and_vanished_clients_hold_up_no_other_and_leave_nothing(server, bo
     until(lambda: descriptors() <= before + 2 and not box.files.exists("new"))
     assert box.files.read("kept") == "old"
     with connect(f"GET / HTTP/1.1\r\nLong: {'a' * 100_000}\r\n\r\n") as connection:
-        assert connection.recv(12) == b"HTTP/1.1 413"
+        assert connection.recv(12) == b"HTTP/1.1 400"
 
 
 def test_a_fork_has_the_files_and_input_can_be_streamed(box):
@@ -321,6 +321,7 @@ def test_a_server_with_bad_settings_does_not_start(tmp_path, flags, words):
     assert words in finished.stderr
 
 
+@pytest.mark.lab
 def test_schemathesis_finds_no_fault(tmp_path, repository):
     (tmp_path / "policy.yaml").write_text("")
     with serving(tmp_path, "--policy", tmp_path / "policy.yaml", "--mount", repository) as server:

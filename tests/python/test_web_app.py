@@ -6,6 +6,7 @@ from support import run, sh
 
 from sandboxctl import Manager, Sandbox
 
+pytestmark = pytest.mark.lab
 DATABASES = "sandboxctl-local/databases"
 # Docker Hub's images start as root, and then change their user, as these do.
 START_POSTGRES = """cd /var/lib/postgresql/data && install -d -m 700 -o postgres . /run/postgresql &&

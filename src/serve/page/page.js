@@ -91,7 +91,9 @@ async function showChanges() {
   const review = await ask("GET", "/review");
   reviewed = review.digest;
   $("diff").innerHTML = review.html;
-  $("count").textContent = `${review.changes} changed ${review.changes === 1 ? "file" : "files"} in ${review.root}`;
+  const files = $("diff").querySelectorAll("details").length;
+  $("count").textContent = `${files} changed ${files === 1 ? "file" : "files"} in ${review.root.split("/").at(-1)}`;
+  $("count").title = review.root;
   $("apply").disabled = !review.changes;
   $("merge").disabled = false;
 }
@@ -214,7 +216,8 @@ async function showTerminal() {
       body: envelope({ process, pty: { size }, endsWithStream: true }),
       signal: own.closing.signal,
     });
-    for await (const { event } of messagesOf(reply)) {
+    for await (const { event, error } of messagesOf(reply)) {
+      if (error) tell(error.message, true);
       if (event?.start) started(event.start.pid);
       const bytes = Uint8Array.from(atob(event?.data?.pty ?? ""), (letter) => letter.charCodeAt(0));
       screen.write(decoder.decode(bytes, { stream: true }));
@@ -271,9 +274,9 @@ function useKey(key) {
 
 for (const one of document.querySelectorAll("[role=tab]")) one.onclick = reporting(() => showTab(one.value));
 $("refresh").onclick = reporting(showChanges);
-$("apply").onclick = reporting(() => land("/apply", (diff) => `Applied ${diff.changes.length} changes to ${diff.root}.`));
+$("apply").onclick = reporting(() => land("/apply", (diff) => `The changes are now in ${diff.root}.`));
 $("merge").onclick = reporting(() =>
-  land("/merge", ({ merged, applied }) => `Moved ${merged.length} branches, and applied ${applied.changes.length} changes.`),
+  land("/merge", ({ merged }) => (merged.length ? `Merged into ${merged[0].ref}.` : "There was no commit. Any changes are applied.")),
 );
 $("discard").onclick = reporting(async () => {
   if (!confirm(`End ${chosen}, and drop all of its unapplied work?`)) return;
