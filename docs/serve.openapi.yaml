@@ -42,7 +42,7 @@ paths:
                     type: array
                     items:
                       type: object
-                      required: [name, state, image, created, folders, saved_work, has_policy, key]
+                      required: [name, state, image, created, folders, saved_work, has_policy, key, metadata]
                       properties:
                         name: {type: string}
                         state: {type: string, description: As in `sandboxctl ls`}
@@ -52,6 +52,7 @@ paths:
                         saved_work: {type: string}
                         has_policy: {type: boolean}
                         key: {type: string, description: "The name of the key that it belongs to, or empty"}
+                        metadata: {type: object, additionalProperties: {type: string}}
         default: {$ref: "#/components/responses/Error"}
   /sandboxctl/v1/sandboxes/{sandbox}:
     parameters: [{$ref: "#/components/parameters/Sandbox"}]

@@ -205,7 +205,7 @@ class Handler(BaseHTTPRequestHandler):
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             self.reply(400, {"code": 400, "message": f"the request is malformed: {error!r}"})
 
-    do_GET = do_POST = do_DELETE = answer  # noqa: N815
+    do_GET = do_POST = do_DELETE = answer
 
 
 if __name__ == "__main__":

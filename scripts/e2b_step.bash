@@ -1,10 +1,10 @@
 #!/bin/bash
 # Carries out a step of one of E2B's template builds, in the step's working folder.
 #
-# usage: e2b_step.bash expand TEXT                       prints TEXT with its variables replaced
-#        e2b_step.bash workdir FOLDER OWNER              makes FOLDER, and prints its whole path
-#        e2b_step.bash user NAME                         makes the account if it is missing
-#        e2b_step.bash copy SOURCE TARGET OWNER [MODE]   takes SOURCE from the tar archive on stdin
+# usage: e2b_step.bash expand TEXT                         prints TEXT with its variables replaced
+#        e2b_step.bash workdir FOLDER OWNER                makes FOLDER, and prints its whole path
+#        e2b_step.bash user NAME                           makes the account if it is missing
+#        e2b_step.bash copy TAR SOURCE TARGET OWNER MODE   takes SOURCE from the archive, and removes that
 set -eo pipefail
 
 with_group() { if [[ $1 == *:* ]]; then echo "$1"; else echo "$1:$(id -g "$1")"; fi; }
@@ -16,26 +16,28 @@ make_folder() {
   [[ -d $1 ]] || { mkdir -- "$1" && chown -- "$(with_group "$2")" "$1"; }
 }
 
+# shellcheck disable=SC2016
 expand() {
-  local rest=$1 pattern='\$(([A-Za-z_][A-Za-z_0-9]*)|\{([A-Za-z_][A-Za-z_0-9]*)(:-([^}]*))?\})' name
-  while [[ $rest =~ $pattern ]]; do
-    name=${BASH_REMATCH[2]}${BASH_REMATCH[3]}
-    printf %s%s "${rest%%"${BASH_REMATCH[0]}"*}" "${!name:-${BASH_REMATCH[5]}}"
-    rest=${rest#*"${BASH_REMATCH[0]}"}
+  # The names of these must not hide the build's own variables.
+  local __rest=$1 __pattern='\$(([A-Za-z_][A-Za-z_0-9]*)|\{([A-Za-z_][A-Za-z_0-9]*)(:-([^}]*))?\})' __name
+  while [[ $__rest =~ $__pattern ]]; do
+    __name=${BASH_REMATCH[2]}${BASH_REMATCH[3]}
+    printf %s%s "${__rest%%"${BASH_REMATCH[0]}"*}" "${!__name:-${BASH_REMATCH[5]}}"
+    __rest=${__rest#*"${BASH_REMATCH[0]}"}
   done
-  printf %s "$rest"
+  printf %s "$__rest"
 }
 
 # A pattern stands for the folder before its first wildcard, of which the archive has only what matches.
 copy() {
-  local source=$1 target=$2 owner=$3 mode=$4
-  scratch=$(mktemp -d)
+  local source=$2 target=$3 owner=$4 mode=$5
+  scratch=$1.files
   trap 'rm -rf "$scratch"' EXIT
-  cat >"$scratch/archive"
-  mkdir "$scratch/files"
-  tar -xf "$scratch/archive" -C "$scratch/files"
-  [[ $source != *[*?[]* || -e $scratch/files/$source ]] || source=$(dirname -- "${source%%[*?[]*}x")
-  source=$scratch/files/${source%/}
+  mkdir "$scratch"
+  tar -xf "$1" -C "$scratch"
+  rm "$1"
+  [[ $source != *[*?[]* || -e $scratch/$source ]] || source=$(dirname -- "${source%%[*?[]*}x")
+  source=$scratch/${source%/}
   chown -hR -- "$(with_group "$owner")" "$source"
   [[ -z $mode || -L $source ]] || chmod -R -- "$mode" "$source"
   if [[ -d $source && ! -L $source ]]; then

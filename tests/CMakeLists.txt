@@ -161,7 +161,8 @@ add_test(NAME cluster_gateway_test COMMAND ${cluster_pytest} tests/python/test_g
 # The search of memory needs SYS_PTRACE, which Pod Security `baseline` refuses to all but the administrator.
 add_test(NAME cluster_secret_test COMMAND env KUBECONFIG=${cluster_folder}/admin.yaml ${cluster_pytest}
   tests/python/test_gateway.py -k no_secret_is_anywhere)
-set(cluster_python_tests cluster_adapter_test cluster_gateway_test cluster_secret_test)
+add_test(NAME cluster_serve_test COMMAND ${cluster_pytest} tests/python/test_serve_sdk.py -k "not template")
+set(cluster_python_tests cluster_serve_test cluster_adapter_test cluster_gateway_test cluster_secret_test)
 set_tests_properties(${cluster_python_tests} PROPERTIES LABELS cluster
   ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${tools}/frameworks/bin;PYTHONPYCACHEPREFIX=set:${tools}/pycache")
 list(APPEND cluster_tests ${cluster_python_tests})

@@ -17,7 +17,9 @@ Caller::Caller(const CommandContext& context, const Request& request)
   }
   file_account = may_be_root ? context.account("0") : account;
   file_account.ruleset = agent.ruleset;
-  folder = folder.empty() ? account.home : context.absolute(folder, account);
+  std::error_code ignored;
+  const auto home = std::filesystem::is_directory(account.home, ignored) ? account.home : "/";
+  folder = folder.empty() ? home : context.absolute(folder, account);
 }
 
 std::string Caller::absolute(const std::string& path) const {

@@ -34,7 +34,7 @@ Metadata metadata_of(const std::string& path) {
 
 // The first line with an id gives its name.
 std::string name_of_id(const std::string& table, unsigned id) {
-  const auto number = std::to_string(id);
+  auto number = std::to_string(id);
   for (const auto line : split(table, '\n')) {
     if (const auto fields = split(line, ':'); fields.size() > 2 && fields[2] == number)
       return std::string{fields[0]};

@@ -1,5 +1,6 @@
 // These routes are envd's service `Filesystem`, less the watching, and its route `/files`.
 #include <fcntl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -41,7 +42,7 @@ void make_folders(const path& folder, const Account& owner) {
 
 void require_regular_file(int file, const std::string& name) {
   const auto mode = status_of(file).st_mode;
-  if (S_ISDIR(mode)) fail_errno("read " + in_quotes(name), EISDIR);
+  if (S_ISDIR(mode)) fail_errno("open " + in_quotes(name), EISDIR);
   if (!S_ISREG(mode))
     fail(ErrorCode::invalid_argument, in_quotes(name) + " is not a regular file",
          "use a command for pipes and devices");
@@ -57,8 +58,9 @@ void download(const std::string& name) {
 void upload(const std::string& name, const Metadata& metadata, const Account& owner) {
   make_folders(path{name}.parent_path(), owner);
   const bool is_new = !exists(path{name});
+  // A pipe with no reader cannot even be opened for writing.
+  if (!is_new) require_regular_file(open_file(name, O_PATH).get(), name);
   const auto file = open_file(name, O_WRONLY | O_CREAT | O_NONBLOCK | O_NOCTTY, 0666);
-  require_regular_file(file.get(), name);
   const auto append_to = [&name](int fd) {
     return [&name, fd](std::string_view bytes) { write_all(fd, bytes, name); };
   };
@@ -95,12 +97,27 @@ void make_directory(const Caller& caller, wire::Fields& message) {
   print_entry(folder);
 }
 
+// The kernel renames neither across mounts, nor a folder of the image's own layers.
+void move_by_copying(const std::string& source, const std::string& destination) {
+  const pid_t child = check(::fork(), "start a process");
+  if (child == 0) {
+    ::setenv("PATH", (std::string{"/usr/bin:/bin:"} + wire::shell_folder).c_str(), 1);
+    execute("mv", {"mv", "-fT", source, destination});
+  }
+  int status = 0;
+  TEMP_FAILURE_RETRY(::waitpid(child, &status, 0));
+  if (status != 0) fail(ErrorCode::io_error, "cannot move " + in_quotes(source), "run mv, which says why");
+}
+
 void move_entry(const Caller& caller, wire::Fields& message) {
   const auto source = caller.absolute(message.text("source"));
   const path destination = caller.absolute(message.text("destination"));
   describe_entry(source);
   make_folders(destination.parent_path(), caller.account);
-  check(::rename(source.c_str(), destination.c_str()), "move " + in_quotes(source));
+  if (::rename(source.c_str(), destination.c_str()) < 0) {
+    if (errno != EXDEV) fail_errno("move " + in_quotes(source));
+    move_by_copying(source, destination);
+  }
   print_entry(destination);
 }
 

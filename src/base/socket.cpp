@@ -92,7 +92,11 @@ UniqueFd connect_loopback6(std::uint16_t port) {
 
 UniqueFd listen_unix(const std::string& path) {
   ::unlink(path.c_str());
-  return listen_at(AF_UNIX, unix_address(path), path);
+  if (path.size() < sizeof sockaddr_un::sun_path) return listen_at(AF_UNIX, unix_address(path), path);
+  // Going through its folder's descriptor lifts the limit on the path.
+  const auto slash = path.rfind('/');
+  const auto folder = open_file(path.substr(0, slash), O_PATH | O_DIRECTORY);
+  return listen_at(AF_UNIX, unix_address(path_of(folder.get()) + path.substr(slash)), path);
 }
 
 UniqueFd listen_tcp(std::uint16_t port) { return listen_tcp(INADDR_ANY, port); }

@@ -6,6 +6,9 @@ namespace sandboxctl::serve {
 
 using async::Task;
 
+/// Gives the next piece of a body, which is valid until the next call. An empty piece marks the end.
+using BodySource = std::function<Task<std::string_view>()>;
+
 /// Gives a task that runs `job` on a thread. The job may take a stop token. GCC 12 needs the job to have a
 /// name, so this takes no temporary.
 template <typename Job>

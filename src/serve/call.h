@@ -64,6 +64,8 @@ class Call {
   wire::Target target;
   /// These are the parts of the path that the route's `*` have matched, decoded.
   std::vector<std::string> arguments;
+  /// Unlike the path, the pattern holds no secret.
+  std::string_view pattern = "a sandbox";
   const Key* key = nullptr;
   bool has_begun_reply = false;
   /// This counts the call among those of its key.

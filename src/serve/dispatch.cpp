@@ -84,6 +84,7 @@ Task<Reply> serve_route(Server& server, Call& call) {
     if (!wire::match_route(route.pattern, call.target.path)) continue;
     methods.emplace_back(route.method);
     if (route.method != call.head.method) continue;
+    call.pattern = route.pattern;
     authorise(server, call, route.audience);
     call.arguments = arguments_of(route.pattern, call.target.path);
     co_return co_await route.handle(server, call);
@@ -92,7 +93,7 @@ Task<Reply> serve_route(Server& server, Call& call) {
     authorise(server, call, Audience::both);
     fail(ErrorCode::unsupported,
          "this server has no route " + call.head.method + " " + call.target.path.substr(0, 200),
-         "docs/reference/serve.md lists what it lacks");
+         "it has those that E2B's SDKs use for sandboxes, snapshots and builds");
   }
   auto reply = json_reply({{"code", 405}, {"message", "the route has no method " + call.head.method}}, 405);
   reply.headers.set("allow", join(methods, ", "));
@@ -142,7 +143,9 @@ Task<> dispatch(Server& server, Call& call) {
   }
   if (reply.status == 500)
     server.settings->context->emit(EventLevel::warning,
-                                   "a " + call.head.method + " has failed: " + reply.body);
+                                   call.head.method + " " + std::string{call.pattern} +
+                                       (call.key == nullptr ? "" : " of the key " + call.key->name) +
+                                       " has failed: " + reply.body);
   if (reply.status != 0) co_await call.send(std::move(reply));
 }
 

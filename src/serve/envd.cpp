@@ -4,6 +4,7 @@
 
 #include "base/sha256.h"
 #include "base/utc.h"
+#include "serve/decoded_body.h"
 #include "serve/form.h"
 #include "serve/launch.h"
 #include "serve/ports.h"
@@ -179,7 +180,7 @@ std::string upload_options(const Call& call) {
 template <typename Body>
 Task<Json> upload_file(const GuestContext& context, wire::Query query, Body& body) {
   GuestCall guest{context.guest, "PUT", guest_target("/files", context, query)};
-  const GuestCall::BodySource source = [&body] { return body.read_body(); };
+  const BodySource source = [&body] { return body.read_body(); };
   co_await guest.send_stream(source);
   co_return co_await async::within(limits::silence, guest.read_json());
 }
@@ -190,7 +191,7 @@ Task<> upload_files(Call& call, GuestContext context) {
   DecodedBody body{call};
   auto written = Json::array();
   if (lower_case(type).starts_with("multipart/")) {
-    FormReader form{body, type};
+    FormReader form{[&body] { return body.read_body(); }, type};
     for (auto name = co_await form.next_file(); name; name = co_await form.next_file()) {
       const bool has_path = !call.parameter("path").empty();
       if (written.size() >= (has_path ? 1 : limits::files_in_form))
@@ -243,7 +244,8 @@ GuestContext context_for(const Settings& settings, const Call& call, const Serve
     user = decoded.substr(0, decoded.find(':'));
   }
   if (user.empty()) user = options_of(settings, blueprint).user;
-  return {box.guest, user, folder_of(settings.spec), blueprint.workdir, blueprint.env};
+  return {box.guest, user, blueprint.workdir.empty() ? folder_of(settings.spec) : "", blueprint.workdir,
+          blueprint.env};
 }
 
 Task<> route_to_guest(const Settings& settings, Call& call, const Served& box) {

@@ -1,6 +1,12 @@
 #include "serve/form.h"
 
+#include <map>
+
+#include <sandboxctl/error.h>
+
+#include "base/text.h"
 #include "serve/limits.h"
+#include "wire/url.h"
 
 namespace sandboxctl::serve {
 namespace {
@@ -36,41 +42,14 @@ std::map<std::string, std::string> header_parameters(std::string_view rest) {
 
 }  // namespace
 
-DecodedBody::DecodedBody(Call& call) : call_(call) {
-  const auto encoding = lower_case(call.header("content-encoding"));
-  if (encoding == "gzip") inflater_ = std::make_unique<gateway::Inflater>();
-  if (!inflater_ && !encoding.empty() && encoding != "identity")
-    fail(ErrorCode::unsupported, "the body's encoding is unknown", "use gzip, or none");
-}
-
-Task<std::string_view> DecodedBody::read_body() {
-  if (!inflater_) co_return co_await call_.read_body();
-  // A few bytes can stand for very many, which must not keep the loop to themselves.
-  co_await async::yield();
-  for (bool has_ended = false;;) {
-    try {
-      if (const auto piece = inflater_->next(); !piece.empty() || has_ended) co_return piece;
-    } catch (const net::TransportError& error) {
-      fail_as_malformed(error.what());
-    }
-    const auto packed = co_await call_.read_body();
-    has_ended = packed.empty();
-    try {
-      inflater_->feed(packed);
-    } catch (const net::TransportError& error) {
-      fail_as_malformed(error.what());
-    }
-  }
-}
-
-FormReader::FormReader(DecodedBody& body, std::string_view content_type) : body_(body) {
+FormReader::FormReader(BodySource source, std::string_view content_type) : source_(std::move(source)) {
   const auto boundary = header_parameters(content_type)["boundary"];
   if (boundary.empty() || boundary.size() > 200) fail_as_malformed("it has no proper boundary");
   delimiter_ = "\r\n--" + boundary;
 }
 
 Task<> FormReader::read_more() {
-  const auto piece = co_await body_.read_body();
+  const auto piece = co_await source_();
   if (piece.empty()) fail_as_malformed("it ends before its last boundary");
   unread_ += piece;
 }

@@ -36,8 +36,6 @@ class GuestCall {
   GuestCall& operator=(const GuestCall&) = delete;
   ~GuestCall();
 
-  using BodySource = std::function<Task<std::string_view>()>;
-
   /// These three return once a reply that is a success has begun. They throw the guest's error otherwise.
   Task<> send(std::string body = {});
   Task<> send_stream(BodySource source);

@@ -30,6 +30,9 @@ provision::InstallStep user_step(bool home_was_used) {
 // through.
 Spec spec_for(const Settings& settings, const SandboxRecord& record, Purpose purpose) {
   const auto& blueprint = record.blueprint;
+  if (blueprint.needs_root && !settings.allows_root())
+    fail(ErrorCode::permission_denied,
+         "the template was made with root's rights, which this server no longer gives", "make it again");
   auto spec = settings.spec;
   spec.name = record.name;
   spec.durable = purpose == Purpose::client;
@@ -44,10 +47,10 @@ Spec spec_for(const Settings& settings, const SandboxRecord& record, Purpose pur
   if (blueprint.has_interpreter) spec.tools.push_back(load_tool("code-interpreter"));
   if (blueprint.cpus > 0) spec.cpus = blueprint.cpus;
   if (blueprint.memory_mib > 0) spec.memory = static_cast<std::uint64_t>(blueprint.memory_mib) * MiB;
-  if (purpose == Purpose::build) spec.workdir.clear();
-  std::erase_if(spec.mounts, [&](const Mount& mount) {
-    return purpose == Purpose::build || (blueprint.has_mounted_files && mount.mode != MountMode::ro);
-  });
+  if (purpose == Purpose::build) {
+    spec.workdir.clear();
+    spec.mounts.clear();
+  }
   for (const auto& [guest, name] : record.mounts)
     spec.mounts.emplace_back(settings.mounts.at(name)).guest = guest;
   restrict_network(spec, record);
@@ -77,8 +80,11 @@ lifecycle::StartRequest request_for(const Settings& settings, const Spec& spec, 
 
 }  // namespace
 
-void prepare_base(const Settings& settings, const std::stop_token& stop) {
+void prepare_images(const Settings& settings, const std::stop_token& stop) {
   request_for(settings, settings.spec, false, stop);
+  for (const auto& offer : settings.images)
+    request_for(settings, spec_for(settings, {.blueprint = {.image = offer.second}}, Purpose::client), false,
+                stop);
 }
 
 Sandbox launch(const Settings& settings, const SandboxRecord& record, Purpose purpose,

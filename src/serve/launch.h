@@ -8,8 +8,9 @@ namespace sandboxctl::serve {
 
 inline constexpr std::uint16_t envd_port = 49983, interpreter_port = 49999;
 
-/// Makes the prepared image of the template `base`, unless it exists, so that no client waits for that.
-void prepare_base(const Settings& settings, const std::stop_token& stop);
+/// Pulls and prepares the image of `base` and the allowed ones, so that the operator sees any failure and no
+/// client waits.
+void prepare_images(const Settings& settings, const std::stop_token& stop);
 
 enum class Purpose { client, build };
 

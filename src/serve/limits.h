@@ -14,6 +14,8 @@ inline constexpr std::size_t json_bytes = 1 * MiB;
 inline constexpr std::size_t message_bytes = 6 * MiB;
 inline constexpr std::size_t form_head_bytes = 16 * KiB;
 inline constexpr std::size_t files_in_form = 10'000;
+/// The kernel passes no variable of 128 KiB to a program.
+inline constexpr std::size_t variable_bytes = 127 * KiB;
 inline constexpr std::size_t metadata_bytes = 4 * KiB;
 
 inline constexpr std::chrono::minutes idle_connection{10};

@@ -39,6 +39,9 @@ Task<Reply> work_on(Server& server, Subject subject, Work work) {
       fail(ErrorCode::conflict, error.what(), error.hint());
     }
   };
+  // A sandbox's calls take turns, so that no client can hold all threads.
+  std::shared_ptr<void> turn;
+  if (subject.box) turn = co_await subject.box->turns.acquire();
   auto json = co_await blocking(job);
   co_return json.empty() ? empty_reply() : Reply{200, std::move(json)};
 }
@@ -65,8 +68,8 @@ Task<Reply> list_mounts(Server& server, Call& /*call*/) {
 Task<Reply> list_all(Server& server, Call& /*call*/) {
   const auto list = [manager = server.settings->manager] { return manager.list(); };
   const auto summaries = co_await blocking(list);
-  std::map<std::string, std::string> keys;
-  for (const auto& box : server.sandboxes.all()) keys[box->record.name] = box->record.key;
+  std::map<std::string, SandboxRecord> records;
+  for (const auto& box : server.sandboxes.all()) records[box->record.name] = box->record;
   auto items = Json::array();
   for (const auto& one : summaries) {
     items.push_back({{"name", one.name},
@@ -76,7 +79,8 @@ Task<Reply> list_all(Server& server, Call& /*call*/) {
                      {"folders", one.folders},
                      {"saved_work", one.saved_work},
                      {"has_policy", !one.gateway.empty()},
-                     {"key", keys[one.name]}});
+                     {"key", records[one.name].key},
+                     {"metadata", records[one.name].metadata}});
   }
   co_return json_reply({{"sandboxes", items}});
 }
@@ -157,8 +161,6 @@ Task<Reply> roll_back(Server& server, Call& call) {
   const auto label = request.text("label");
   request.refuse_others();
   const auto subject = subject_of(server, call);
-  Sandboxes::Turn turn;
-  if (subject.box) turn = co_await Sandboxes::take_turn(subject.box);
   if (subject.box && subject.box->record.paused != 0)
     fail(ErrorCode::conflict, "the sandbox is paused", "connect to it first");
   const Work work = [settings = server.settings, label, shows_paths = call.key->is_operator,

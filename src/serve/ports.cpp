@@ -85,8 +85,9 @@ Task<> use_sandbox(Server& server, ServedPointer box, bool may_resume, std::func
     co_return;
   } catch (const net::TransportError&) {
     failure = std::current_exception();
-  } catch (const SandboxError& error) {
-    if (error.code() != ErrorCode::sandbox_dead && error.code() != ErrorCode::sandbox_not_found) throw;
+  } catch (const Error& error) {
+    // A sandbox that the operator has paused gives `conflict`.
+    if (!is_among(to_string(error.code()), "sandbox_dead sandbox_not_found conflict")) throw;
     failure = std::current_exception();
   }
   co_await server.sandboxes.reconcile(box);

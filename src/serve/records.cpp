@@ -8,8 +8,8 @@ namespace sandboxctl::serve {
 
 // NOLINTBEGIN: these macros define each record's JSON by the names of its members
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ServerRecord, engine, port)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Blueprint, image, is_clients, has_mounted_files, has_interpreter, env,
-                                   user, workdir, start_command, ready_command, cpus, memory_mib)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Blueprint, image, is_clients, needs_root, has_interpreter, env, user,
+                                   workdir, start_command, ready_command, cpus, memory_mib)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TemplateRecord, build_id, template_id, key, name, tags, source, created,
                                    blueprint)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NetworkRules, denies_all, allowed)
@@ -17,7 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SandboxRecord, id, name, key, envd_token, tra
                                    template_id, template_name, blueprint, metadata, mounts, network,
                                    has_gateway, has_private_ports, pauses_at_end, pause_ends_processes,
                                    resumes_on_use, timeout_seconds, retention_seconds, started, ends, paused,
-                                   has_lost_processes)
+                                   has_lost_processes, was_interrupted, grants, cpus, memory_mib)
 // NOLINTEND
 
 namespace {

@@ -22,8 +22,8 @@ struct Blueprint {
   std::string image{};
   /// A client has made the image, which has the spec's packages and tools already.
   bool is_clients = false;
-  /// The image has the files of the spec's mounts, as a snapshot does.
-  bool has_mounted_files = false;
+  /// That client could be root, so the image's own programs may be anything.
+  bool needs_root = false;
   bool has_interpreter = false;
   Environment env{};
   /// Each of these may be empty, for the default.
@@ -57,6 +57,9 @@ struct SandboxRecord {
   std::string envd_token{}, traffic_token{}, idempotency_key{};
   std::string template_id{}, template_name{};
   Blueprint blueprint{};
+  /// These are Settings::grants at its creation, and the resources that it got.
+  std::string grants{};
+  std::int64_t cpus = 0, memory_mib = 0;
   Labels metadata{};
   /// This maps each guest path to the name of an allowed mount.
   std::map<std::string, std::string> mounts{};
@@ -68,6 +71,8 @@ struct SandboxRecord {
   /// This is zero while it runs.
   std::int64_t paused = 0;
   bool has_lost_processes = false;
+  /// It counts as paused because its container has ended, and is still to be killed at its time.
+  bool was_interrupted = false;
 };
 
 void save(const std::filesystem::path& folder, const ServerRecord& record);

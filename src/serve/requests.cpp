@@ -38,6 +38,9 @@ std::string position_of(std::int64_t time, const std::string& name) {
 Reply page_of(const Call& call, std::vector<std::pair<std::string, Json>> items, bool is_ascending) {
   const auto limit = static_cast<std::size_t>(call.number("limit", 1, INT32_MAX).value_or(limits::page_size));
   const auto token = call.parameter("nextToken");
+  if (!token.empty() && !parse_integer<std::int64_t>(token.substr(0, token.find('-'))))
+    fail(ErrorCode::invalid_argument, "'nextToken' is not one that this server has given",
+         "start from the first page");
   const auto precedes = [=](const std::string& one, const std::string& other) {
     return is_ascending ? one < other : other < one;
   };

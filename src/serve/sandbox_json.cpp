@@ -68,9 +68,19 @@ SandboxRecord read_new_sandbox(const Server& server, const Call& call, const Jso
                        .resumes_on_use = request.object("autoResume").flag("enabled"),
                        .timeout_seconds = read_timeout(settings, request, default_timeout_seconds),
                        .retention_seconds = read_retention(request)};
-  for (auto& [name, value] : request.text_map("envVars")) record.blueprint.env[name] = std::move(value);
+  for (auto& [name, value] : request.text_map("envVars")) {
+    if (name.size() + value.size() > limits::variable_bytes)
+      fail(ErrorCode::limit_exceeded, "a variable is over " + format_size(limits::variable_bytes),
+           "put that into a file");
+    record.blueprint.env[name] = std::move(value);
+  }
   wire::validate_environment(record.blueprint.env);
   read_resources(settings, request, record.blueprint);
+  const auto& wanted = record.blueprint;
+  record.cpus = wanted.cpus > 0 ? wanted.cpus : std::lround(std::ceil(settings.cpus));
+  record.memory_mib =
+      wanted.memory_mib > 0 ? wanted.memory_mib : static_cast<std::int64_t>(settings.memory / MiB);
+  record.grants = settings.grants;
   read_mounts(settings, request, record);
   read_network(settings, request, record);
   // Every sandbox gets a token, and the SDKs send it whether or not they have asked for one.
@@ -92,7 +102,6 @@ Json connection_json(const Settings& settings, const SandboxRecord& record) {
 }
 
 Json detail_json(const Settings& settings, const SandboxRecord& record) {
-  const auto& blueprint = record.blueprint;
   const bool expires = record.paused != 0 && record.retention_seconds != 0;
   auto mounts = Json::array();
   for (const auto& [guest, name] : record.mounts) mounts.push_back({{"name", name}, {"path", guest}});
@@ -102,9 +111,8 @@ Json detail_json(const Settings& settings, const SandboxRecord& record) {
       {{"startedAt", format_utc(record.started)},
        {"endAt", format_utc(record.paused == 0 ? record.ends : record.paused)},
        {"state", record.paused == 0 ? "running" : "paused"},
-       {"cpuCount", blueprint.cpus > 0 ? blueprint.cpus : std::lround(std::ceil(settings.cpus))},
-       {"memoryMB",
-        blueprint.memory_mib > 0 ? blueprint.memory_mib : static_cast<std::int64_t>(settings.memory / MiB)},
+       {"cpuCount", record.cpus},
+       {"memoryMB", record.memory_mib},
        {"diskSizeMB", 0},
        {"metadata", record.metadata},
        {"allowInternetAccess", !record.network.denies_all && settings.spec.network != "none"},

@@ -61,6 +61,7 @@ Task<Reply> list_sandboxes(Server& server, Call& call) {
 }
 
 Task<Reply> describe_sandbox(Server& server, Call& call) {
+  co_await server.sandboxes.reconcile(box_of(server, call));
   co_return json_reply(detail_json(*server.settings, box_of(server, call)->record));
 }
 
@@ -110,6 +111,7 @@ Task<Reply> connect_to_sandbox(Server& server, Call& call) {
   const auto seconds = read_timeout(*server.settings, request, box->record.timeout_seconds);
   const bool ends_processes = drops_memory(request);
   request.refuse_others();
+  co_await server.sandboxes.reconcile(box);
   const bool has_resumed = co_await server.sandboxes.resume(box, seconds, ends_processes);
   co_return json_reply(connection_json(*server.settings, box->record), has_resumed ? 201 : 200);
 }
@@ -147,12 +149,11 @@ Task<Reply> set_network(Server& server, Call& call) {
 }
 
 // The load is the mean since the last sample, or since the sandbox's start.
-void add_sample(const Settings& settings, Served& box, const Json& measured) {
+void add_sample(Served& box, const Json& measured) {
   Fields fields{measured, ErrorCode::protocol_error};
-  const auto detail = detail_json(settings, box.record);
   const auto now = unix_milliseconds();
   const auto used = fields.integer("cpuMicroseconds");
-  const auto cores = std::max(detail.at("cpuCount").get<double>(), 1.0);
+  const auto cores = std::max(static_cast<double>(box.record.cpus), 1.0);
   const auto elapsed =
       static_cast<double>(std::max<std::int64_t>(now - std::max(box.sampled_at, box.record.started), 1));
   const auto load =
@@ -162,26 +163,24 @@ void add_sample(const Settings& settings, Served& box, const Json& measured) {
   auto& sample =
       box.samples.emplace_back(Json{{"timestamp", format_utc(now)},
                                     {"timestampUnix", now / 1000},
-                                    {"cpuCount", detail.at("cpuCount")},
+                                    {"cpuCount", box.record.cpus},
                                     {"cpuUsedPct", std::clamp(load, 0.0, 100.0)},
-                                    {"memTotal", detail.at("memoryMB").get<std::uint64_t>() * MiB}});
+                                    {"memTotal", static_cast<std::uint64_t>(box.record.memory_mib) * MiB}});
   for (const auto* key : {"memUsed", "memCache", "diskUsed", "diskTotal"}) sample[key] = fields.integer(key);
 }
 
-Task<> take_sample(const Settings& settings, Served& box) {
+Task<> take_sample(Served& box) {
   GuestCall guest{box.guest, "GET", "/v1/envd/metrics"};
   co_await guest.send();
   const auto measured = co_await guest.read_json();
-  add_sample(settings, box, measured);
+  add_sample(box, measured);
 }
 
 Task<Reply> get_metrics(Server& server, Call& call) {
   const auto box = box_of(server, call);
   const auto first = call.number("start").value_or(0);
   const auto last = call.number("end").value_or(INT64_MAX);
-  const std::function sample = [&] {
-    return async::within(limits::silence, take_sample(*server.settings, *box));
-  };
+  const std::function sample = [&] { return async::within(limits::silence, take_sample(*box)); };
   if (box->record.paused == 0 && box->sampled_at / 1000 < unix_milliseconds() / 1000)
     co_await use_sandbox(server, box, false, sample);
   auto wanted = Json::array();

@@ -5,6 +5,7 @@
 #include "base/rollback.h"
 #include "base/sha256.h"
 #include "base/utc.h"
+#include "lifecycle/locked_sandbox.h"
 #include "lifecycle/stop.h"
 #include "lifecycle/sweep.h"
 #include "serve/launch.h"
@@ -45,14 +46,29 @@ Started hand_over(const Settings& settings, SandboxRecord record, Sandbox sandbo
 }
 
 std::int64_t deadline_of(const SandboxRecord& record) {
-  if (record.paused == 0) return record.ends;
+  if (record.paused == 0 || record.was_interrupted) return record.ends;
   return record.retention_seconds == 0 ? INT64_MAX : record.paused + (record.retention_seconds * 1000);
+}
+
+// The operator may pause or resume a sandbox, and a reboot may end it. One that has ended still has its
+// files, so a client can connect to it again. This gives whether the record has changed.
+bool follow_state(SandboxRecord& record, const std::string& state, milliseconds lifetime) {
+  const bool has_ended = state != "running" && state != "paused";
+  if (record.has_lost_processes || (!has_ended && (state == "paused") == (record.paused != 0))) return false;
+  record.has_lost_processes = has_ended;
+  if (state == "running") {
+    record.paused = 0;
+    record.started = unix_milliseconds();
+    set_end(record, record.timeout_seconds, lifetime);
+  } else if (record.paused == 0) {
+    record.paused = unix_milliseconds();
+    record.was_interrupted = has_ended && !record.pauses_at_end;
+  }
+  return true;
 }
 
 Task<> wait_for(async::Signal& signal) { co_await signal.wait(); }
 Task<> sleep_for(milliseconds time) { co_await async::sleep(time); }
-
-bool has_processes(const std::string& state) { return state == "running" || state == "paused"; }
 
 }  // namespace
 
@@ -65,10 +81,7 @@ void Sandboxes::recover() {
       erase(settings_->folder, record);
       continue;
     }
-    // A kill may have come between a pause or a resume and its record.
-    const auto state = states.at(record.name);
-    if (state != "running" && record.paused == 0) record.paused = unix_milliseconds();
-    record.has_lost_processes |= !has_processes(state);
+    follow_state(record, states.at(record.name), settings_->lifetime());
     adopt(std::move(record), nullptr);
   }
   collect_garbage();
@@ -162,6 +175,9 @@ Task<Sandboxes::Turn> Sandboxes::take_turn(ServedPointer box) {
 
 Task<std::vector<ServedPointer>> Sandboxes::fork(const Key& key, ServedPointer box, std::size_t count,
                                                  std::int64_t seconds) {
+  if (box->record.grants != settings_->grants)
+    fail(ErrorCode::permission_denied,
+         "the server's settings have changed, and a fork would keep the old ones", "create a new sandbox");
   const auto places = reserve(key, count);
   require_running(*box);
   const auto turn = co_await take_turn(box);
@@ -219,6 +235,7 @@ void Sandboxes::update(Served& box) const {
 }
 
 Task<bool> Sandboxes::pause(ServedPointer box, bool ends_processes) {
+  if (std::exchange(box->record.was_interrupted, false)) update(*box);
   if (box->record.paused != 0) co_return false;
   const auto turn = co_await take_turn(box);
   if (box->record.paused != 0) co_return false;
@@ -254,7 +271,7 @@ Task<bool> Sandboxes::resume(ServedPointer box, std::int64_t seconds, bool ends_
   auto sandbox = co_await blocking(thaw);
   box->guest = std::make_shared<Guest>(settings_->manager, record.name, std::move(sandbox));
   record.paused = 0;
-  record.has_lost_processes = false;
+  record.has_lost_processes = record.was_interrupted = false;
   record.started = unix_milliseconds();
   set_end(record, seconds, settings_->lifetime());
   update(*box);
@@ -269,30 +286,22 @@ Task<> Sandboxes::set_timeout(ServedPointer box, std::int64_t seconds) {
   update(*box);
 }
 
-// A sandbox that has ended still has its files, so a client can connect to it again.
-void Sandboxes::note_end(Served& box) const {
-  if (box.record.paused == 0) box.record.paused = unix_milliseconds();
-  box.record.has_lost_processes = true;
-  update(box);
-}
-
 Task<> Sandboxes::reconcile(ServedPointer box) {
   if (box->is_gone) co_return;
   const auto turn = co_await box->turns.acquire();
   if (box->is_gone) co_return;
-  const auto ask = [manager = settings_->manager, name = box->record.name]() -> std::string {
+  const auto ask = [settings = settings_, name = box->record.name]() -> std::string {
     try {
-      return manager.inspect(name).state;
+      // An engine may pause a container during a checkpoint, which holds this lock.
+      lifecycle::lock_sandbox(*settings->context, settings->context->find(name));
+      return settings->manager.inspect(name).state;
     } catch (const SandboxError&) {
       return {};
     }
   };
   const auto state = co_await blocking(ask);
-  if (state.empty()) {
-    forget(*box);
-  } else if (!has_processes(state)) {
-    note_end(*box);
-  }
+  if (state.empty()) co_return forget(*box);
+  if (follow_state(box->record, state, settings_->lifetime())) update(*box);
 }
 
 Task<> Sandboxes::expire(ServedPointer box) {

@@ -51,7 +51,7 @@ class Sandboxes {
   Task<> set_timeout(ServedPointer box, std::int64_t seconds);
   /// Saves a record that the caller has changed.
   void update(Served& box) const;
-  /// Finds out what has become of a sandbox that does not answer.
+  /// Asks the engine what has become of the sandbox, and brings the record in step.
   Task<> reconcile(ServedPointer box);
 
   /// Gives the box's turn, and its handle for blocking calls.
@@ -67,7 +67,6 @@ class Sandboxes {
   [[nodiscard]] std::shared_ptr<void> reserve(const Key& key, std::size_t count);
   ServedPointer adopt(SandboxRecord record, std::shared_ptr<Sandbox> sandbox);
   void forget(Served& box);
-  void note_end(Served& box) const;
   Task<> enforce_deadline(ServedPointer box);
   Task<> expire(ServedPointer box);
 

@@ -10,7 +10,7 @@ void run(const Manager& manager, const Options& options, const std::function<voi
          const std::stop_token& stop) {
   allow_many_descriptors();
   const auto settings = std::make_shared<const Settings>(manager, options);
-  prepare_base(*settings, stop);
+  prepare_images(*settings, stop);
   async::Loop loop{limits::threads};
   Server server{settings};
   server.sandboxes.recover();

@@ -27,6 +27,11 @@ std::pair<std::string, std::string> name_and_value(const std::string& text) {
   return {text.substr(0, equals), text.substr(std::min(equals + 1, text.size()))};
 }
 
+[[noreturn]] void fail_as_taken(const std::string& kind, const std::string& name) {
+  fail(ErrorCode::invalid_argument, "there is a " + kind + " named " + in_quotes(name) + " already",
+       "pick another name");
+}
+
 void refuse_settings_of_one_sandbox(const Spec& spec) {
   const std::array<std::pair<bool, const char*>, 6> unfit{
       {{!spec.name.empty(), "name"},
@@ -59,9 +64,7 @@ std::vector<Key> load_keys(const fs::path& folder, std::vector<std::string> want
   for (const auto& text : wanted) {
     const auto [name, quota] = name_and_value(text);
     wire::validate_name(name, "name for a key");
-    if (std::ranges::count(keys, name, &Key::name) > 0)
-      fail(ErrorCode::invalid_argument, "there is a key named " + in_quotes(name) + " already",
-           "pick another name");
+    if (std::ranges::count(keys, name, &Key::name) > 0) fail_as_taken("key", name);
     const auto count = contains(text, "=") ? parse_integer<std::size_t>(quota).value_or(0) : default_quota;
     if (count == 0)
       fail(ErrorCode::invalid_argument, in_quotes(text) + " has no valid quota",
@@ -86,7 +89,9 @@ UniqueFd lock_folder(const fs::path& folder) {
 void read_offers(Settings& settings, const Options& options) {
   for (const auto& text : options.images) {
     const auto [name, image] = name_and_value(text);
-    settings.images[name] = provision::resolve_image(image.empty() ? name : image);
+    if (name == "base" ||
+        !settings.images.emplace(name, provision::resolve_image(image.empty() ? name : image)).second)
+      fail_as_taken("template", name);
   }
   for (const auto& text : options.mounts) {
     const auto [name, mount] = name_and_value(text);
@@ -95,7 +100,7 @@ void read_offers(Settings& settings, const Options& options) {
     wire::validate_name(name, "name for a mount");
     auto offer = parse_mount(mount);
     offer.host = lifecycle::resolve(*settings.context, {.mounts = {offer}}).mounts.front().host;
-    settings.mounts[name] = offer;
+    if (!settings.mounts.emplace(name, offer).second) fail_as_taken("mount", name);
   }
 }
 
@@ -109,6 +114,16 @@ void keep_keys_out_of_mounts(const Settings& settings, const Options& options) {
                                 "keep the server's keys outside all mounts");
     }
   }
+}
+
+std::string digest_of_grants(const Settings& settings) {
+  auto spec = lifecycle::resolve(*settings.context, settings.spec);
+  spec.name.clear();
+  for (const auto& offer : settings.mounts) spec.mounts.push_back(offer.second);
+  auto parts = spec.providers;
+  parts.insert(parts.end(), {state::encode({.spec = spec}), spec.policy.value_or(Policy{"none"}).text});
+  for (const auto& [name, value] : spec.env) parts.insert(parts.end(), {name, value});
+  return sha256_hex(join(parts, "\n"));
 }
 
 void listen_as_told(Settings& settings, const std::string& wanted, std::uint16_t last_port) {
@@ -153,6 +168,7 @@ Settings::Settings(const Manager& its_manager, const Options& options)
   if (!options.tls_key.empty()) identity.emplace(options.tls_certificate, options.tls_key);
   read_offers(*this, options);
   keep_keys_out_of_mounts(*this, options);
+  grants = digest_of_grants(*this);
   const auto engine = context->backend->info();
   cpus = spec.cpus.value_or(engine.cores);
   memory = spec.memory.value_or(engine.memory / 4 * 3);

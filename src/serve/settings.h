@@ -51,6 +51,8 @@ struct Settings {
   /// These are the most that a sandbox may have, or zero where the engine sets no bound.
   double cpus = 0;
   std::uint64_t memory = 0;
+  /// This is the same for two servers only if they give their sandboxes the same.
+  std::string grants;
   UniqueFd lock, listener;
 };
 

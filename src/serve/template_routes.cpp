@@ -16,14 +16,15 @@ Json snapshot_json(const TemplateRecord& record) {
   return {{"snapshotID", record.template_id + ":" + record.tags.front()}, {"names", full_names(record)}};
 }
 
-TemplateRecord draft_named(const Key& key, const std::string& reference, std::vector<std::string> tags) {
+TemplateRecord draft_named(const Templates& templates, const Key& key, const std::string& reference,
+                           std::vector<std::string> tags) {
   const auto [name, tag] =
       reference.empty() ? std::pair<std::string, std::string>{} : parse_template_name(reference);
   if (tags.size() >= limits::tags)
     fail(ErrorCode::limit_exceeded, "a build can have " + std::to_string(limits::tags) + " tags");
   for (const auto& more : tags) parse_template_name("name:" + more);
   if (!tag.empty() || tags.empty()) tags.push_back(tag.empty() ? default_tag : tag);
-  auto draft = Templates::draft(key, name);
+  auto draft = templates.draft(key, name);
   draft.tags = std::move(tags);
   return draft;
 }
@@ -34,15 +35,21 @@ Task<Reply> take_snapshot(Server& server, Call& call) {
   auto request = fields_of(body);
   if (request.flag("memory"))
     fail(ErrorCode::unsupported, "a snapshot here has files, and no memory", "leave out 'memory'");
-  auto draft = draft_named(*call.key, request.text("name"), {});
+  auto draft = draft_named(server.templates, *call.key, request.text("name"), {});
   request.refuse_others();
   draft.source = box->record.id;
   const auto turn = co_await Sandboxes::take_turn(box);
   const std::function make = [sandbox = turn.sandbox, image = draft.blueprint.image,
                               blueprint = box->record.blueprint](const std::stop_token&) {
+    const auto info = sandbox->info();
+    // A snapshot cannot tell the agent's changes from the host's files, so none could be reviewed again.
+    if (std::ranges::any_of(info.mounts, [](const Mount& mount) { return mount.mode != MountMode::ro; }))
+      fail(ErrorCode::unsupported, "a snapshot cannot hold the work in a mounted folder",
+           "fork the sandbox, or take a checkpoint");
     sandbox->snapshot(image);
     auto made = blueprint;
-    made.has_mounted_files = true;
+    made.needs_root |= std::ranges::any_of(info.privileges,
+                                           [](const std::string& one) { return is_among(one, "sudo root"); });
     return made;
   };
   co_await server.templates.add(*call.key, draft, make);
@@ -120,7 +127,7 @@ Task<Reply> request_build(Server& server, Call& call) {
   auto request = fields_of(body);
   const auto name = request.text("name", request.text("alias"));
   if (name.empty()) fail(ErrorCode::invalid_argument, "the template has no name", "give one in 'name'");
-  auto draft = draft_named(*call.key, name, request.texts("tags"));
+  auto draft = draft_named(server.templates, *call.key, name, request.texts("tags"));
   read_resources(*server.settings, request, draft.blueprint);
   request.refuse_others();
   server.builds.request(draft);

@@ -64,7 +64,7 @@ std::vector<TemplateRecord> Templates::list(const Key& key, const std::string& r
     if (record.key == key.name && !record.tags.empty() && (reference.empty() || is_named(record, reference)))
       found.push_back(record);
   }
-  std::ranges::stable_sort(found, std::greater{}, &TemplateRecord::created);
+  std::ranges::sort(found, std::greater{}, &TemplateRecord::created);
   return found;
 }
 
@@ -88,12 +88,17 @@ FoundTemplate Templates::get(const Key& key, const std::string& reference) const
 
 Blueprint Templates::allowed_image(const std::string& image) const {
   if (settings_->images.contains(image)) return {.image = settings_->images.at(image)};
+  for (const auto& offer : settings_->images) {
+    if (offer.second == image) return {.image = image};
+  }
   if (image == "e2bdev/base" || image == "e2bdev/base:latest" || image == settings_->spec.image) return {};
   fail(ErrorCode::permission_denied, "a build may not start from " + in_quotes(image.substr(0, 200)),
        "ask the operator to name it with --allow-image");
 }
 
-TemplateRecord Templates::draft(const Key& key, const std::string& name) {
+TemplateRecord Templates::draft(const Key& key, const std::string& name) const {
+  if (name == "base" || name == interpreter_template || settings_->images.contains(name))
+    fail(ErrorCode::conflict, "the template " + in_quotes(name) + " is the operator's", "pick another name");
   const auto build_id = random_uuid();
   return {.build_id = build_id,
           .template_id = sha256_hex(key.name + "/" + (name.empty() ? build_id : name)).substr(0, 20),

@@ -23,7 +23,7 @@ class Templates {
  public:
   explicit Templates(std::shared_ptr<const Settings> settings);
 
-  /// Takes a name or an id, with an optional tag. The key's own templates come first. `get` throws not_found.
+  /// Takes a name or an id, with an optional tag. `get` throws not_found.
   [[nodiscard]] std::optional<FoundTemplate> find(const Key& key, const std::string& reference) const;
   [[nodiscard]] FoundTemplate get(const Key& key, const std::string& reference) const;
   /// Gives what a build may start from. Throws permission_denied.
@@ -33,7 +33,7 @@ class Templates {
   [[nodiscard]] std::vector<TemplateRecord> list(const Key& key, const std::string& reference = {}) const;
 
   /// Gives the record of an image that is yet to be made. An empty name gives an unnamed template.
-  [[nodiscard]] static TemplateRecord draft(const Key& key, const std::string& name);
+  [[nodiscard]] TemplateRecord draft(const Key& key, const std::string& name) const;
   /// Runs `make`, which fills the draft's image and gives its blueprint, and then gives the image its tags.
   Task<> add(const Key& key, TemplateRecord draft, std::function<Blueprint(const std::stop_token&)> make);
   /// Gives the id of the build that `target` names.

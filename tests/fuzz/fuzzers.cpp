@@ -46,6 +46,7 @@
 #include "project/devcontainer.h"
 #include "provision/elf.h"
 #include "run/shell_reports.h"
+#include "serve/form.h"
 #include "spec/env_file.h"
 #include "system/distribution.h"
 #include "system/process_table.h"
@@ -329,6 +330,27 @@ void http2_requests(Bytes input) try {
 } catch (const net::TransportError&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer
 }
 
+async::Task<Bytes> take_piece(Bytes& input, std::size_t size) {
+  const auto piece = input.substr(0, size);
+  input.remove_prefix(piece.size());
+  co_return piece;
+}
+
+async::Task<std::string> files_in_form(Bytes input, std::size_t piece_size) {
+  serve::FormReader form{[&] { return take_piece(input, piece_size); }, "multipart/form-data; boundary=b"};
+  std::string seen;
+  for (auto name = co_await form.next_file(); name; name = co_await form.next_file()) {
+    const auto content = co_await gateway::read_whole(form, MiB);
+    seen.append(*name).append("=").append(content);
+  }
+  co_return seen;
+}
+
+void upload_form(Bytes input) {
+  async::Loop loop;
+  must_hold(loop.run(files_in_form(input, SIZE_MAX)) == loop.run(files_in_form(input, 3)));
+}
+
 void task_files(Bytes input) {
   try_each(input, [](Bytes bytes) { eval::parse_toml(bytes, "file"); });
 }
@@ -476,6 +498,7 @@ const std::map<std::string, void (*)(Bytes)>& targets() {
       {"project_files", project_files},
       {"text", text},
       {"tree_stream", tree_stream},
+      {"upload_form", upload_form},
       {"url", url},
       {"websocket_frames", websocket_frames},
       {"yaml", [](Bytes input) { document::parse_yaml(input, "file"); }}};

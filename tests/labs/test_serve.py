@@ -56,9 +56,11 @@ def test_a_browser_reviews_applies_types_and_allows(lab):
         ended = Sandbox.create()
         ended.files.write("draft.md", "An idea\n")
         ended.kill()
-        box = Sandbox.create()
+        box = Sandbox.create(metadata={"task": "greeting"})
         box.commands.run("sed -i \"s/'Hello ' + name/f'Hello, {name}!'/\" app.py; git mv moved renamed; rm removed")
-        box.files.write(HOSTILE, f"</table></details><script>document.title = 'taken'</script>\n{HOSTILE}\u202e\x1b[2J\n")
+        box.files.write(
+            HOSTILE, f"</table></details><script>document.title = 'taken'</script>\n{HOSTILE}\u202e\x1b[2J\n"
+        )
         box.commands.run("curl -sS -d x https://packages.example/a || true")
 
         browser = playwright.chromium.launch(executable_path="/usr/bin/chromium")
@@ -69,7 +71,8 @@ def test_a_browser_reviews_applies_types_and_allows(lab):
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(f"{server.url}/#key={server.key('operator')}")
-        page.click("#sandboxes button")
+        page.reload()
+        page.get_by_role("button", name="task=greeting").click()
         assert page.url == f"{server.url}/"
         expect(page.locator("#diff summary code")).to_have_text([HOSTILE, "app.py", "removed", "renamed"])
         expect(page.locator("#diff")).to_contain_text("<script>document.title = 'taken'</script>")
@@ -94,8 +97,8 @@ def test_a_browser_reviews_applies_types_and_allows(lab):
         page.screenshot(path=pictures / "terminal.png")
 
         page.get_by_role("tab", name="Audit log").click()
-        page.get_by_role("button", name="Allow POST packages.example").click()
-        expect(page.locator("#audit-rows")).to_contain_text("allow POST packages.example")
+        page.get_by_role("button", name="Allow POST packages.example/a").click()
+        expect(page.locator("#audit-rows")).to_contain_text("allow POST /a on packages.example")
         page.screenshot(path=pictures / "audit.png")
 
         page.get_by_role("tab", name="Checkpoints").click()
@@ -119,6 +122,7 @@ def test_a_browser_reviews_applies_types_and_allows(lab):
         next(iter(web))
         page.goto(f"http://{box.get_host(8000)}/")
         expect(page.locator("body")).to_contain_text("app.py")
-        call = "([url, key]) => fetch(url, {method: 'DELETE', headers: {'X-API-KEY': key}}).then(() => 'sent', () => 'refused')"
+        call = """([url, key]) =>
+            fetch(url, {method: "DELETE", headers: {"X-API-KEY": key}}).then(() => "sent", () => "refused")"""
         assert page.evaluate(call, [f"{server.url}/sandboxes/{box.sandbox_id}", server.key("default")]) == "refused"
         assert box.is_running()

@@ -26,7 +26,18 @@ class Server:
     def __init__(self, folder, flags, program="sandboxctl", image=IMAGE):
         self.folder, self.program = Path(folder), program
         self.env = {**os.environ, "SANDBOXCTL_STATE_DIR": str(self.folder / "state")}
-        self.argv = [program, "serve", "--image", image, "--pull", "never", "--json", *map(str, flags)]
+        self.argv = [
+            program,
+            "serve",
+            "--image",
+            image,
+            "--pull",
+            "never",
+            "--json",
+            "--label",
+            f"test={self.folder}",
+            *map(str, flags),
+        ]
         self.start()
 
     def start(self):
@@ -43,7 +54,9 @@ class Server:
         return subprocess.run([self.program, *arguments], env=self.env, stdout=subprocess.PIPE, check=True).stdout
 
     def listed(self):
-        return {one["name"]: one["state"] for one in json.loads(self.cli("ls", "--json"))["sandboxes"]}
+        """Other tests have sandboxes on the same engine."""
+        everything = json.loads(self.cli("ls", "--json"))["sandboxes"]
+        return {one["name"]: one["state"] for one in everything if one["labels"].get("test") == str(self.folder)}
 
     def ask(self, method, path, body=None, key=None, **headers):
         """Gives the status, and the JSON or else the bytes. In a header's name, `_` stands for `-`."""

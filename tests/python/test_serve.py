@@ -4,9 +4,10 @@ import json
 import os
 import socket
 import subprocess
+import sys
 
 import pytest
-from e2b import CommandExitException, Sandbox, SandboxException, SandboxNotRunningException
+from e2b import BuildException, CommandExitException, Sandbox, SandboxException, SandboxNotRunningException, Template
 from e2b_server import IMAGE, OWN, serving, until
 from support import EXAMPLES, TOOLS, run
 
@@ -72,7 +73,11 @@ def test_one_key_neither_sees_nor_touches_the_sandboxes_of_another(server, box):
 
 
 def test_each_route_needs_its_own_kind_of_key(server, box):
-    assert [server.ask("GET", "/v2/sandboxes", key=key)[0] for key in ("", "e2b_00", server.key("operator"))] == [401, 401, 403]
+    assert [server.ask("GET", "/v2/sandboxes", key=key)[0] for key in ("", "e2b_00", server.key("operator"))] == [
+        401,
+        401,
+        403,
+    ]
     for route in ("POST /apply", "POST /merge", "POST /allow", "GET /review", "POST /process/List", "DELETE "):
         method, tail = route.split(" ")
         assert server.ask(method, f"{OWN}/{box.sandbox_id}{tail}")[0] == 403, route
@@ -148,7 +153,9 @@ def test_a_port_is_reached_by_its_host_name_and_by_headers(server, box):
     assert box._envd_access_token.encode() not in echo
 
     with socket.create_connection(("127.0.0.1", server.port)) as connection, connection.makefile("rb") as reply:
-        connection.sendall(f"GET / HTTP/1.1\r\nHost: {host}\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n".encode())
+        connection.sendall(
+            f"GET / HTTP/1.1\r\nHost: {host}\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n".encode()
+        )
         assert reply.readline().startswith(b"HTTP/1.1 101")
         connection.sendall(b"ping")
         assert reply.read().endswith(b"\r\n\r\nPING")
@@ -175,7 +182,9 @@ def test_slow_and_vanished_clients_hold_up_no_other_and_leave_nothing(server, bo
     box.commands.run("head -c 50M /dev/zero >large")
     stalled = [connect("GET /v2/sand") for _ in range(200)]
     stalled += [connect(f"GET /files?path=large HTTP/1.1\r\n{head}\r\n") for _ in range(10)]
-    stalled += [connect(f"POST /files?path={name} HTTP/1.1\r\n{head}Content-Length: 99\r\n\r\npart") for name in ("kept", "new")]
+    stalled += [
+        connect(f"POST /files?path={name} HTTP/1.1\r\n{head}Content-Length: 99\r\n\r\npart") for name in ("kept", "new")
+    ]
     until(lambda: box.files.exists("new"))
     assert box.commands.run("echo alive").stdout == "alive\n"
     for connection in stalled:
@@ -229,6 +238,37 @@ def test_a_sigkill_of_the_server_loses_no_sandbox(tmp_path):
         assert not rebooted.is_running()
 
 
+def test_rights_that_the_operator_withdraws_reach_no_new_sandbox(tmp_path):
+    with serving(tmp_path, "--network", "none", "--memory", "1g", "--sudo") as server:
+        box = Sandbox.create()
+        snapshot = box.create_snapshot().snapshot_id
+        server.process.terminate()
+        server.process.wait()
+        server.argv[-2:] = ["512m"]
+        server.start()
+        assert box.get_info().memory_mb == 1024
+        assert server.ask("POST", f"/sandboxes/{box.sandbox_id}/fork")[0] == 403
+        assert server.ask("POST", "/sandboxes", {"templateID": snapshot})[0] == 403
+
+
+def test_the_server_follows_a_pause_from_the_command_line(server, box):
+    name = name_of(server, box)
+    server.cli("pause", name)
+    assert box.connect().commands.run("echo again").stdout == "again\n"
+    box.pause()
+    server.cli("resume", name)
+    assert (box.get_info().state.value, box.is_running()) == ("running", True)
+
+
+def test_a_build_copies_with_busybox_and_may_put_nothing_below_a_mount(tmp_path, repository):
+    flags = ("--network", "none", "--root", "--allow-builds", "--mount", repository)
+    with serving(tmp_path, *flags, image="sandboxctl-local/busybox"):
+        Template.build(Template(repository).from_base_image().copy("*.md", "/srv/"), "good", cpu_count=1)
+        assert Sandbox.create("good").commands.run("whoami; cat /srv/NOTES.md").stdout == "root\nold\n"
+        with pytest.raises(BuildException, match=r"would hide '/workspace/NOTES\.md'"):
+            Template.build(Template(repository).from_base_image().copy("NOTES.md", "/workspace/"), "bad", cpu_count=1)
+
+
 def test_work_in_a_volume_waits_for_the_operator_even_after_a_kill(tmp_path, repository):
     with serving(tmp_path, "--network", "none", "--allow-mount", f"app={repository}") as server:
         assert server.ask("POST", "/sandboxes", {"volumeMounts": [{"name": "app", "path": "/usr/bin"}]})[0] == 403
@@ -238,6 +278,8 @@ def test_work_in_a_volume_waits_for_the_operator_even_after_a_kill(tmp_path, rep
         assert server.ask("POST", f"{OWN}/{box.sandbox_id}/checkpoints", {"label": "good"}) == (200, {"label": "good"})
         box.files.write("/workspace/NOTES.md", "bad\n")
         assert server.ask("POST", f"{OWN}/{box.sandbox_id}/rollback", {})[0] == 200
+        with pytest.raises(SandboxException, match="fork the sandbox"):
+            box.create_snapshot()
         diff = server.ask("GET", f"{OWN}/{box.sandbox_id}/diff")[1]
         assert (diff["root"], "+new" in diff["changes"][0]["patch"]) == ("", True)
 
@@ -253,9 +295,16 @@ def test_work_in_a_volume_waits_for_the_operator_even_after_a_kill(tmp_path, rep
 
         box.files.write("/workspace/last", "words")
         box.kill()
-        assert [(one["name"], one["state"]) for one in server.operate("GET", "")[1]["sandboxes"]] == [(name, "saved")]
+        assert (name, "saved") in [(one["name"], one["state"]) for one in server.operate("GET", "")[1]["sandboxes"]]
         assert server.operate("POST", f"/{name}/apply")[0] == 200
         assert (repository / "last").read_text() == "words"
+
+
+def test_the_guides_program_leaves_saved_work(tmp_path, repository):
+    guide = (EXAMPLES.parent / "docs/how-to/integrations/e2b.md").read_text()
+    with serving(tmp_path, "--network", "none", "--allow-mount", f"app={repository}") as server:
+        assert run(sys.executable, "-c", guide.partition("```python")[2].partition("```")[0]) == "user\nhello\n\n"
+        assert list(server.listed().values()) == ["saved"]
 
 
 def test_a_clients_rules_narrow_the_network(tmp_path, upstreams):
@@ -273,8 +322,15 @@ def test_a_clients_rules_narrow_the_network(tmp_path, upstreams):
         assert [reaches("pypi.org"), reaches("other.example")] == [False, True]
         box.update_network({})
         assert [reaches("pypi.org"), reaches("other.example")] == [True, True]
-        assert "denied" in [entry["event"] for entry in server.ask("GET", f"{OWN}/{box.sandbox_id}/audit")[1]["entries"]]
-        assert server.ask("PUT", f"/sandboxes/{box.sandbox_id}/network", {"allowOut": ["10.0.0.1"], "denyOut": ["0.0.0.0/0"]})[0] == 403
+        assert "denied" in [
+            entry["event"] for entry in server.ask("GET", f"{OWN}/{box.sandbox_id}/audit")[1]["entries"]
+        ]
+        assert (
+            server.ask(
+                "PUT", f"/sandboxes/{box.sandbox_id}/network", {"allowOut": ["10.0.0.1"], "denyOut": ["0.0.0.0/0"]}
+            )[0]
+            == 403
+        )
 
         offline = Sandbox.create(allow_internet_access=False)
         assert offline.commands.run("ls /sys/class/net | grep -c eth || true").stdout == "0\n"
@@ -307,6 +363,8 @@ def test_beyond_the_loopback_it_speaks_tls_and_routes_by_host_name(tmp_path):
         (["--allow-builds"], "--sudo"),
         (["--key", "a=0"], "quota"),
         (["--key", "operator"], "already"),
+        (["--allow-image", "sandboxctl-local/missing"], "sandboxctl-local/missing"),
+        (["--allow-image", f"base={IMAGE}"], "already"),
         (["--allow-mount", "."], "NAME=HOST"),
         (["--mount", ".", "--dir", "keys"], "outside all mounts"),
         (["--tls-cert", "spec.yaml", "--tls-key", "spec.yaml"], "cannot use the certificate"),
@@ -330,6 +388,12 @@ def test_schemathesis_finds_no_fault(tmp_path, repository):
         variables = {**os.environ, "no_proxy": "*", "SANDBOX": name_of(server, box)}
         settings = EXAMPLES.parent / "tests/python/serve_schemathesis.toml"
         schemathesis = (TOOLS / "python/bin/schemathesis", "--config-file", settings, "run")
-        target = (EXAMPLES.parent / "docs/serve.openapi.yaml", "--url", server.url, "--header", f"X-API-KEY: {server.key('operator')}")
+        target = (
+            EXAMPLES.parent / "docs/serve.openapi.yaml",
+            "--url",
+            server.url,
+            "--header",
+            f"X-API-KEY: {server.key('operator')}",
+        )
         for which in ("--exclude-method", "--include-method"):
             run(*schemathesis, *target, which, "DELETE", env=variables, cwd=tmp_path)

@@ -42,7 +42,9 @@ def out(box, line, **options):
 def test_a_command_runs_as_user_with_the_sandboxs_variables_and_the_images_path(box):
     assert out(box, "echo $(whoami) $(id -gn) $HOME $PWD $GREETING") == "user user /home/user /home/user hello\n"
     assert "/usr/local/py-utils/bin" in out(box, "echo $PATH")
-    assert out(box, "echo $(whoami) $PWD $GREETING", user="root", cwd="/tmp", envs={"GREETING": "hi"}) == "root /tmp hi\n"
+    assert (
+        out(box, "echo $(whoami) $PWD $GREETING", user="root", cwd="/tmp", envs={"GREETING": "hi"}) == "root /tmp hi\n"
+    )
     assert out(box, "sudo whoami") == "root\n"
     with pytest.raises(CommandExitException) as failure:
         out(box, "setsid sh -c 'echo out; echo err >&2; exit 7'")
@@ -97,6 +99,8 @@ def test_files_keep_their_bytes_and_names(box):
     assert box.files.rename("odd/empty", "new/full").size == 600_000
     assert [box.files.make_dir("new/a/b"), box.files.make_dir("new/a/b")] == [True, False]
     assert [one.name for one in box.files.list("new", depth=2)] == ["a", "b", "full"]
+    box.files.rename("new", "/dev/shm/new")
+    assert box.files.rename("/dev/shm/new", "new").owner == "user"
     box.files.remove("new")
     with pytest.raises(NotFoundException):
         box.files.read("new/full")
@@ -139,7 +143,9 @@ async def test_the_async_client_streams_events_and_runs_commands_at_once(box):
 
 
 def test_sandboxes_are_listed_by_metadata_and_measured(box):
-    assert [one.sandbox_id for one in Sandbox.list(SandboxQuery({"role": "shared & odd=+%"})).next_items()] == [box.sandbox_id]
+    assert [one.sandbox_id for one in Sandbox.list(SandboxQuery({"role": "shared & odd=+%"})).next_items()] == [
+        box.sandbox_id
+    ]
     assert Sandbox.list(SandboxQuery({"role": "other"})).next_items() == []
     (sample,) = box.get_metrics()
     assert 0 < sample.mem_used < sample.mem_total
@@ -177,7 +183,13 @@ def test_a_template_is_built_from_a_dockerfile(server, tmp_path):
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/greet").write_text("#!/bin/sh\necho $WORD from $PWD")
     (tmp_path / "bin/greet").chmod(0o755)
-    dockerfile = "FROM python:3\nCOPY bin /opt/app/bin\nENV WORD=hi PATH=/opt/app/bin:$PATH\nWORKDIR /srv\nRUN greet >built"
+    dockerfile = """FROM python:3
+        ARG rest=/srv
+        ENV APP=/opt/app WORD=hi
+        COPY bin ${APP}/bin
+        ENV PATH=$APP/bin:$PATH
+        WORKDIR $rest
+        RUN greet >built"""
     template = Template(file_context_path=tmp_path).from_dockerfile(dockerfile)
     Template.build(template.set_start_cmd("echo started >/tmp/up", "test -s /tmp/up"), "app", cpu_count=1)
     box = Sandbox.create("app")
@@ -188,4 +200,6 @@ def test_a_template_is_built_from_a_dockerfile(server, tmp_path):
         Template.build(Template().from_base_image().run_cmd("exit 3"), "app", cpu_count=1)
     with pytest.raises(Exception, match="--allow-image"):
         Template.build(Template().from_image("other:1"), "app", cpu_count=1)
+    with pytest.raises(Exception, match="the operator's"):
+        Template.build(Template().from_base_image(), "base", cpu_count=1)
     assert [Template.exists("app"), Template.exists("other")] == [True, False]

@@ -54,12 +54,13 @@ TEST_CASE("a bad tool file is refused with its place and the next step") {
   CHECK_FAILS(load_text(rig, good + "files_to_copy: [{src: t.yaml, dest: /a, permissions: 755}]"),
               "not from 0 to 7");
   CHECK_FAILS(load_text(rig, good + "files_to_copy: [{src: gone, dest: /a, permissions: 7}]"), "gone");
-  CHECK_FAILS(load_tool("gti"), "use one of azldev, code-interpreter, cscope, gh, git, glab, mock, node, rpm;");
+  CHECK_FAILS(load_tool("gti"),
+              "use one of azldev, code-interpreter, cscope, gh, git, glab, mock, node, rpm;");
 }
 
 TEST_CASE("each built-in tool installs something, verifies it, and tells the model how to use it") {
   const auto tools = builtin_tools();
-  CHECK(tools.size() == 8);
+  CHECK(tools.size() == 9);
   for (const auto& tool : tools) {
     INFO(tool.name);
     CHECK(!tool.packages.empty());

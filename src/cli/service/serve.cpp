@@ -46,22 +46,22 @@ struct ServeArguments {
 };
 
 std::vector<Flag> server_flags(serve::Options& options) {
-  return {
-      {"--listen", "[ADDRESS:]PORT", "Default: 127.0.0.1, at the last port or a free one",
-       store(options.listen, not_empty)},
-      {"--domain", "DOMAIN", "A sandbox's port is at PORT-ID.DOMAIN (default: localhost)",
-       store(options.domain, not_empty)},
-      {"--tls-cert", "FILE", "A certificate for *.DOMAIN, with its chain",
-       store(options.tls_certificate, not_empty)},
-      {"--tls-key", "FILE", "That certificate's key", store(options.tls_key, not_empty)},
-      {"--dir", "DIR", "Keeps the keys and the records (default: serve in the state folder)",
-       store(options.folder, not_empty)},
-      {"--key", "NAME[=QUOTA]", "A key that sees only its own sandboxes (default: default=100)",
-       append(options.keys)},
-      {"--allow-image", "NAME[=IMAGE]", "Offer an image as a template, and as the base of builds",
-       append(options.images)},
-      {"--allow-mount", "NAME=HOST[:GUEST][:MODE]", "Offer a folder as a volume", append(options.mounts)},
-      {"--allow-builds", "", "Let clients build templates; needs --sudo", turn_on(options.allows_builds)}};
+  return {{"--listen", "[ADDRESS:]PORT", "Default: 127.0.0.1, at the last port or a free one",
+           store(options.listen, not_empty)},
+          {"--domain", "DOMAIN", "A sandbox's port is at PORT-ID.DOMAIN (default: localhost)",
+           store(options.domain, not_empty)},
+          {"--tls-cert", "FILE", "A certificate for *.DOMAIN, with its chain",
+           store(options.tls_certificate, not_empty)},
+          {"--tls-key", "FILE", "That certificate's key", store(options.tls_key, not_empty)},
+          {"--dir", "DIR", "Keeps the keys and the records (default: serve in the state folder)",
+           store(options.folder, not_empty)},
+          {"--key", "NAME[=QUOTA]", "A key that sees only its own sandboxes (default: default=100)",
+           append(options.keys)},
+          {"--allow-image", "NAME[=IMAGE]", "Offer an image as a template, and as the base of builds",
+           append(options.images)},
+          {"--allow-mount", "NAME=HOST[:GUEST][:MODE]", "Offer a folder as a volume", append(options.mounts)},
+          {"--allow-builds", "", "Let clients build templates; needs --sudo or --root",
+           turn_on(options.allows_builds)}};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // All text from a sandbox goes into the page as text. Only the diff is HTML, which the server has escaped.
 const $ = (id) => document.getElementById(id);
+const storedKey = () => sessionStorage.getItem("operator") ?? "";
 const Terminal = window.xterm.Terminal ?? window.xterm;
 
 let sandboxes = [];
@@ -43,10 +44,13 @@ function reporting(action) {
 }
 
 async function send(path, options = {}) {
-  const headers = { "X-API-KEY": sessionStorage.key, "Content-Type": "application/json", ...options.headers };
+  const headers = { "X-API-KEY": storedKey(), "Content-Type": "application/json", ...options.headers };
   const reply = await fetch(`/sandboxctl/v1/sandboxes${path}`, { ...options, headers });
   if (reply.ok) return reply;
-  if (reply.status === 401 || (reply.status === 403 && !path)) useKey("");
+  if (reply.status === 401 || (reply.status === 403 && !path)) {
+    useKey("");
+    throw new Error("That is not the operator's key.");
+  }
   throw new Error((await reply.json()).message);
 }
 
@@ -69,7 +73,8 @@ async function showList() {
   ({ sandboxes } = await call("GET", ""));
   const item = (one) => {
     const link = button(one.name, () => choose(one.name));
-    link.append(element("small", {}, one.saved_work || [one.state, one.key].filter(Boolean).join(" · ")));
+    const metadata = Object.entries(one.metadata).map((pair) => pair.join("=").slice(0, 60));
+    link.append(element("small", {}, one.saved_work || [one.state, one.key, ...metadata.slice(0, 3)].filter(Boolean).join(" · ")));
     link.ariaCurrent = one.name === chosen;
     return element("li", {}, link);
   };
@@ -129,7 +134,7 @@ async function showAudit() {
   const { entries } = hasPolicy ? await ask("GET", "/audit") : { entries: [] };
   const line = (entry) => {
     const request = allowance(entry);
-    const allowed = [...request.methods, request.protocol, ...request.hosts].filter(Boolean).join(" ");
+    const allowed = [...request.methods, request.protocol, request.hosts[0] + request.paths.join("")].filter(Boolean).join(" ");
     const allow = async () => {
       await ask("POST", "/allow", request);
       tell(`Allowed ${allowed}.`);
@@ -255,7 +260,7 @@ async function land(route, describe) {
 }
 
 async function refresh() {
-  if (!sessionStorage.key || document.hidden) return;
+  if (!storedKey() || document.hidden) return;
   await showList();
   if (subject() && (tab === "audit" || tab === "checkpoints")) await views[tab]();
 }
@@ -266,13 +271,18 @@ async function refreshForever() {
 }
 
 function useKey(key) {
-  sessionStorage.key = key;
+  sessionStorage.setItem("operator", key);
   $("login").hidden = Boolean(key);
   document.querySelector("nav").hidden = !key;
   if (!key) $("subject").hidden = true;
 }
 
-for (const one of document.querySelectorAll("[role=tab]")) one.onclick = reporting(() => showTab(one.value));
+for (const one of document.querySelectorAll("[role=tab]")) {
+  one.onclick = reporting(() => {
+    tell("");
+    return showTab(one.value);
+  });
+}
 $("refresh").onclick = reporting(showChanges);
 $("apply").onclick = reporting(() => land("/apply", (diff) => `The changes are now in ${diff.root}.`));
 $("merge").onclick = reporting(() =>
@@ -295,6 +305,6 @@ $("login").onsubmit = reporting(async () => {
 addEventListener("resize", () => tab === "terminal" && terminal?.fit());
 
 // The key comes in the fragment, which a browser never sends, and must not stay in the history.
-useKey(new URLSearchParams(location.hash.slice(1)).get("key") ?? sessionStorage.key ?? "");
+useKey(new URLSearchParams(location.hash.slice(1)).get("key") ?? storedKey());
 history.replaceState(null, "", "/");
 refreshForever();
