@@ -47,15 +47,21 @@ Trial timed_job(Harness& harness, const std::string& key, Words command) {
 }
 
 Trial timed_resets(Harness& harness, const std::string& key, sandboxctl::Episode& episode) {
-  return {[&harness, key, &episode] {
-    for (int count = 0; count < 9; ++count) {
-      require(episode.sandbox().shell("echo >answer").ok(), "an episode cannot write");
-      episode.grade();
-      harness.time(key, [&] {
-        episode.reset();
-        require(episode.sandbox().shell("[ ! -e answer ]").ok(), "a reset has kept a file");
-      });
+  const auto reset_after = [&harness, &episode](const std::string& sample, const std::string& line) {
+    require(episode.sandbox().shell(line).ok(), "an episode cannot write");
+    episode.grade();
+    harness.time(sample, [&] {
+      episode.reset();
+      require(episode.sandbox().shell("[ ! -e answer ]").ok(), "a reset has kept a file");
+    });
+  };
+  return {[reset_after, key, &episode] {
+    for (int count = 0; count < 5; ++count) {
+      reset_after(key, "sleep 1; echo >answer");
+      reset_after(key + " at once", "echo >answer");
     }
+    // The start for the next reset must not slow the trial that follows.
+    episode.sandbox().shell("sleep 1");
   }};
 }
 
@@ -99,8 +105,12 @@ void measure_eval(Harness& harness) {
   report.row("20 small tasks, four at a time, on Docker", harness["docker"], harness["harbor"], 1.0 / 4);
   report.row("The same on the local engine", harness["local"], harness["harbor"], 1.0 / 30);
   report.heading("An episode's reset", "Plain Docker start");
-  report.row("To the first result, on the local engine", harness["reset local"], harness["plain"], 0.1);
+  report.row("After an episode of one second, on the local engine", harness["reset local"], harness["plain"],
+             0.1);
   report.row("The same on Docker", harness["reset docker"], harness["plain"], 0.1);
+  report.row("After an episode of no length, on the local engine", harness["reset local at once"],
+             harness["plain"]);
+  report.row("The same on Docker", harness["reset docker at once"], harness["plain"]);
 }
 
 // The rounds are the trials here. The first and the last tenth of them are compared.

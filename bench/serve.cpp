@@ -10,8 +10,8 @@ namespace {
 // The client's last argument is the server's process.
 constexpr auto with_server =
     R"(set -e; coproc { exec "$0" serve --image "$1" --pull never --key default=1000 --quiet; }
-server=$COPROC_PID; trap 'kill $server; wait' EXIT
-for _ in 1 2 3 4; do read -r line <&"${COPROC[0]}"; eval "$line"; done
+server=$COPROC_PID; trap 'kill $server; wait; "$0" ls | awk "NR > 1 { print \$1 }" | xargs -r "$0" stop' EXIT
+for _ in 1 2 3 4 5; do read -r line <&"${COPROC[0]}"; eval "$line"; done
 no_proxy='*' "${@:2}" $server)";
 
 std::string ask_client(const Harness& harness, const Words& arguments) {

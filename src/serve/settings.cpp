@@ -199,6 +199,8 @@ Access Settings::access() const {
   return {.variables = {{"E2B_API_KEY", keys.front().secret},
                         {"E2B_API_URL", url},
                         {"E2B_DOMAIN", authority()},
+                        // The SDK would otherwise hold back all streams past its 200 connections.
+                        {"E2B_MAX_CONNECTIONS", std::to_string(limits::open_requests_of_key)},
                         {"E2B_SANDBOX_URL", url}},
           .page_url = url + "/",
           .operator_key = keys.back().secret,
