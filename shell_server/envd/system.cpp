@@ -2,6 +2,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "egress/socket_splice.h"
@@ -81,6 +82,8 @@ std::unique_ptr<Call> reply_metrics(Request& /*request*/, Exchange& exchange) {
   struct statvfs disk{};
   check(::statvfs("/", &disk), "measure the disk");
   exchange.reply(wire::dump({{"cpuMicroseconds", Cgroup::processor_microseconds()},
+                             {"cpuCount", ::sysconf(_SC_NPROCESSORS_ONLN)},
+                             {"memTotal", ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE)},
                              {"memUsed", Cgroup{}.memory_used()},
                              {"memCache", Cgroup::cache_used()},
                              {"diskUsed", (disk.f_blocks - disk.f_bavail) * disk.f_frsize},

@@ -153,19 +153,21 @@ void add_sample(Served& box, const Json& measured) {
   Fields fields{measured, ErrorCode::protocol_error};
   const auto now = unix_milliseconds();
   const auto used = fields.integer("cpuMicroseconds");
-  const auto cores = std::max(static_cast<double>(box.record.cpus), 1.0);
+  // With no limit, as on a cluster, the sandbox has all of its machine.
+  const auto cores =
+      box.record.cpus > 0 ? box.record.cpus : std::max<std::int64_t>(fields.integer("cpuCount"), 1);
+  const auto limit = box.record.memory_mib * static_cast<std::int64_t>(MiB);
   const auto elapsed =
       static_cast<double>(std::max<std::int64_t>(now - std::max(box.sampled_at, box.record.started), 1));
-  const auto load =
-      static_cast<double>(used - std::exchange(box.sampled_microseconds, used)) / 10 / elapsed / cores;
+  const auto load = static_cast<double>(used - std::exchange(box.sampled_microseconds, used)) / 10 / elapsed /
+                    static_cast<double>(cores);
   box.sampled_at = now;
   if (box.samples.size() >= limits::samples) box.samples.erase(box.samples.begin());
-  auto& sample =
-      box.samples.emplace_back(Json{{"timestamp", format_utc(now)},
-                                    {"timestampUnix", now / 1000},
-                                    {"cpuCount", box.record.cpus},
-                                    {"cpuUsedPct", std::clamp(load, 0.0, 100.0)},
-                                    {"memTotal", static_cast<std::uint64_t>(box.record.memory_mib) * MiB}});
+  auto& sample = box.samples.emplace_back(Json{{"timestamp", format_utc(now)},
+                                               {"timestampUnix", now / 1000},
+                                               {"cpuCount", cores},
+                                               {"cpuUsedPct", std::clamp(load, 0.0, 100.0)},
+                                               {"memTotal", limit > 0 ? limit : fields.integer("memTotal")}});
   for (const auto* key : {"memUsed", "memCache", "diskUsed", "diskTotal"}) sample[key] = fields.integer(key);
 }
 
