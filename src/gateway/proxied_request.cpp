@@ -79,11 +79,6 @@ void capitalise_names(net::Headers& headers) {
   }
 }
 
-Task<> never_end() {
-  async::Wakeup never;
-  co_await never;
-}
-
 }  // namespace
 
 ProxiedRequest::ProxiedRequest(RequestContext& context, Exchange& client)
@@ -283,7 +278,7 @@ Task<> ProxiedRequest::send_rest_of_body() {
       goes_on = false;
     }
   }
-  co_await never_end();
+  co_await async::forever();
 }
 
 Task<> ProxiedRequest::await_reply() {

@@ -29,10 +29,7 @@ using Pointer = wire::Json::json_pointer;
 constexpr std::chrono::milliseconds expiry_margin = 10s;
 constexpr auto lock_wait = 90s, stale_lock_age = 60s;
 
-std::chrono::milliseconds since_1970() {
-  return std::chrono::duration_cast<std::chrono::milliseconds>(
-      std::chrono::system_clock::now().time_since_epoch());
-}
+std::chrono::milliseconds since_1970() { return std::chrono::milliseconds{unix_milliseconds()}; }
 
 wire::Json parse_or_null(std::string_view text) try {
   return wire::parse_json(without_bom(text), ErrorCode::io_error);

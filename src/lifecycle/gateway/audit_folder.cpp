@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/utc.h"
 #include "wire/requests.h"
 
 namespace sandboxctl::lifecycle {
@@ -13,8 +14,7 @@ AuditFolder::AuditFolder(const state::StateFolder& state, const std::string& nam
 
 std::string AuditFolder::new_log(const std::string& instance) const {
   create_directories(path_);
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return std::to_string(now / std::chrono::milliseconds{1}) + "-" + instance + ".jsonl";
+  return std::to_string(unix_milliseconds()) + "-" + instance + ".jsonl";
 }
 
 std::filesystem::path AuditFolder::latest_log() const {
